@@ -48,7 +48,7 @@ _TO_SVG = ("jpviz.draw(fn)(*args).create_svg()", "import jpviz")
 _MODEL = (
     "jpviz.trace(fn)(*args)",
     """import jpviz
-from jpviz._jax.walk import Walk
+from jpviz._jax.capture.walk import Walk
 def clocked(*given, walk=Walk.graph):
     start = time.process_time()
     graph = walk(*given)

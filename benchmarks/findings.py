@@ -6,7 +6,7 @@ from benchmarks.harness import Result, in_fresh_process
 _CODE = """
 import json, statistics, time, timeit
 import jax, jpviz
-from jpviz._passes.findings import find
+from jpviz._analysis.findings import find
 from tests.programs import models
 jax.make_jaxpr(jax.jit(lambda x: jax.numpy.cos(x) + 1))(1.0)
 {program}

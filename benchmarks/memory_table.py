@@ -3,8 +3,8 @@
 import jax
 
 import jpviz
+from jpviz._analysis.memory import xla_bytes
 from jpviz._format import size
-from jpviz._passes.memory import xla_bytes
 from tests.programs import models
 
 

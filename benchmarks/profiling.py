@@ -36,7 +36,7 @@ start = time.perf_counter()
 program = measured(fn, args)
 figures = dict(seconds=time.perf_counter() - start)
 if program is not None:
-    from tests.profiling.helpers import rows, seconds, time_of
+    from tests.profile.helpers import rows, seconds, time_of
     groups = rows(time_of(program), "Time by group")
     own = dict((row["Group"], seconds(row["Own time"])) for row in groups)
     outside = own["(not placed)"] + own.get("(train_step itself)", 0)

@@ -6,8 +6,8 @@ import typing as _typing
 if _typing.TYPE_CHECKING:
     from jpviz import arrays, dot, timing
     from jpviz._api import diff, draw, draw_dot_graph, load, profile, run, trace
+    from jpviz._output.graphviz import RenderError, view_pydot
     from jpviz._program import Program
-    from jpviz._render import RenderError, view_pydot
 
 __version__ = "1.0.0"
 __all__ = [
@@ -26,7 +26,11 @@ __all__ = [
     "view_pydot",
 ]
 
-_HOMES = {"Program": "_program", "RenderError": "_render", "view_pydot": "_render"}
+_HOMES = {
+    "Program": "_program",
+    "RenderError": "_output.graphviz",
+    "view_pydot": "_output.graphviz",
+}
 
 
 def __getattr__(name: str) -> _typing.Any:

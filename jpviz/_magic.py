@@ -12,7 +12,7 @@ from jpviz._cli.calls import program_of
 from jpviz._cli.errors import Mistake
 from jpviz._cli.options import Parser, add_picture, add_tracing, picture_options
 from jpviz._cli.shapes import Shapes
-from jpviz._emit.text import outline
+from jpviz._output.text import outline
 from jpviz._program import Program
 from jpviz._view.options import Options, checked
 from jpviz._view.pictures import view_of
@@ -69,7 +69,7 @@ class _Viewed(Program):
         return outline(self._facts, self._options)
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        from jpviz._emit.viewer import notebook_bundle
+        from jpviz._output.viewer import notebook_bundle
 
         return {**notebook_bundle(self._facts, self._options), "text/plain": str(self)}
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from jpviz._format import counted, printable
-from jpviz._model import Finding, Graph
-from jpviz._passes.derived import Facts
+from jpviz._ir import Finding, Graph
+from jpviz._report.registry import Facts
 from jpviz._view.options import checked
 from jpviz._view.pictures import diagram_of
 
@@ -36,7 +36,7 @@ class Program:
         return Program, (self._graph,)
 
     def __str__(self) -> str:
-        from jpviz._emit.text import outline
+        from jpviz._output.text import outline
 
         return outline(self._facts, checked())
 
@@ -45,21 +45,21 @@ class Program:
         return f"<jpviz.Program {printable(self._graph.name)}: {size}>"
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
-        from jpviz._emit.viewer import notebook_bundle
+        from jpviz._output.viewer import notebook_bundle
 
         return notebook_bundle(self._facts, checked())
 
     @property
     def flops(self) -> int:
         """Floating-point operations in one call, leaving out any of unknown cost."""
-        from jpviz._passes.cost import total_flops
+        from jpviz._analysis.cost import total_flops
 
         return total_flops(self._graph)
 
     @property
     def peak_bytes(self) -> int:
         """The most memory that is alive at once: an estimate, before XLA fuses anything."""
-        from jpviz._passes.memory import peak_bytes
+        from jpviz._analysis.memory import peak_bytes
 
         return peak_bytes(self._graph)
 
@@ -72,7 +72,7 @@ class Program:
         self, collapse_primitives: bool = True, show_avals: bool = True, **options: Any
     ) -> pydot.Dot:
         """The picture, with the options of `jpviz.draw` that do not concern tracing."""
-        from jpviz._emit.dot import to_dot
+        from jpviz._output.dot import to_dot
 
         chosen = checked(collapse_primitives=collapse_primitives, show_avals=show_avals, **options)
         return to_dot(diagram_of(self._facts, chosen))
@@ -82,12 +82,12 @@ class Program:
 
         `source=False` leaves the text of the source code out of the file.
         """
-        from jpviz._emit.files import save
+        from jpviz._output.files import save
 
         save(self._facts, path, source, checked(**options))
 
     def show(self, **options: Any) -> None:
         """Open the viewer, with the options of `draw`: in a notebook's cell, else a browser."""
-        from jpviz._emit.viewer import show
+        from jpviz._output.viewer import show
 
         show(self._facts, checked(**options))

@@ -9,8 +9,8 @@ import pytest
 pytestmark = pytest.mark.once
 PACKAGE = Path(__file__).parent.parent / "jpviz"
 LAYERS = [
-    "_format", "_files", "_progress", "_collector", "_model", "_store", "_passes", "_view",
-    "_render", "_emit", "_jax", "_program", "_api", "dot", "arrays", "timing", "_cli", "_magic",
+    "_format", "_files", "_progress", "_collector", "_ir", "_analysis", "_report", "_view",
+    "_output", "_jax", "_program", "_api", "dot", "arrays", "timing", "_cli", "_magic",
     "__main__", "__init__",
 ]  # fmt: skip
 MAY_USE_JAX = set(LAYERS[LAYERS.index("_jax") :]) - {"_program", "_api", "__init__"}

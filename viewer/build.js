@@ -3,7 +3,7 @@ import { copyFileSync, mkdirSync } from "node:fs";
 import { argv } from "node:process";
 import { buildSync } from "esbuild";
 
-const outdir = argv[2] ?? "../jpviz/_emit/viewer/static";
+const outdir = argv[2] ?? "../jpviz/_output/viewer/static";
 
 mkdirSync(outdir, { recursive: true });
 buildSync({

@@ -11,12 +11,12 @@ from typing import Any
 
 import jpviz
 from jpviz import _api
+from jpviz._analysis.findings import KINDS
 from jpviz._cli import manual
 from jpviz._cli.errors import Mistake, one_line, with_options
 from jpviz._cli.modules import PLACE
 from jpviz._cli.options import Parser, add_picture, add_tracing, picture_options
 from jpviz._format import printable
-from jpviz._passes.findings import KINDS
 from jpviz._program import Program
 from jpviz._view.options import checked, suggestion
 
@@ -136,7 +136,7 @@ def _diff(given: argparse.Namespace) -> int:
 
 
 def _check(given: argparse.Namespace) -> int:
-    from jpviz._emit.text import finding_lines, standard_output
+    from jpviz._output.text import finding_lines, standard_output
 
     ignored = {kind for kinds in given.ignore for kind in kinds.split(",")}
     for kind in sorted(ignored - {*_KINDS, *_KINDS_FROM_RUN}):
@@ -151,7 +151,7 @@ def _check(given: argparse.Namespace) -> int:
 
 
 def _present(program: Program, options: dict[str, Any], given: argparse.Namespace) -> int:
-    from jpviz._emit.text import outline, standard_output
+    from jpviz._output.text import outline, standard_output
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)

@@ -1,6 +1,6 @@
 """The text of --help: for each command, its usage, description and closing words."""
 
-from jpviz._passes import findings
+from jpviz._analysis import findings
 
 _DRAW = """\
 See what JAX made of your code. With no -o, print an outline.

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from jpviz import _api
 from jpviz._cli.errors import Mistake
-from jpviz._emit.files import WRITERS, writer_for
+from jpviz._output.files import WRITERS, writer_for
 from jpviz._program import Program
 from jpviz._view.options import Options, checked
 

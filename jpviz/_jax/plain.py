@@ -10,9 +10,9 @@ import jax
 import numpy as np
 
 from jpviz._format import shorten
+from jpviz._ir import Param, Type
 from jpviz._jax import compat
 from jpviz._jax.rules import axis_name, spec_text
-from jpviz._model import Param, Type
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|0x[0-9a-fA-F]{6,}")
 _FOLDERS = re.compile(r"""(?<=['"])(?:/|[A-Za-z]:[\\/]+)[^'"]*[\\/](?=[^'"\\/])""")

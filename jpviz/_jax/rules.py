@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import jax
 
+from jpviz._ir import Port
 from jpviz._jax import compat
-from jpviz._model import Port
 
 
 class Sub(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jpviz._model import Body, Graph
+from jpviz._ir import Body, Graph
 from jpviz._view.wires import BORDER, TERMINAL, EdgeKind, Slot, Wire, channels
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jpviz._model import Type
+from jpviz._ir import Type
 from jpviz._view.cards import FEW, Card, Kind, arrays_text
 from jpviz._view.names import brief
 

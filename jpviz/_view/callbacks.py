@@ -4,7 +4,7 @@ import bisect
 import functools
 from typing import NamedTuple
 
-from jpviz._model import Graph
+from jpviz._ir import Graph
 
 _MOST_NAMED = 2
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from jpviz._format import counted, size
-from jpviz._model import Type
+from jpviz._ir import Type
 
 Kind = Literal[
     "op",  # An equation without a body.

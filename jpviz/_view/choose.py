@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jpviz._model import Graph, Overlay, path_of
+from jpviz._ir import Graph, Overlay, path_of
 from jpviz._view import fold, targets
 from jpviz._view.flows import Flow, feeding, flows
 from jpviz._view.fold import Folding, Policy, Rule

@@ -1,7 +1,7 @@
 """From a view to a diagram: the words on each node and edge."""
 
 from jpviz._format import counted, shorten
-from jpviz._model import Graph, call_stack, place_of
+from jpviz._ir import Graph, call_stack, place_of
 from jpviz._view import fold
 from jpviz._view.cards import arrays_text
 from jpviz._view.choose import View

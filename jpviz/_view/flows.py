@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from jpviz._model import Type
+from jpviz._ir import Type
 from jpviz._view.items import Item, shown
 from jpviz._view.scene import Scene
 from jpviz._view.wires import BORDER, TERMINAL, EdgeKind, Slot

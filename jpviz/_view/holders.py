@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jpviz._format import counted, shorten
-from jpviz._model import Graph, Op, Value
+from jpviz._ir import Graph, Op, Value
 from jpviz._view.borders import Border, PortOf
 from jpviz._view.bundles import Terminal, bundle
 from jpviz._view.cards import Card

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from jpviz._model import Path
+from jpviz._ir import Path
 from jpviz._view.cards import TERMINALS, Card
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from jpviz._format import shorten
-from jpviz._model import Op, Value
+from jpviz._ir import Op, Value
 
 COLLECTIVES = {
     "psum": "psum",

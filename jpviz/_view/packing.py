@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from jpviz._format import counted, shorten
-from jpviz._model import Graph
+from jpviz._ir import Graph
 from jpviz._view.cards import Card
 from jpviz._view.repeats import find_runs
 from jpviz._view.structure import Structure

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jpviz._format import quantity
-from jpviz._model import (
+from jpviz._ir import (
     Graph,
     Note,
     Overlay,

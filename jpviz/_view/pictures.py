@@ -1,7 +1,7 @@
 """The way into the view: a program's facts and the user's options give a view, and a diagram."""
 
 from jpviz._collector import collector_paused
-from jpviz._passes.derived import Facts
+from jpviz._report.registry import Facts
 from jpviz._view.choose import View, choose
 from jpviz._view.compose import compose
 from jpviz._view.diagram import Diagram

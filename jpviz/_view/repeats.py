@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from jpviz._model import Body
+from jpviz._ir import Body
 from jpviz._view.cards import Card
 from jpviz._view.structure import params_without_shapes
 

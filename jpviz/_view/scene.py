@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from jpviz._format import counted
-from jpviz._model import Graph, Leaf, Value
+from jpviz._ir import Graph, Leaf, Value
 from jpviz._view.borders import Border, PortOf
 from jpviz._view.bundles import Terminal, bundle
 from jpviz._view.callbacks import Callbacks

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jpviz._model import Body, Graph, Op
+from jpviz._ir import Body, Graph, Op
 
 _SHAPE_PARAMS = frozenset(
     {"shape", "new_sizes", "sharding", "out_sharding", "broadcast_dimensions", "axes"}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from jpviz._model import Graph, Path, ops_along
+from jpviz._ir import Graph, Path, ops_along
 from jpviz._view.holders import holder_name
 from jpviz._view.items import Item
 from jpviz._view.names import keys_of

@@ -6,7 +6,7 @@ and folds wires needs to know nothing about effects.
 
 from typing import Literal, NamedTuple
 
-from jpviz._model import Body, Op
+from jpviz._ir import Body, Op
 
 Slot = int | str
 EdgeKind = Literal["data", "carry", "control", "effect"]

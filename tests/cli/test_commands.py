@@ -135,4 +135,6 @@ def test_as_a_process_it_needs_no_jax_for_a_file_and_survives_a_closed_pipe():
     done = subprocess.run(line, cwd=ROOT, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
     assert done.returncode == 141 and "Error" not in done.stderr
-    assert "jpviz._store" in done.stderr and not re.search(r"\| +jax$", done.stderr, re.MULTILINE)
+    assert "jpviz._ir.store" in done.stderr and not re.search(
+        r"\| +jax$", done.stderr, re.MULTILINE
+    )

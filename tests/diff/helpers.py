@@ -1,5 +1,5 @@
 import jpviz
-from jpviz._model import ops_along, path_of
+from jpviz._ir import ops_along, path_of
 
 
 def overlay_of(before, after):

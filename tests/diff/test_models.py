@@ -5,7 +5,7 @@ import functools
 import pytest
 
 import jpviz
-from jpviz._model import ops_along, path_of
+from jpviz._ir import ops_along, path_of
 from tests.diff.helpers import overlay_of, rows
 from tests.diff.transformer import train_step
 from tests.programs.models import equinox_mlp_grad

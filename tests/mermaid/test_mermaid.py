@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import jpviz
-from jpviz._emit.mermaid import to_mermaid
+from jpviz._output.mermaid import to_mermaid
 from jpviz._view.diagram import Arrow, Box, Diagram
 from jpviz._view.options import checked
 from jpviz._view.pictures import diagram_of

@@ -8,7 +8,7 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 import jpviz
-from jpviz._model import ops_along, path_of
+from jpviz._ir import ops_along, path_of
 from tests.programs.constructs import mesh_2x4
 
 MESH = mesh_2x4()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jpviz._jax.compiling import parse
+from jpviz._jax.hlo import parse
 from jpviz._jax.sharding.groups import axes_along, groups_of
 from jpviz._jax.sharding.transfers import added_transfers
 from tests.parallel.helpers import graph_of, unplaced

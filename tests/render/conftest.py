@@ -4,7 +4,7 @@ import shutil
 import pydot
 import pytest
 
-from jpviz._render import FONT, Picture
+from jpviz._output.graphviz import FONT, Picture
 
 
 @pytest.fixture

@@ -10,14 +10,14 @@ from xml.etree import ElementTree
 import pydot
 import pytest
 
-from jpviz._render import FONT, Picture, render, view_pydot
+from jpviz._output.graphviz import FONT, Picture, render, view_pydot
 from tests.notebook import run_cells
 
 pytestmark = pytest.mark.once
 
 SET_UP = """
 import os, pydot
-from jpviz._render import Picture, view_pydot
+from jpviz._output.graphviz import Picture, view_pydot
 os.environ["PATH"] = ""
 def build(kind, name):
     graph = kind(graph_type="digraph")

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from jpviz._render import RenderError, RenderTimeout, render
+from jpviz._output.graphviz import RenderError, RenderTimeout, render
 
 pytestmark = pytest.mark.once
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems have fonts")

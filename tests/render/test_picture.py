@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pydot
 import pytest
 
-from jpviz._render import Picture, RenderError, render
+from jpviz._output.graphviz import Picture, RenderError, render
 
 pytestmark = pytest.mark.once
 

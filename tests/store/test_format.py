@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import jpviz
-from jpviz import _model
-from jpviz._store import dumps
+from jpviz import _ir
+from jpviz._ir.store import dumps
 from tests.store.samples import VERSION_1, document, loaded
 
 pytestmark = pytest.mark.once
@@ -39,7 +39,7 @@ ARRAYS = ("Value", "Op", "Port", "Group", "Frame")
 @pytest.mark.parametrize("record", FIELDS)
 def test_fields_are_those_of_version_1_and_are_documented(record):
     """The format follows the model. If this fails, raise the version, and keep reading this one."""
-    fields, pinned = list(getattr(_model, record)._fields), FIELDS[record].split()
+    fields, pinned = list(getattr(_ir, record)._fields), FIELDS[record].split()
     assert fields == pinned if record in ARRAYS else set(fields) == set(pinned)
     manual = (VERSION_1.parents[2] / "docs/files.md").read_text().splitlines()
     (row,) = [line for line in manual if line.startswith(f"| {record} ")]
@@ -78,7 +78,7 @@ def test_version_1_means_what_it_meant():
     assert time.unit == "s" and 0 < time.amounts["3"] < 1
     assert kinds.amounts == {"0": 1.0, "1": math.inf, "b0.0": None}
     assert (kinds.combine, kinds.unplaced, kinds.categories) == ("max", 0.5, {"in0": "scalar"})
-    assert values.tables[0].rows == (_model.Row(("left", "f32[]", "= -2.0"), "3.0.2"),)
+    assert values.tables[0].rows == (_ir.Row(("left", "f32[]", "= -2.0"), "3.0.2"),)
     assert values.notes[graph.findings[0].place].mark == "alert"
     found = {finding.kind: finding.source for finding in program.findings}
     assert found["nan"] == "fixture_model.py:12" and "unused" in found

@@ -7,7 +7,7 @@ import random
 import pytest
 
 import jpviz
-from jpviz._emit.files import WRITERS
+from jpviz._output.files import WRITERS
 from jpviz._view.options import checked
 from tests.store.samples import VERSION_1, document, loaded, spoil
 

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 
 import jpviz
-from jpviz._store import dumps
+from jpviz._ir.store import dumps
 from tests.programs import constructs, models
 from tests.random_programs import programs
 from tests.store.samples import VERSION_1, loaded

@@ -8,9 +8,9 @@ import pytest
 from rich.cells import cell_len
 
 import jpviz
-from jpviz._emit.text import Screen, outline
-from jpviz._emit.text.tables import table_lines
-from jpviz._model import Row, Table
+from jpviz._ir import Row, Table
+from jpviz._output.text import Screen, outline
+from jpviz._output.text.tables import table_lines
 from jpviz._view.options import checked
 from tests.programs import constructs
 from tests.store.samples import VERSION_1

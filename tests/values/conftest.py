@@ -1,7 +1,7 @@
 import jax
 import pytest
 
-from jpviz._jax.values import eager
+from jpviz._jax.run import eager
 
 
 @pytest.fixture(autouse=True)

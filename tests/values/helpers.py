@@ -6,8 +6,9 @@ import re
 import jax
 import numpy as np
 
-from jpviz._jax import tracing, values
-from jpviz._model import ops_along, path_of
+from jpviz._ir import ops_along, path_of
+from jpviz._jax import run as values
+from jpviz._jax.capture import tracing
 from jpviz._program import Program
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from jax import lax
 
 import jpviz
-from jpviz._jax.values import remedies
+from jpviz._jax.run import remedies
 from tests import random_programs
 from tests.pictures import Picture
 from tests.programs import constructs

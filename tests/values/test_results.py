@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 import jpviz
-from jpviz._jax.values import eager
+from jpviz._jax.run import eager
 from tests import random_programs
 from tests.programs import constructs
 from tests.values.helpers import faults, overlay, run_and_compare

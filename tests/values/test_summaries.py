@@ -9,8 +9,8 @@ import pytest
 from jax import lax
 
 import jpviz
-from jpviz._jax import values
-from jpviz._jax.values import tallies
+from jpviz._jax import run as values
+from jpviz._jax.run import tallies
 from tests.pictures import Picture
 from tests.programs import constructs
 from tests.values.helpers import figures_in, notes_of, overlay

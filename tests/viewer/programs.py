@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 import jpviz
-from jpviz._model import Finding, Note, Overlay, Row, Table, path_of, place_of
+from jpviz._ir import Finding, Note, Overlay, Row, Table, path_of, place_of
 
 
 def dense(layer, x):

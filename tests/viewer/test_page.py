@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import pytest
 
 import jpviz
-from jpviz._model import Finding, Note, Overlay, Row, Table
+from jpviz._ir import Finding, Note, Overlay, Row, Table
 from tests.notebook import run_cells
 from tests.viewer.browser import Viewer
 from tests.viewer.programs import LAYERS, stack, with_facts
@@ -80,7 +80,7 @@ def test_a_file_is_reproducible_and_can_leave_out_source(tmp_path):
 
 
 def test_the_licences_of_the_bundled_engine_ship_with_it():
-    shipped = (resources.files("jpviz._emit.viewer") / "static" / "LICENSES.txt").read_text()
+    shipped = (resources.files("jpviz._output.viewer") / "static" / "LICENSES.txt").read_text()
     manifest = json.loads((Path(__file__).parents[2] / "viewer" / "package.json").read_text())
     (version,) = manifest["dependencies"].values()  # Another library needs its licence too.
     assert f"Viz.js {version}" in shipped

@@ -6,7 +6,7 @@ import pytest
 
 import jpviz
 from jpviz._format import quantity
-from jpviz._model import Overlay, Row, Table
+from jpviz._ir import Overlay, Row, Table
 from tests.programs import constructs
 from tests.viewer.programs import LAYERS, block, stack, with_facts
 

@@ -1,10 +1,10 @@
 """Where arrays live and, once compiled, what XLA moves between devices."""
 
+from jpviz._ir import Graph
+from jpviz._jax.capture.tracing import Traced
 from jpviz._jax.sharding.declared import Declared
 from jpviz._jax.sharding.local import with_local_shards
 from jpviz._jax.sharding.spread import with_shardings
-from jpviz._jax.tracing import Traced
-from jpviz._model import Graph
 
 
 def laid_out(traced: Traced, compiled: bool) -> Graph:

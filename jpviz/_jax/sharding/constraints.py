@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from jpviz._model import Graph, ops_along
-from jpviz._passes.parallel.collectives import shard_shape
-from jpviz._passes.parallel.communication import Transfer
+from jpviz._analysis.parallel.collectives import shard_shape
+from jpviz._analysis.parallel.communication import Transfer
+from jpviz._ir import Graph, ops_along
 
 _CONSTRAINTS = frozenset({"sharding_constraint", "reshard"})
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import jax
 from jax.sharding import NamedSharding, PartitionSpec
 
+from jpviz._analysis.parallel.collectives import manual_axes
+from jpviz._ir import Graph, Op
 from jpviz._jax import compat, plain, rules
-from jpviz._jax.tracing import Traced
-from jpviz._model import Graph, Op
-from jpviz._passes.parallel.collectives import manual_axes
+from jpviz._jax.capture.tracing import Traced
 
 Split = tuple[tuple[str, ...], ...]
 Splits = Sequence[Split | None]

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 
 from jpviz._format import counted
-from jpviz._model import Graph, Note, Overlay, Row, Table
+from jpviz._ir import Graph, Note, Overlay, Row, Table
 
 _MOST_LISTED = 4
 

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from jpviz._jax.compiling import compile_tagged
+from jpviz._analysis.parallel import communication_overlay
+from jpviz._analysis.parallel.resharding import resharding_findings
+from jpviz._ir import Graph
+from jpviz._jax.capture.tracing import Traced
+from jpviz._jax.hlo import compile_tagged
 from jpviz._jax.sharding.constraints import at_constraints
 from jpviz._jax.sharding.declared import Declared
 from jpviz._jax.sharding.spread import with_shardings
 from jpviz._jax.sharding.transfers import added_transfers, device_count
-from jpviz._jax.tracing import Traced
-from jpviz._model import Graph
-from jpviz._passes.parallel import communication_overlay
-from jpviz._passes.parallel.resharding import resharding_findings
 
 
 def partitioned(traced: Traced, declared: Declared) -> Graph:

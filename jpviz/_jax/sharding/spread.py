@@ -7,8 +7,8 @@ is the compiler's choice, and is not guessed.
 from collections.abc import Iterable
 from typing import TypeVar
 
+from jpviz._ir import Body, Graph, Op, Port
 from jpviz._jax.sharding.declared import Declared, Split, Splits, Stated
-from jpviz._model import Body, Graph, Op, Port
 
 Origin = Split | int | None
 """A value's sharding, or the position of the input of its body that it is."""

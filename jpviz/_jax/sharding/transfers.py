@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from jpviz._jax.compiling import Computation, Instruction, Module
+from jpviz._analysis.parallel.collectives import KINDS, axes_of, bytes_sent, manual_axes
+from jpviz._analysis.parallel.communication import Transfer
+from jpviz._ir import Graph, Path, Type, ops_along
+from jpviz._jax.hlo import Computation, Instruction, Module
 from jpviz._jax.sharding.groups import Mesh, axes_along, groups_of
-from jpviz._model import Graph, Path, Type, ops_along
-from jpviz._passes.parallel.collectives import KINDS, axes_of, bytes_sent, manual_axes
-from jpviz._passes.parallel.communication import Transfer
 
 _OPCODES = frozenset(KINDS.values())
 _ARRAY = re.compile(r"([a-z]\w*)\[([\d,<=]*)\]")

@@ -1,4 +1,4 @@
-// The text on boxes and arrows, measured in the font that draws it. It follows jpviz/_emit/dot.py.
+// The text on boxes and arrows, measured in the font that draws it. It follows jpviz/_output/dot.py.
 import { entry } from "../model/collections";
 import type { Theme } from "../model/data";
 import type { Arrow, Box } from "../view/diagram";

@@ -1,4 +1,4 @@
-// The sections of the page, as jpviz/_emit/viewer writes them.
+// The sections of the page, as jpviz/_output/viewer writes them.
 
 /** Columns of integers, each stored as the differences between its rows. */
 export type Packed<Name extends string> = Record<Name, number[]>;

@@ -1,0 +1,24 @@
+"""The bytes that one operation reads and writes, if it is fused with no other."""
+
+from collections.abc import Sequence
+
+from jpviz._ir import Op, Type, primitives
+
+
+def bytes_of(op: Op, operands: Sequence[Type], results: Sequence[Type]) -> int | None:
+    """None if a dimension is symbolic."""
+    name = op.primitive
+    if name in primitives.VIEWS or name in primitives.PLACEMENTS:
+        return 0
+    if name in primitives.SELECTIONS:
+        touched = [*operands[1:], *results, *results]
+    elif name in ("dynamic_update_slice", "swap", "masked_swap"):
+        touched = [*operands[1:], operands[1]]
+    elif name == "addupdate":
+        touched = [*operands[1:], operands[1], operands[1]]
+    elif name in primitives.UPDATES:
+        touched = [*operands[1:], *[operands[2]] * (1 if name == "scatter" else 2)]
+    else:
+        touched = [*operands, *results]
+    sizes = [type_.nbytes for type_ in touched]
+    return None if None in sizes else sum(filter(None, sizes))

@@ -1,0 +1,174 @@
+"""A body as nodes and edges, with the labels by which nodes are recognised in another body."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Literal
+
+from jpviz._analysis.diff.fingerprints import Prints, own_params
+from jpviz._ir import Group
+
+LITERAL = -1
+"""Stands for a node where an operand is a literal."""
+
+Kind = Literal["op", "result", "input", "const", "output"]
+Labels = tuple[int, ...]
+"""From the strictest to the loosest. `align.LABEL_COSTS` says what each is made of."""
+
+
+class Network:
+    """Node `i` is operation `i`. Inputs, constants and outputs follow, and then one node for each
+    result of an operation that has bodies or several results."""
+
+    def __init__(self, prints: Prints, index: int) -> None:
+        self.prints, self.graph = prints, prints.graph
+        self.body = body = prints.graph.bodies[index]
+        self.kinds: list[Kind] = ["op"] * len(body.ops)
+        self.values: list[tuple[int, ...]] = [op.results for op in body.ops]
+        """What each node gives; for an output, what it takes."""
+        self.ups: list[tuple[int, ...]] = [()] * len(body.ops)
+        self.source = [LITERAL] * len(body.values)
+        """The node that gives each value."""
+        self.inputs = [self._add("input", value) for value in body.inputs]
+        for value in body.consts:
+            self._add("const", value)
+        self.results: dict[int, list[int]] = {}
+        for at, op in enumerate(body.ops):
+            self.ups[at] = tuple([self.source[value] for value in op.operands])
+            if op.regions or len(op.results) != 1:
+                self.results[at] = [self._add("result", value, at) for value in op.results]
+            else:
+                self.source[op.results[0]] = at
+        self.outputs = [self._add("output", value, self.source[value]) for value in body.outputs]
+        self.downs: list[list[int]] = [[] for _ in self.kinds]
+        for node, ups in enumerate(self.ups):
+            for up in dict.fromkeys(ups):
+                if up != LITERAL:
+                    self.downs[up].append(node)
+
+    def _add(self, kind: Kind, value: int, *ups: int) -> int:
+        node = len(self.kinds)
+        self.kinds.append(kind)
+        self.values.append((value,))
+        self.ups.append(ups)
+        if kind != "output":
+            self.source[value] = node
+        return node
+
+    def op_of(self, node: int) -> int | None:
+        """The operation that a node is, or is a result of."""
+        if node == LITERAL or self.kinds[node] not in ("op", "result"):
+            return None
+        return node if self.kinds[node] == "op" else self.ups[node][0]
+
+    @functools.cached_property
+    def homes(self) -> list[int | None]:
+        """The innermost group of each operation."""
+        homes: list[int | None] = [None] * len(self.body.ops)
+        for number, group in enumerate(self.body.groups):
+            homes[group.start : group.stop] = [number] * (group.stop - group.start)
+        return homes
+
+    def groups_around(self, op: int) -> list[int]:
+        """Outermost first."""
+        around, number = [], self.homes[op]
+        while number is not None:
+            around.append(number)
+            number = self.body.groups[number].parent
+        return around[::-1]
+
+    def line_text(self, op: int) -> str:
+        index = self.body.ops[op].frame
+        if index is None:
+            return ""
+        frame = self.graph.frames[index]
+        return self.graph.sources.get(frame.file, {}).get(frame.line, "").strip()
+
+
+def labels_of(old: Network, new: Network) -> tuple[list[Labels], list[Labels]]:
+    old_contexts, new_contexts = _contexts(old, new)
+    return _labels(old, old_contexts), _labels(new, new_contexts)
+
+
+def _labels(net: Network, contexts: list[int]) -> list[Labels]:
+    numbers, body = net.prints.numbers, net.body
+    labels: list[Labels] = []
+    for node, kind in enumerate(net.kinds):
+        values = [body.values[value] for value in net.values[node]]
+        what: Hashable = kind
+        details: Hashable = tuple([value.type for value in values])
+        context: Hashable = None
+        text = library_call = ""
+        if kind == "op":
+            op, home = body.ops[node], net.homes[node]
+            inner = [net.graph.bodies[region.body] for region in op.regions]
+            # Two of JAX's own functions are different operations, not two versions of one.
+            is_named = op.form == "call" and inner[0].origin == "jax"
+            what = (op.primitive, inner[0].name) if is_named else op.primitive
+            literals = tuple(sorted(filter(None, [body.values[v].literal for v in op.operands])))
+            exact = tuple([net.prints.exact[region.body] for region in op.regions])
+            taken = frozenset([body.values[value].type for value in op.operands])
+            details = (details, taken, own_params(op), literals, exact)
+            context = (-1 if home is None else contexts[home], op.phase)
+            text = net.line_text(node)
+            if home is not None and body.groups[home].kind == "primitive":
+                library_call = body.groups[home].name
+        work, placed = numbers[what, details], numbers[what, context]
+        names = tuple([value.name for value in values])
+        labels.append(
+            (
+                numbers[work, placed, text, names],
+                numbers[work, placed],
+                work,
+                placed,
+                numbers[what, library_call],
+            )
+        )
+    return labels
+
+
+def surroundings(net: Network, labels: list[Labels], reach: int) -> list[Labels]:
+    """For each node, a number for the primitives within one step of it, within two, and so on."""
+    numbers = net.prints.numbers
+    rings = [[label[-1] for label in labels]]
+    for _ in range(reach):
+        known = [*rings[-1], LITERAL].__getitem__
+        rings.append(
+            [
+                numbers[own, tuple(map(known, ups)), tuple(sorted(map(known, downs)))]
+                for own, ups, downs in zip(rings[-1], net.ups, net.downs)
+            ]
+        )
+    return list(zip(*rings[1:]))
+
+
+def _contexts(old: Network, new: Network) -> tuple[list[int], list[int]]:
+    """For each group, a number for its path of names. A renamed function keeps its number."""
+    sides = (old.body.groups, new.body.groups)
+    children: list[dict[int | None, list[int]]] = [defaultdict(list), defaultdict(list)]
+    for groups, below in zip(sides, children):
+        for number, group in enumerate(groups):
+            below[group.parent].append(number)
+    contexts = ([0] * len(sides[0]), [0] * len(sides[1]))
+    pending = [[children[0][None], children[1][None]]]
+    for siblings in pending:
+        was, now = ([groups[n] for n in members] for groups, members in zip(sides, siblings))
+        gone, come = _names_only_in(was, now), _names_only_in(now, was)
+        renamed = dict(zip(gone, come)) if len(gone) == len(come) else {}
+        by_name: dict[str, int] = {}
+        for side, members in enumerate(siblings):
+            for number in members:
+                name = sides[side][number].name
+                name = renamed.get(name, name)
+                if name not in by_name:
+                    by_name[name] = len(pending)
+                    pending.append([[], []])
+                contexts[side][number] = by_name[name]
+                pending[by_name[name]][side] += children[side][number]
+    return contexts
+
+
+def _names_only_in(groups: list[Group], others: list[Group]) -> list[str]:
+    known = {group.name for group in others}
+    names = (g.name for g in groups if g.name not in known and g.kind != "primitive")
+    return list(dict.fromkeys(names))

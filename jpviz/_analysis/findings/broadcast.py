@@ -1,0 +1,135 @@
+"""`broadcast`: a column meets a vector, and an elementwise operation pairs all with all.
+
+An outer operation is taken to be meant when the user inserted an axis for it, as in `x[:, None]`.
+"""
+
+import itertools
+from collections.abc import Iterator
+
+from jpviz._analysis.findings.survey import DERIVED_PHASES, Survey, spoken
+from jpviz._format import size
+from jpviz._ir import Finding, Op, Value, primitives
+
+_LEAST_GROWTH = 8
+_HUGE = 2**28
+"""Bytes at which operands of different lengths are worth a word too."""
+_MOST_STEPS = 64
+_RESHAPES = ("broadcast_in_dim", "reshape", "expand_dims")
+_REMEDY = (
+    "Give both the same shape, as with .squeeze(-1) on the column. If every pair is meant, say so "
+    "with [:, None] and [None, :]."
+)
+
+
+def broadcasts(survey: Survey) -> Iterator[Finding]:
+    for number in survey.written_bodies():
+        body = survey.graph.bodies[number]
+        values, ops = body.values, body.ops
+        for at in survey.needed[number]:
+            op = ops[at]
+            if op.primitive in primitives.BINARY:
+                shape = values[op.results[0]].type.shape
+                if shape == values[op.operands[0]].type.shape:
+                    continue
+                if shape == values[op.operands[1]].type.shape:
+                    continue
+            elif not (op.regions and survey.is_builtin(op) and _is_elementwise(op, values)):
+                continue
+            if op.phase not in DERIVED_PHASES and (message := _accident(survey, number, op)):
+                if _meets_its_like(survey, number, at):
+                    continue
+                yield survey.finding("broadcast", message, _REMEDY, survey.routes.path(number, at))
+
+
+def _is_elementwise(op: Op, values: tuple[Value, ...]) -> bool:
+    """Whether a call's result has the shape that its operands broadcast to."""
+    if len(op.operands) < 2 or not op.results:
+        return False
+    shape = values[op.results[0]].type.shape
+    shapes = [values[value].type.shape for value in op.operands]
+    if shape in shapes or max(map(len, shapes)) != len(shape):
+        return False
+    columns = zip(*((1,) * (len(shape) - len(own)) + own for own in shapes))
+    return all({*column, 1} == {extent, 1} for column, extent in zip(columns, shape))
+
+
+def _accident(survey: Survey, body: int, op: Op) -> str:
+    values = survey.graph.bodies[body].values
+    result = values[op.results[0]].type
+    given = [_before_promotion(survey, body, op, v) for v in op.operands if values[v].type.shape]
+    given = [value for value in given if values[value].type.size != 1]
+    types = [values[value].type for value in given]
+    if len(given) < 2 or not result.size or result.nbytes is None:
+        return ""
+    growth = result.size // max(type_.size or 1 for type_ in types)
+    lengths = {tuple(extent for extent in type_.shape if extent != 1) for type_ in types}
+    ranks = {len(type_.shape) for type_ in types}
+    is_mismatch = len(lengths) == 1 and len(ranks) > 1 and len(result.shape) in ranks
+    if growth < _LEAST_GROWTH or not (is_mismatch or result.nbytes >= _HUGE):
+        return ""
+    if all(len(type_.shape) < len(result.shape) for type_ in types):  # As under nested vmaps.
+        return ""
+    if any(_has_inserted_axis(survey, body, value) for value in given):
+        return ""
+    operands = " and ".join(spoken(values[value]) for value in given)
+    return (
+        f"Broadcasting {operands} gives {result.text}: {size(result.nbytes)}, "
+        f"{growth:,} times as many elements as either."
+    )
+
+
+def _meets_its_like(survey: Survey, number: int, at: int) -> bool:
+    """Whether the result is combined with an array that has that shape without any broadcast."""
+    body = survey.graph.bodies[number]
+    grown = set(body.ops[at].results)
+    shape = body.values[body.ops[at].results[0]].type.shape
+    pending = []
+    for op in body.ops[at + 1 : at + _MOST_STEPS]:
+        if op.primitive in primitives.ELEMENTWISE and not grown.isdisjoint(op.operands):
+            pending += [value for value in op.operands if value not in grown]
+            grown.update(op.results)
+    for value in itertools.islice(pending, _MOST_STEPS):
+        if body.values[value].type.shape == shape:
+            maker = survey.maker(number, value)
+            if maker is None or maker.primitive in primitives.CONTRACTIONS:
+                return True
+            if maker.primitive in primitives.ELEMENTWISE:
+                pending += maker.operands
+    return False
+
+
+def _before_promotion(survey: Survey, body: int, op: Op, value: int) -> int:
+    """The operand as the user gave it, before the same expression raised its rank or type."""
+    while (maker := survey.maker(body, value)) is not None and maker.frame == op.frame:
+        if maker.primitive not in (*_RESHAPES, "convert_element_type"):
+            break
+        value = maker.operands[0]
+    return value
+
+
+def _has_inserted_axis(survey: Survey, body: int, value: int) -> bool:
+    """Follow an array back through the work that keeps its shape, to where it got that shape."""
+    pending = [(body, value)]
+    for body, value in pending:
+        if len(pending) > _MOST_STEPS:
+            break
+        values = survey.graph.bodies[body].values
+        shape, maker = values[value].type.shape, survey.maker(body, value)
+        if 1 not in shape:
+            continue
+        if maker is None:
+            pending += filter(None, [survey.passed(body, value)])
+        elif maker.primitive in _RESHAPES:
+            before = survey.maker(body, maker.operands[0])
+            keeps_dims = (
+                before and before.frame == maker.frame and before.primitive not in _RESHAPES
+            )
+            if not keeps_dims:
+                return True
+        elif maker.form and not survey.is_builtin(maker) and maker.regions[-1].outputs:
+            inner = maker.regions[-1].body
+            pending.append((inner, survey.graph.bodies[inner].outputs[maker.results.index(value)]))
+        elif maker.primitive not in primitives.CONTRACTIONS:
+            size_ = values[value].type.size
+            pending += [(body, v) for v in maker.operands if values[v].type.size == size_]
+    return False

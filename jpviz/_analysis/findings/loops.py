@@ -1,0 +1,133 @@
+"""`unrolled_loop`: a long Python loop, each turn of which was traced anew.
+
+A loop shows as a stretch of operations whose source positions and types repeat. One that takes new
+arrays on each turn walks a pytree or a stack of layers, which is how such code is meant to be.
+"""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jpviz._analysis.findings.survey import DERIVED_PHASES, Survey
+from jpviz._ir import Body, Finding, Frame, Op, place_of, primitives
+
+_LEAST_TURNS = 16
+_LONG = 50
+_VERY_LONG = 100
+_MANY_OPERATIONS = 2000
+_SCAN = "Use jax.lax.scan or jax.lax.fori_loop, which trace and compile the step once."
+_MAP = "No turn depends on another: use jax.vmap, or jax.lax.map to save memory."
+
+
+class _Loop(NamedTuple):
+    start: int
+    period: int
+    turns: int
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.period * self.turns
+
+    def turn(self, body: Body, number: int) -> tuple[Op, ...]:
+        start = self.start + number * self.period
+        return body.ops[start : start + self.period]
+
+
+def unrolled_loops(survey: Survey) -> Iterator[Finding]:
+    for number in survey.written_bodies():
+        body = survey.graph.bodies[number]
+        for loop in sorted(_repeats(body)) if len(body.ops) >= _LEAST_TURNS else ():
+            if (finding := _judged(survey, number, loop)) is not None:
+                yield finding
+
+
+def _repeats(body: Body) -> Iterator[_Loop]:
+    """Start from the rarest steps: those come once in each turn of the outermost loop."""
+    steps = [(op.frame, op.primitive, op.phase) for op in body.ops]
+    places: dict[tuple[int | None, str, str], list[int]] = {}
+    for at, step in enumerate(steps):
+        places.setdefault(step, []).append(at)
+    taken = bytearray(len(steps))
+    for (frame, _, phase), found in sorted(places.items(), key=lambda item: len(item[1])):
+        if len(found) < _LEAST_TURNS or frame is None or phase in DERIVED_PHASES:
+            continue
+        found = [at for at in found if not taken[at]]
+        first = 0
+        for period, gaps in itertools.groupby(b - a for a, b in itertools.pairwise(found)):
+            start, count = found[first], len(list(gaps))
+            first += count
+            if count + 1 < _LEAST_TURNS:
+                continue
+            stop = start + period
+            while stop < len(steps) and steps[stop] == steps[stop - period]:
+                stop += 1
+            while start and steps[start - 1] == steps[start - 1 + period]:
+                start -= 1
+            if (turns := (stop - start) // period) >= _LEAST_TURNS and not taken[stop - 1]:
+                taken[start:stop] = b"\1" * (stop - start)
+                yield _Loop(start, period, turns)
+
+
+def _judged(survey: Survey, number: int, loop: _Loop) -> Finding | None:
+    graph, body = survey.graph, survey.graph.bodies[number]
+    # The first turn may differ, as when it starts from a Python number.
+    types = (_types(body, loop.turn(body, turn)) for turn in range(1, loop.turns))
+    if not all(before == after for before, after in itertools.pairwise(types)):
+        return None
+    earlier, later = (loop.turn(body, loop.turns // 2 + offset) for offset in (0, 1))
+    made = {value for op in earlier for value in op.results}
+    used = {value for op in later for value in op.operands if body.values[value].literal is None}
+    carried = used & made
+    new = used - made - {value for op in earlier for value in op.operands}
+    new -= {value for op in later for value in op.results}
+    inside = sum(graph.bodies[region.body].size for op in later for region in op.regions)
+    if not all(_is_an_element(survey, number, value, loop) for value in new):
+        has_modules = any(
+            g.kind == "module" and loop.start <= g.start < loop.stop for g in body.groups
+        )
+        carries_an_array = any(body.values[value].type.shape for value in carried)
+        is_long = carries_an_array and not has_modules and loop.turns >= _VERY_LONG
+    elif carried:
+        is_long = loop.turns >= _LONG or loop.turns * (loop.period + inside) >= _MANY_OPERATIONS
+    else:
+        is_selection = all(op.primitive in primitives.SELECTIONS | primitives.VIEWS for op in later)
+        is_long = loop.turns >= _VERY_LONG and not is_selection
+    frame = _frame_of(survey, body, loop) if is_long else None
+    if frame is None or frame.library:
+        return None
+    message = (
+        f"A Python loop in {frame.function} is unrolled: {loop.turns:,} turns make "
+        f"{loop.turns * loop.period:,} operations, and compile time grows with them."
+    )
+    place = place_of(survey.routes.path(number, loop.start))
+    remedy = _SCAN if carried else _MAP
+    return Finding("unrolled_loop", message, f"{frame.file}:{frame.line}", remedy, place)
+
+
+def _types(body: Body, ops: tuple[Op, ...]) -> list[object]:
+    return [body.values[value].type[:2] for op in ops for value in op.results]
+
+
+def _is_an_element(survey: Survey, body: int, value: int, loop: _Loop) -> bool:
+    """Whether it is a piece of one array, as in `for x in xs`, or comes from an earlier turn."""
+    at = survey.links.maker(body, value)
+    if at is None:
+        return False
+    maker = survey.graph.bodies[body].ops[at]
+    is_piece = maker.primitive in primitives.SELECTIONS or maker.primitive == "squeeze"
+    is_unstacked = survey.is_builtin(maker) and len(maker.results) > len(maker.operands)
+    return at >= loop.start or is_piece or is_unstacked
+
+
+def _frame_of(survey: Survey, body: Body, loop: _Loop) -> Frame | None:
+    """A line of the function that holds the loop: the largest call in a turn, if it makes one."""
+    at = loop.start + loop.period
+    calls = [
+        group
+        for group in body.groups
+        if at <= group.start < at + loop.period and group.frame is not None
+        if group.start < group.stop <= group.start + loop.period
+    ]
+    call = max(calls, key=lambda g: (g.kind != "primitive", g.stop - g.start), default=None)
+    index = body.ops[at].frame if call is None else call.frame
+    return None if index is None else survey.graph.frames[index]

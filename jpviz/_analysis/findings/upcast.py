@@ -1,0 +1,243 @@
+"""`upcast`: type promotion widens an array, and heavy work then runs in the wide type.
+
+JAX makes the same cast for `x.astype(f32)` as for `x * wide`. Only the second comes from the very
+expression that uses it. Whatever follows from a cast that the user wrote is taken to be meant.
+"""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeAlias
+
+from jpviz._analysis.cost.flops import flops_of
+from jpviz._analysis.findings.survey import DERIVED_PHASES, Survey, spoken
+from jpviz._analysis.liveness import Needs, solved
+from jpviz._ir import Finding, Op, Path, call_stack, ops_along, primitives, source_of
+
+_WIDTHS = {"bf16": 2, "f16": 2, "f32": 4, "f64": 8}
+_HEAVY = primitives.CONTRACTIONS | primitives.family(
+    "fft cholesky lu qr svd eig eigh triangular_solve"
+)
+_LEAST_FLOPS = 1000
+_SHAPING = primitives.VIEWS | {"broadcast_in_dim", "transpose"}
+
+
+@dataclass(frozen=True)
+class _Cause:
+    """A silent widening."""
+
+    site: tuple[int, int]
+    """Its body and operation, which is the same at every call."""
+    path: Path
+    narrow: str
+    wide: str
+    forcer: str
+    forcing_input: int | None
+    """The forcing operand's position, if the body was given it: the caller has a better name."""
+    is_layers: bool
+    """A Flax layer made it, which looks the same whether or not it was given a `dtype`."""
+
+
+class _Cast(NamedTuple):
+    """A widening whose user has not been seen yet."""
+
+    op: Op
+
+
+_State: TypeAlias = _Cause | _Cast | int | Literal["meant"]
+"""Why a value is wide. An int is the position of an input that has a cause in the caller."""
+_Question: TypeAlias = tuple[Needs, tuple[_State | None, ...]]
+
+
+class _Answer(NamedTuple):
+    outputs: list[_State | None]
+    reached: dict[object, tuple[_Cause | int, list[Path]]]
+    """For each cause, the first two pieces of heavy work that it reaches."""
+
+
+def upcasts(survey: Survey) -> Iterator[Finding]:
+    graph = survey.graph
+    dtypes = {value.type.dtype for body in graph.bodies for value in body.values}
+    if len({_WIDTHS[dtype] for dtype in dtypes if dtype in _WIDTHS}) < 2:
+        return
+    question: _Question = (survey.uses[0], (None,) * len(graph.root.inputs))
+    answer = solved(question, lambda asked: _Flow(survey, *asked).follow())[question]
+    for cause, works in answer.reached.values():
+        assert isinstance(cause, _Cause)
+        if cause.is_layers and _is_a_wide_layer(survey, cause, works):
+            continue
+        work = ops_along(graph, works[0])[-1][2].primitive
+        where = source_of(graph, works[0])
+        work += f" at {where}" if where and where != source_of(graph, cause.path) else ""
+        message = (
+            f"{cause.narrow} is silently widened to {cause.wide} by {cause.forcer}, "
+            f"so {work} runs in {cause.wide}."
+        )
+        cure = f"Cast that operand to {cause.narrow}; a Python number keeps the array's type."
+        if cause.is_layers:
+            cure = f"Give the layer a dtype of {cause.narrow}, or cast its parameters."
+        remedy = f"{cure} If {cause.wide} is meant, say so with .astype."
+        yield survey.finding("upcast", message, remedy, cause.path)
+
+
+def _is_a_wide_layer(survey: Survey, cause: _Cause, works: list[Path]) -> bool:
+    """One wide layer in a narrow model, such as the logits', is a common choice."""
+    graph = survey.graph
+    for frame in call_stack(graph, cause.path):
+        if not frame.library:
+            if "float" in graph.sources.get(frame.file, {}).get(frame.line, ""):
+                return True
+            break
+    return len(works) == 1 and any(
+        op.primitive in _HEAVY and body.values[op.results[0]].type.dtype == cause.narrow
+        for body in graph.bodies
+        for op in body.ops
+    )
+
+
+class _Flow:
+    """Follows wide values forward through one use of a body."""
+
+    def __init__(self, survey: Survey, needs: Needs, given: tuple[_State | None, ...]) -> None:
+        self._survey, self._needs = survey, needs
+        self._body = survey.graph.bodies[needs.body]
+        self._widths = [_WIDTHS.get(value.type.dtype, 0) for value in self._body.values]
+        self._states = {v: state for v, state in zip(self._body.inputs, given) if state is not None}
+        self._reached: dict[object, tuple[_Cause | int, list[Path]]] = {}
+
+    def follow(self) -> Generator[_Question, _Answer, _Answer]:
+        states = self._states
+        for at in self._needs.ops:
+            op = self._body.ops[at]
+            if op.phase in DERIVED_PHASES:
+                states.update(dict.fromkeys(op.results, "meant"))
+            elif at in self._needs.inner:
+                yield from self._call(at, op)
+            elif op.primitive == "convert_element_type":
+                self._cast(op)
+            elif op.primitive in _HEAVY or not states.keys().isdisjoint(op.operands):
+                self._compute(at, op)
+        outputs = [_settled(states.get(value)) for value in self._body.outputs]
+        return _Answer(outputs, self._reached)
+
+    def _cast(self, op: Op) -> None:
+        (before,), (after,) = op.operands, op.results
+        if self._widths[after] > self._widths[before] > 0:
+            if not self._body.values[before].type.weak:
+                self._states[after] = _Cast(op)
+        elif self._widths[after] == self._widths[before] and before in self._states:
+            self._states[after] = self._states[before]
+
+    def _compute(self, at: int, op: Op) -> None:
+        widths = self._widths
+        width = max((widths[value] for value in op.operands + op.results), default=0)
+        known = [self._states[v] for v in op.operands if v in self._states and widths[v] == width]
+        state = next((state for state in known if isinstance(state, _Cause | int)), None)
+        if state is not None:
+            found: _State | None = state
+        elif "meant" in known:
+            found = "meant"
+        elif known and op.primitive in _SHAPING:
+            found = known[0]
+        else:
+            found = self._promotion(at, op, width)
+        if found is None:
+            return
+        self._states.update((value, found) for value in op.results if widths[value] == width)
+        if isinstance(found, _Cause | int) and op.primitive in _HEAVY and self._is_heavy(op):
+            self._reach(found, [(at,)])
+
+    def _promotion(self, at: int, op: Op, width: int) -> _State | None:
+        """The state of a result whose operands are plain, or were only just widened."""
+        values = self._body.values
+        narrow: list[int] = []
+        wide: list[int] = []
+        is_layers = False
+        for value in op.operands:
+            if isinstance(state := self._states.get(value), _Cast) and self._widths[value] == width:
+                is_layers = self._is_by_flax(state.op)
+                if state.op.frame != op.frame and not is_layers:
+                    return "meant"
+                narrow.append(state.op.operands[0])
+            elif self._widths[value]:
+                (wide if self._widths[value] == width else narrow).append(value)
+        if not narrow:
+            return None
+        widened = max(narrow, key=lambda value: values[value].type.size or 0)
+        wide += [v for v in narrow if values[v].type.dtype != values[widened].type.dtype]
+        if not wide:
+            return "meant"
+        forcer = self._as_given(wide[0])
+        is_smaller = (values[widened].type.size or 0) < (values[forcer].type.size or 0)
+        if op.primitive not in _HEAVY and is_smaller:  # The work was wide already.
+            return None
+        return _Cause(
+            (self._needs.body, at),
+            (at,),
+            values[widened].type.dtype,
+            "f64" if width == 8 else "f32",
+            spoken(values[forcer]),
+            self._survey.links.position(self._needs.body, forcer),
+            is_layers,
+        )
+
+    def _is_by_flax(self, cast: Op) -> bool:
+        frame = None if cast.frame is None else self._survey.graph.frames[cast.frame]
+        return frame is not None and frame.library and frame.file.endswith("/dtypes.py")
+
+    def _as_given(self, value: int) -> int:
+        """Before it was broadcast or transposed to fit."""
+        while not self._body.values[value].name:
+            maker = self._survey.maker(self._needs.body, value)
+            if maker is None or maker.primitive not in _SHAPING:
+                break
+            value = maker.operands[0]
+        return value
+
+    def _is_heavy(self, op: Op) -> bool:
+        operands, results = ([self._body.values[v].type for v in side] for side in op[1:3])
+        flops = flops_of(op, operands, results)
+        return results[0].size != 1 and (flops is None or flops >= _LEAST_FLOPS)
+
+    def _reach(self, cause: _Cause | int, works: list[Path]) -> None:
+        _, known = self._reached.setdefault(getattr(cause, "site", cause), (cause, []))
+        known += works[: 2 - len(known)]
+
+    def _call(self, at: int, op: Op) -> Generator[_Question, _Answer, None]:
+        for number, needs in self._needs.inner[at].items():
+            region = op.regions[number]
+            operands = [None if p.slot is None else op.operands[p.slot] for p in region.inputs]
+            outside = [_settled(self._states.get(v)) if v is not None else None for v in operands]
+            given = (n if isinstance(s, _Cause | int) else s for n, s in enumerate(outside))
+            answer = yield needs, tuple(given)
+            for state, works in answer.reached.values():
+                cause = outside[state] if isinstance(state, int) else self._lift(state, at, number)
+                assert isinstance(cause, _Cause | int)
+                self._reach(cause, [(at, number, *work) for work in works])
+            for port, output in zip(region.outputs, answer.outputs):
+                if isinstance(output, _Cause):
+                    output = self._lift(output, at, number)
+                elif isinstance(output, int):
+                    output = outside[output]
+                if output is not None and port.slot is not None:
+                    self._states[op.results[port.slot]] = output
+
+    def _lift(self, cause: _Cause, at: int, number: int) -> _Cause:
+        """As the caller sees it. In a function of JAX's own, the call is the place."""
+        op, body = self._body.ops[at], self._needs.body
+        is_builtin = self._survey.is_builtin(op)
+        cause = replace(cause, path=(at, number, *cause.path))
+        if is_builtin:
+            cause = replace(cause, site=(body, at), path=(at,))
+        inputs = op.regions[number].inputs
+        slot = None if cause.forcing_input is None else inputs[cause.forcing_input].slot
+        if slot is None:
+            return replace(cause, forcing_input=None)
+        value = self._body.values[op.operands[slot]]
+        forcer = spoken(value) if value.name or value.literal or is_builtin else cause.forcer
+        position = self._survey.links.position(body, op.operands[slot])
+        return replace(cause, forcer=forcer, forcing_input=position)
+
+
+def _settled(state: _State | None) -> _State | None:
+    """Promotion never casts on one side of a call for an operation on the other."""
+    return "meant" if isinstance(state, _Cast) else state

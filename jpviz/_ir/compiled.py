@@ -1,0 +1,7 @@
+"""What XLA made of the program."""
+
+from typing import NamedTuple
+
+
+class Compiled(NamedTuple):
+    pass

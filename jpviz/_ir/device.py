@@ -1,0 +1,7 @@
+"""An accelerator's figures."""
+
+from typing import NamedTuple
+
+
+class Device(NamedTuple):
+    pass

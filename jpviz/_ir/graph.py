@@ -1,0 +1,196 @@
+"""Bodies, operations and the values that flow between them.
+
+A body is one jaxpr, stored once however often it is called. Edges are not stored: an operand is
+the index of a value of the same body. Records are named tuples because a large program makes
+hundreds of thousands of them, and they refer to each other by index so that nothing recurses.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from jpviz._ir.call import CallFacts, Leaf
+from jpviz._ir.comparison import Comparison
+from jpviz._ir.compiled import Compiled
+from jpviz._ir.device import Device
+from jpviz._ir.overlay import Finding, Overlay
+from jpviz._ir.profile import Profile
+from jpviz._ir.run import Run
+
+Param: TypeAlias = "bool | int | float | str | tuple[Param, ...] | None"
+Phase: TypeAlias = Literal["", "forward", "backward", "recompute"]
+
+
+class Type(NamedTuple):
+    dtype: str
+    """JAX's short name: `f32`, `bf16`, `bool`, `key<fry>`."""
+    shape: tuple[int | str, ...]
+    """A symbolic dimension is its text."""
+    itemsize: int
+    weak: bool = False
+    kind: Literal["array", "ref", "opaque"] = "array"
+    """An opaque type, such as a token, has only its name, in `dtype`."""
+    sharding: tuple[tuple[str, ...], ...] | None = None
+    """The mesh axes that split each dimension, where that is known."""
+
+    @property
+    def size(self) -> int | None:
+        """The number of elements; None if a dimension is symbolic."""
+        known = [extent for extent in self.shape if isinstance(extent, int)]
+        return math.prod(known) if len(known) == len(self.shape) else None
+
+    @property
+    def nbytes(self) -> int | None:
+        size = self.size
+        return None if size is None else size * self.itemsize
+
+    @property
+    def text(self) -> str:
+        if self.kind == "opaque":
+            return self.dtype
+        split = self.sharding or [()] * len(self.shape)
+        extents = ",".join(
+            f"{extent}@{'+'.join(axes)}" if axes else str(extent)
+            for extent, axes in zip(self.shape, split)
+        )
+        return f"{'Ref ' if self.kind == 'ref' else ''}{self.dtype}[{extents}]"
+
+
+class Value(NamedTuple):
+    type: Type
+    name: str = ""
+    """A variable that held it, with the pytree path: `hidden`, `grads['w']`."""
+    literal: str | None = None
+    """A scalar literal, as the shortest text that reads back exactly."""
+
+
+class Port(NamedTuple):
+    """How one input or output of a body meets the operation that owns the body."""
+
+    role: Literal["pass", "carry", "each", "stack", "test", "shard", "ref", "unbound"]
+    slot: int | None = None
+    """The owner's operand (for an input) or result (for an output). Carries pair up in order."""
+    note: str = ""
+    """A shard's spec, a mapped axis or a kernel's block."""
+
+
+class Region(NamedTuple):
+    """One use of a body: a call, a branch, a loop's test or step."""
+
+    body: int
+    title: str
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    written: tuple[tuple[int, int], ...] = ()
+    """(input of the body, result of the owner) for each Ref whose final content is a result."""
+
+
+class Op(NamedTuple):
+    """One equation."""
+
+    primitive: str
+    operands: tuple[int, ...]
+    results: tuple[int, ...]
+    params: tuple[tuple[str, Param], ...] = ()
+    """JAX's parameters as plain data, by name, less the bodies and those that are None."""
+    frame: int | None = None
+    """The innermost frame below the body's caller; None in JAX's own code."""
+    phase: Phase = ""
+    """Its part in a gradient. An empty one is that of the operation that owns the body."""
+    effects: tuple[str, ...] = ()
+    """`ordered <channel>`, `read <slot>`, `write <slot>`, or the name of an unordered effect."""
+    form: Literal["", "call", "cond", "while", "scan", "mapped", "kernel", "solve", "opaque"] = ""
+    """How its regions run. Those of an `opaque` operation are shown, but not wired to it."""
+    regions: tuple[Region, ...] = ()
+
+    def param(self, name: str, default: Param = None) -> Param:
+        for key, value in self.params:
+            if key == name:
+                return value
+        return default
+
+    def ref_accesses(self) -> list[tuple[str, int]]:
+        """(`read` or `write`, value) for each Ref that it uses."""
+        words = (effect.partition(" ") for effect in self.effects)
+        return [
+            (verb, self.operands[int(slot)]) for verb, _, slot in words if verb in ("read", "write")
+        ]
+
+
+class Group(NamedTuple):
+    """A Python call or named scope: operations `start` to `stop` of a body.
+
+    Runs of consecutive operations cannot form a cycle, however they are folded.
+    """
+
+    name: str
+    kind: Literal["function", "module", "scope", "primitive"]
+    """A `primitive` group is one call into JAX's own library."""
+    start: int
+    stop: int
+    parent: int | None = None
+    class_name: str = ""
+    library: bool = False
+    phase: Phase = ""
+    frame: int | None = None
+    """Where it was called."""
+
+
+class Body(NamedTuple):
+    name: str
+    origin: Literal["user", "library", "jax"]
+    """Who wrote the function that it was traced from."""
+    values: tuple[Value, ...]
+    inputs: tuple[int, ...]
+    consts: tuple[int, ...]
+    outputs: tuple[int, ...]
+    ops: tuple[Op, ...]
+    """In the jaxpr's order."""
+    groups: tuple[Group, ...]
+    """Each before the groups inside it."""
+    size: int
+    """How many operations it draws when every call in it is unfolded."""
+
+
+class Frame(NamedTuple):
+    file: str
+    """Never an absolute path."""
+    line: int
+    function: str
+    caller: int | None = None
+    library: bool = False
+    callee: str = ""
+    """What the line calls, as it spells it: `jnp.where`."""
+
+
+class Graph(NamedTuple):
+    name: str
+    bodies: tuple[Body, ...]
+    """Each before the bodies that call it, so the function itself is last."""
+    inputs: tuple[Leaf, ...]
+    outputs: tuple[Leaf, ...]
+    statics: tuple[tuple[str, str], ...]
+    """The arguments that were not traced: name and text."""
+    frames: tuple[Frame, ...]
+    sources: Mapping[str, Mapping[int, str]]
+    """Excerpts by file and line number."""
+    structures: tuple[tuple[str, str], ...] = ()
+    """Each traced argument's name, with `=` if passed by keyword, and its pytree structure."""
+    mesh: tuple[tuple[str, int], ...] = ()
+    """The size of each named device axis."""
+    xla_memory: tuple[tuple[str, int], ...] = ()
+    """If it was compiled: the bytes per device of `argument`, `output`, `temp` and `alias`."""
+    overlays: tuple[Overlay, ...] = ()
+    """Those that were measured; the ones that follow from the structure are derived on demand."""
+    findings: tuple[Finding, ...] = ()
+    """Likewise."""
+    call: CallFacts | None = None
+    compiled: Compiled | None = None
+    run: Run | None = None
+    profile: Profile | None = None
+    comparison: Comparison | None = None
+    device: Device | None = None
+
+    @property
+    def root(self) -> Body:
+        return self.bodies[-1]

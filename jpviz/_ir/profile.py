@@ -1,0 +1,7 @@
+"""What `profile` measured."""
+
+from typing import NamedTuple
+
+
+class Profile(NamedTuple):
+    pass

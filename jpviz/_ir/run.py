@@ -1,0 +1,7 @@
+"""What `run` saw."""
+
+from typing import NamedTuple
+
+
+class Run(NamedTuple):
+    pass

@@ -1,0 +1,5 @@
+"""A graph as versioned JSON; docs/files.md describes the format. Reading runs no code."""
+
+from jpviz._ir.store.document import dumps, read
+
+__all__ = ["dumps", "read"]

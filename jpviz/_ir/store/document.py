@@ -1,0 +1,95 @@
+"""The file around the program: its header and checksum, and why a file cannot be read."""
+
+import json
+import os
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+import jpviz
+from jpviz._format import printable
+from jpviz._ir import Graph
+from jpviz._ir.store.codec import Damage, decoded, encoded
+from jpviz._ir.store.invariants import check
+
+FORMAT = "jpviz"
+VERSION = 1
+
+_CONTENT = ("types", "params", "program")
+_HEADER = re.compile(r'"format"\s*:\s*"jpviz"')
+_CUT_TOKEN = re.compile(r"[\w.+\\-]*[\s\0]*")
+_FOREIGN = "is not a program that jpviz saved as .json"
+
+
+def dumps(graph: Graph) -> str:
+    """ASCII, so that no editor's choice of encoding can spoil it."""
+    content = encoded(graph)
+    header = {"format": FORMAT, "version": VERSION, "jpviz": jpviz.__version__}
+    document = {**header, "checksum": _checksum(content), **content}
+    return json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n"
+
+
+def read(path: str | os.PathLike[str]) -> Graph:
+    name = printable(os.fsdecode(path))
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise type(error)(f"cannot read {name}: {error.strerror}") from None
+    try:
+        return _graph_in(_parsed(data))
+    except Damage as damage:
+        raise ValueError(f"{name} is damaged: {printable(str(damage))}") from None
+    except ValueError as error:
+        raise ValueError(f"{name} {printable(str(error))}") from None
+
+
+def _checksum(document: dict[str, Any]) -> str:
+    """Of the content alone: spacing, the order of keys and 1.0 written as 1 do not change it."""
+    text = json.dumps([document[name] for name in _CONTENT], separators=(",", ":"), sort_keys=True)
+    plain = re.sub(r"\.0(?=[,\]}])", "", text)
+    return f"{zlib.crc32(plain.encode()):08x}"
+
+
+def _parsed(data: bytes) -> Any:
+    if not data.removeprefix(b"\xef\xbb\xbf").strip():
+        raise ValueError("is empty")
+    if data.startswith(b"version https://git-lfs"):
+        raise ValueError("is a Git LFS pointer; fetch the file with `git lfs pull`")
+    if data.startswith((b"\x1f\x8b", b"PK\x03\x04")):
+        raise ValueError("is compressed; unpack it first")
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        if not _HEADER.search(error.doc) and not error.doc.lstrip().startswith("{"):
+            raise ValueError(f"{_FOREIGN}: it is not JSON") from None
+        rest = error.doc[error.pos :]
+        is_cut = error.msg.startswith("Unterminated") or _CUT_TOKEN.fullmatch(rest)
+        if is_cut and not error.msg.startswith("Extra"):
+            raise ValueError(f"is truncated: it ends after {len(data):,} bytes") from None
+        where = f"line {error.lineno}, column {error.colno}"
+        raise ValueError(f"is not valid JSON at {where}: {error.msg}") from None
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{_FOREIGN}: byte {error.start:,} is not {error.encoding}") from None
+    except (RecursionError, ValueError):
+        raise ValueError(f"{_FOREIGN}: it has too deep a nesting or too long a number") from None
+
+
+def _graph_in(document: Any) -> Graph:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f'{_FOREIGN}: it has no "format": "{FORMAT}"')
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise Damage("should be a positive whole number", "version")
+    if version > VERSION:
+        raise ValueError(
+            f"is in format version {version}, from a newer jpviz; this one reads up to version "
+            f"{VERSION}. Upgrade jpviz to open it"
+        )
+    graph = decoded(document)
+    check(graph)
+    if "checksum" in document and document["checksum"] != _checksum(document):
+        raise Damage(
+            'has changed since it was saved; if that was on purpose, delete its "checksum" field'
+        )
+    return graph

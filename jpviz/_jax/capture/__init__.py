@@ -1,0 +1,1 @@
+"""From a function and its arguments to a `Graph`, with the names that the source gives."""

@@ -1,0 +1,257 @@
+"""Nesting a body's equations into the user's functions, modules and scopes."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from jpviz._ir import Group
+from jpviz._ir.graph import Phase
+from jpviz._jax.capture.calls import Call
+from jpviz._jax.capture.code import DIFFERENTIATED, is_comprehension, is_solver
+from jpviz._jax.capture.sources import Sources
+from jpviz._jax.capture.stacks import Stack
+from jpviz._jax.capture.titles import FORWARD_METHODS, call_name, called_by_user
+
+_ARITHMETIC = re.compile(r"r?(add|sub|mul|truediv|pow|matmul|and|or|xor)|neg|eq|ne|[lg][te]")
+
+
+class _Run:
+    """Consecutive equations under one call or scope, in one pass of a gradient."""
+
+    __slots__ = ("calls_back", "cut", "inside", "passes", "phase", "source", "start", "stop")
+
+    def __init__(
+        self, source: Call | str | None, passes: Any, phase: Phase, start: int, cut: int
+    ) -> None:
+        self.source = source
+        self.passes = passes
+        self.phase = phase
+        self.start = self.stop = start
+        self.cut = cut
+        self.inside: list[_Run] = []
+        self.calls_back = False
+
+    def only_child(self) -> "_Run | None":
+        if len(self.inside) == 1 and (self.inside[0].start, self.inside[0].stop) == (
+            self.start,
+            self.stop,
+        ):
+            return self.inside[0]
+        return None
+
+
+class Grouping(NamedTuple):
+    groups: tuple[Group, ...]
+    function: Call | None
+    """The call that the whole body was traced from."""
+
+
+def group(
+    stacks: Sequence[Stack], phases: Sequence[Phase], user_bodies: set[int], sources: Sources
+) -> Grouping:
+    """`user_bodies` are the equations that hold a body which is not JAX's own."""
+    root = _runs(stacks, phases)
+    _prune(root, user_bodies, sources)
+    function = None
+    top = root.only_child()
+    if top is not None and isinstance(top.source, Call) and not top.source.entry and _is_first(top):
+        function, root = top.source, top
+    groups: list[Group] = []
+    pending: list[tuple[_Run, int | None]] = [(run, None) for run in reversed(root.inside)]
+    while pending:
+        run, parent = pending.pop()
+        pending += [(inner, len(groups)) for inner in reversed(run.inside)]
+        groups.append(_describe(run, parent, sources))
+    return Grouping(tuple(groups), function)
+
+
+def _is_first(run: _Run) -> bool:
+    """Whether no function of note lies between the start of the body and this call."""
+    assert isinstance(run.source, Call)
+    return not any(
+        call.code.co_name == "<lambda>" and not call.package for call in run.source.path[run.cut :]
+    )
+
+
+def _runs(stacks: Sequence[Stack], phases: Sequence[Phase]) -> _Run:
+    scopes_of = (
+        [_own_scopes(stack) for stack in stacks] if any(s.context.scopes for s in stacks) else None
+    )
+    shared = _shared_scopes(stacks, scopes_of) if scopes_of and any(scopes_of) else None
+    mixed = (
+        len({(stack.context.passes if phase else ()) for stack, phase in zip(stacks, phases)}) > 1
+    )
+    root = _Run(None, None, "", 0, 0)
+    root.stop = len(stacks)
+    live: list[_Run] = []
+    for index, (stack, phase) in enumerate(zip(stacks, phases)):
+        path: Sequence[Call | str] = stack.calls
+        if shared is not None and scopes_of and scopes_of[index]:
+            path = _interleave(stack.calls, scopes_of[index], shared)
+        split = _differentiated_from(path, stack) if mixed and phase else len(path)
+        passes = stack.context.passes
+        depth = 0
+        for run, source in zip(live, path):
+            if run.source != source or (run.passes != passes if depth >= split else run.passes):
+                break
+            depth += 1
+        for run in live[depth:]:
+            run.stop = index
+        del live[depth:]
+        for source in path[depth:]:
+            in_pass = len(live) >= split
+            run = _Run(
+                source, passes if in_pass else None, phase if in_pass else "", index, stack.cut
+            )
+            (live[-1] if live else root).inside.append(run)
+            live.append(run)
+    for run in live:
+        run.stop = len(stacks)
+    return root
+
+
+def _differentiated_from(path: Sequence[Call | str], stack: Stack) -> int:
+    """From this depth on, a call's forward and backward work are separate groups."""
+    for depth, source in enumerate(path):
+        if not isinstance(source, str) and source.crossing & DIFFERENTIATED:
+            return depth
+    return len(path) if stack.site.crossing & DIFFERENTIATED else 0
+
+
+def _own_scopes(stack: Stack) -> tuple[str, ...]:
+    """The scopes that do not merely repeat the name of a module."""
+    scopes = stack.context.scopes
+    if not scopes or not stack.site.serial:
+        return scopes
+    modules = {call.name or call.class_name for call in stack.site.call.path if call.class_name}
+    if modules.issuperset(scopes):
+        return ()
+    return tuple(
+        s for s in scopes if s.partition(".")[0] not in modules and not s.startswith("eqx.")
+    )
+
+
+def _shared_scopes(
+    stacks: Sequence[Stack], scopes_of: list[tuple[str, ...]]
+) -> dict[Call, tuple[str, ...]]:
+    """For each call, the scopes that all its equations are in."""
+    shared: dict[Call, tuple[str, ...]] = {}
+    for stack, scopes in zip(stacks, scopes_of):
+        for call in stack.calls:
+            known = shared.setdefault(call, scopes)
+            while scopes[: len(known)] != known:
+                known = shared[call] = known[:-1]
+    return shared
+
+
+def _interleave(
+    calls: Sequence[Call], scopes: tuple[str, ...], shared: dict[Call, tuple[str, ...]]
+) -> list[Call | str]:
+    path: list[Call | str] = []
+    opened = 0
+    for call in calls:
+        outside = len(shared[call])
+        if call is calls[0] and call.code.co_name != "__call__" and not call.entry:
+            outside = 0
+        elif "named_scope" in call.code.co_names and not call.entry:
+            outside = max(outside - 1, 0)
+        path += [*scopes[opened:outside], call]
+        opened = max(opened, outside)
+    return [*path, *scopes[opened:]]
+
+
+def _prune(root: _Run, user_bodies: set[int], sources: Sources) -> None:
+    """Replace each run that a reader would not call a step by what is inside it."""
+    order = [root]
+    for run in order:
+        order += run.inside
+        run.calls_back = bool(run.inside)
+    for run in reversed(order):
+        kept: list[_Run] = []
+        for inner in run.inside:
+            if _is_step(inner, user_bodies, sources):
+                kept.append(inner)
+            else:
+                kept += inner.inside
+        run.inside = kept
+
+
+def _is_step(run: _Run, user_bodies: set[int], sources: Sources) -> bool:
+    call, only = run.source, run.only_child()
+    inner = only.source if only else None
+    if not isinstance(call, Call):
+        if isinstance(inner, Call) and inner.class_name and not inner.serial and call:
+            # With tracebacks alone, the scope is all that knows the module's name.
+            inner.name = "" if call.startswith("eqx.") else call
+            return False
+        return True
+    count = run.stop - run.start
+    if call.entry:
+        if call.axis or is_solver(call.code.co_filename):
+            return True
+        if count == 1 or run.calls_back or "control_flow" in call.code.co_filename:
+            return False
+        if _ARITHMETIC.fullmatch(call.name):  # The broadcast or cast in `x + b` is worth seeing.
+            return False
+        return user_bodies.isdisjoint(range(run.start, run.stop))
+    name = call.code.co_name
+    if call.wraps and only is None and called_by_user(call, sources):
+        return True  # The checks that a library's decorator adds belong to its function.
+    if call.wrapper or is_comprehension(call.code):
+        return False
+    if call.class_name:
+        return True
+    if name == "<lambda>":
+        return (
+            (count > 1 and only is None)
+            or len(call.path) <= run.cut
+            or _is_named_lambda(call, sources)
+        )
+    if not sources.is_library(call.package) or called_by_user(call, sources):
+        if (
+            only
+            and isinstance(inner, Call)
+            and inner.package == call.package != ""
+            and not inner.class_name
+        ):
+            run.inside = only.inside  # A library's front door, and the room behind it.
+        return True
+    if len(call.path) <= run.cut:
+        return True
+    return not (name.startswith("_") or count == 1 or (only and not _is_lambda(inner)))
+
+
+def _is_lambda(source: Call | str | None) -> bool:
+    return isinstance(source, Call) and source.code.co_name == "<lambda>"
+
+
+def _is_named_lambda(call: Call, sources: Sources) -> bool:
+    return not sources.is_library(call.package) and bool(sources.callee_text(call))
+
+
+def _describe(run: _Run, parent: int | None, sources: Sources) -> Group:
+    call = run.source
+    if not isinstance(call, Call):
+        return Group(call or "", "scope", run.start, run.stop, parent, phase=run.phase)
+    if call.axis:
+        frame = sources.frame_calling(call, run.cut)
+        name = f"vmap {call.axis}"
+        return Group(name, "scope", run.start, run.stop, parent, phase=run.phase, frame=frame)
+    library = sources.is_library(call.package)
+    kind: Any = "function"
+    if call.entry and not is_solver(call.code.co_filename):
+        kind = "primitive"
+    elif call.class_name and (not library or call.code.co_name in FORWARD_METHODS):
+        kind = "module"
+    frame = sources.frame_calling(call, run.cut)
+    return Group(
+        call_name(call, sources),
+        kind,
+        run.start,
+        run.stop,
+        parent,
+        call.class_name,
+        library,
+        run.phase,
+        frame,
+    )

@@ -1,0 +1,149 @@
+"""For each equation of a body: the calls and scopes around it, from the body's function down."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from jpviz._ir.graph import Phase
+from jpviz._jax.capture.calls import Call, Site
+from jpviz._jax.capture.code import TRACED, CodeIndex
+from jpviz._jax.capture.recorder import SITES
+from jpviz._jax.capture.tracebacks import TracebackReader
+
+_JAX_SCOPES = frozenset({"checkpoint", "remat", "remat2", "shard_map", "rematted_computation"})
+
+
+class Context(NamedTuple):
+    """What an equation's name stack says."""
+
+    scopes: tuple[str, ...]
+    phase: Phase
+    passes: tuple[str, ...]
+    """Tells apart the passes of a higher derivative, which share a phase."""
+
+
+class Stack(NamedTuple):
+    site: Site
+    cut: int
+    """How many of the site's callers lie outside the body."""
+    calls: tuple[Call, ...]
+    context: Context
+
+
+class StackReader:
+    def __init__(self) -> None:
+        self._codes = CodeIndex()
+        self._contexts: dict[Any, Context] = {}
+
+    def read(self, eqns: Sequence[Any], owner: Call | None) -> list[Stack]:
+        """`owner` is the call into JAX that made the operation which holds this body."""
+        reader = TracebackReader(self._codes)
+        placed: list[Stack] = []
+        elsewhere = []
+        depth = len(owner.path) if owner else 0
+        for eqn in eqns:
+            info = eqn.source_info
+            names = info.name_stack.stack
+            context = self._contexts.get(names) or self._contexts.setdefault(names, _context(names))
+            site = SITES.get(id(info.traceback))
+            if site is None:
+                site = reader.site(info.traceback, context.phase == "backward")
+            path = (*site.call.path, site.call)
+            if path[0] is reader.base:
+                cut = 1
+            elif len(path) > depth and path[depth] is owner:
+                cut = depth + 1
+            else:
+                cut = 0
+                elsewhere.append(len(placed))
+            placed.append(Stack(site, cut, path[cut:], context))
+        if elsewhere:  # JAX answered from its cache, so the calls start at an earlier caller.
+            start = _start_of_trace([placed[index] for index in elsewhere])
+            for index in elsewhere:
+                stack = placed[index]
+                cut = start or max(_traces(stack), default=len(stack.calls))
+                placed[index] = stack._replace(cut=cut, calls=stack.calls[cut:])
+        _phase_hoisted(placed)
+        _move_replays(placed)
+        return placed
+
+
+def _context(names: Sequence[Any]) -> Context:
+    scopes = [entry.name for entry in names if type(entry).__name__ == "Scope"]
+    passes = [
+        e.name for e in names if type(e).__name__ != "Scope" and e.name in ("jvp", "transpose")
+    ]
+    phase: Phase = "backward" if "transpose" in passes else "forward" if passes else ""
+    if "rematted_computation" in scopes:
+        phase = "recompute"
+    shown = tuple(str(name) for name in scopes if name not in _JAX_SCOPES and "->" not in str(name))
+    # A transposed call repeats its forward name stack, so only the transpositions count.
+    return Context(shown, phase, (phase, *(name for name in passes if name == "transpose")))
+
+
+def _phase_hoisted(stacks: list[Stack]) -> None:
+    """What JAX lifts out of a differentiated loop has lost its pass; it is that of the loop."""
+    loop = None
+    for index in reversed(range(len(stacks))):
+        stack = stacks[index]
+        if stack.context.phase:
+            loop = stack
+        elif loop is not None and loop.site.call in stack.calls[:-1]:
+            stacks[index] = stack._replace(
+                context=loop.context._replace(scopes=stack.context.scopes)
+            )
+
+
+def _traces(stack: Stack) -> list[int]:
+    """The positions in `calls` at which a trace starts."""
+    crossings = [call.crossing for call in stack.calls] + [stack.site.crossing]
+    return [position for position, crossing in enumerate(crossings) if crossing & TRACED]
+
+
+def _shared(first: Sequence[Call], second: Sequence[Call]) -> int:
+    return next(
+        (n for n, (a, b) in enumerate(zip(first, second)) if a is not b),
+        min(len(first), len(second)),
+    )
+
+
+def _start_of_trace(stacks: list[Stack]) -> int:
+    """The depth of the innermost trace that holds them all; 0 if there is none."""
+    shared = min(_shared(stacks[0].calls, stack.calls) for stack in stacks)
+    return max((at for stack in stacks for at in _traces(stack) if at <= shared), default=0)
+
+
+def _move_replays(stacks: list[Stack]) -> None:
+    """Give each inlined copy of a cached jaxpr its own calls, under the caller that replayed it.
+
+    The forward pass of a checkpointed function is such a copy, with its first caller's stack.
+    """
+    replayed: list[int] = []
+    copies: dict[Call, Call] = {}
+    seen: set[Site] = set()
+    previous = None
+    around: tuple[Call, ...] = ()
+    for index, stack in enumerate([*stacks, None]):
+        if stack is not None:
+            if stack.context.phase in ("backward", "recompute"):
+                continue
+            again = stack.site in seen and (stack.site is not previous or bool(replayed))
+            seen.add(stack.site)
+            previous = stack.site
+            if again and stack.site.serial and any(_traces(stack)):
+                replayed.append(index)
+                continue
+        if replayed:
+            caller = around[: _shared(around, stack.calls if stack else ())]
+            serial = -1
+            for at in replayed:
+                old = stacks[at]
+                if old.site.serial < serial or at == replayed[0]:
+                    copies = {}
+                serial = old.site.serial
+                inner = [
+                    copies.get(c) or copies.setdefault(c, c.copy())
+                    for c in old.calls[next(filter(None, _traces(old))) :]
+                ]
+                stacks[at] = old._replace(calls=(*caller, *inner))
+            replayed = []
+        around = stack.calls if stack else ()

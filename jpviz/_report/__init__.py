@@ -1,0 +1,1 @@
+"""Numbers into words: overlays, tables and findings."""

@@ -1,0 +1,1 @@
+"""One module for each name that `color_by` takes, with its `overlay(graph)`."""

@@ -1,5 +1,0 @@
-"""A graph as versioned JSON; docs/files.md describes the format. Reading runs no code."""
-
-from jpviz._store.document import dumps, read
-
-__all__ = ["dumps", "read"]

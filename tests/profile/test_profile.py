@@ -1,0 +1,269 @@
+"""Real runs. A busy machine stretches any kernel, so these compare only very unequal work."""
+
+import time
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.sharding import Mesh, NamedSharding
+from jax.sharding import PartitionSpec as P
+
+import jpviz
+from jpviz._jax.profile import sampling
+from tests.profile.helpers import op_at, rows, seconds, share, time_of
+from tests.programs import models
+
+SQUARE = np.full((192, 192), 0.001, np.float32)
+
+
+def mix(x, rounds):
+    for _ in range(rounds):
+        x = jnp.tanh(x @ x)
+    return x
+
+
+def first(x):
+    return mix(x, 2)
+
+
+def second(x):
+    return mix(x, 20)
+
+
+def third(x):
+    return mix(x, 2)
+
+
+def three(x):
+    return third(second(first(x)))
+
+
+@pytest.fixture(scope="module")
+def program():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sampling, "_ALLOWANCE", 100)  # All five samples, however busy the machine.
+        return jpviz.profile(three)(SQUARE)
+
+
+def test_ten_times_the_work_ranks_first(program):
+    top = rows(time_of(program), "Time by group")[0]
+    assert top["Group"] == "second"
+    assert share(top) > 0.5
+    assert 4 <= int(top["place"]) < 44
+
+
+def test_lines_are_ranked(program):
+    top = rows(time_of(program), "Time by source line")[0]
+    assert top["Line"].endswith(f"test_profile.py:{mix.__code__.co_firstlineno + 2}")
+
+
+def test_the_stages_are_apart(program):
+    stages = {row["Stage"]: row for row in rows(time_of(program), "Stages")}
+    assert list(stages) == ["trace", "compile", "run"]
+    assert stages["run"]["Detail"].startswith("median of 5 runs without the profiler, ")
+    number, unit = stages["run"]["Detail"].split(", ")[1].split()
+    rate = float(number) * {"M": 1e6, "G": 1e9, "T": 1e12}[unit[0]]
+    by_hand = 24 * (2 * 192**3 + 192**2)
+    assert rate * seconds(stages["run"]["Time"]) == pytest.approx(by_hand, rel=0.02)
+
+
+@pytest.mark.once
+def test_every_view_shows_the_time(program, tmp_path):
+    assert "%" in program.draw(color_by="time").to_string()
+    assert "Time by group" in str(program)
+    program.save(tmp_path / "three.json")
+    assert jpviz.load(tmp_path / "three.json") == program
+
+
+def check_sums(program):
+    overlay, graph = time_of(program), program._graph
+    whole = seconds(overlay.summary)
+    groups = rows(overlay, "Time by group")
+    assert sum(seconds(row["Own time"]) for row in groups) == pytest.approx(whole, rel=0.011)
+    for title in ("Time by source line", "Time by kernel"):
+        parts = [seconds(row["Time"]) for row in rows(overlay, title)]
+        assert sum(parts) == pytest.approx(whole, rel=0.011)
+    placed = sum(overlay.amounts.get(str(at), 0) for at in range(len(graph.root.ops)))
+    assert placed + seconds(groups[-1]["Time"]) == pytest.approx(whole, rel=0.011)
+    for place, amount in overlay.amounts.items():
+        op_at(graph, place)
+        owner = place.rsplit(".", 2)[0]
+        assert 0 < amount <= overlay.amounts[owner] * (1 + 1e-9)
+    return groups
+
+
+def test_the_parts_sum_to_the_whole(program):
+    check_sums(program)
+
+
+@pytest.mark.once
+def test_a_train_step_is_placed_on_groups():
+    function, args = models.linen_train_step(1)
+    groups = check_sums(jpviz.profile(function)(*args))
+    outside = [row for row in groups if row["Group"] in ("(not placed)", "(train_step itself)")]
+    assert sum(map(share, outside)) <= 0.1
+    assert groups[0]["Group"] == "loss_fn"
+    assert "loss_fn/Transformer/Block_0/FeedForward_0" in [row["Group"] for row in groups]
+
+
+def filled(tree):
+    """Arrays for shapes, since compiling a model's initialisers takes longer than profiling it."""
+
+    def array(leaf):
+        if not isinstance(leaf, jax.ShapeDtypeStruct):
+            return leaf
+        if jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+            return jax.random.key(0)
+        return jax.device_put(np.ones(leaf.shape, leaf.dtype))
+
+    return jax.tree.map(array, tree)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("name", "size", "group"),
+    [("equinox_mlp_grad", (2,), "layers[1]"), ("diffrax_solve", (), "pendulum")],
+)
+def test_models(name, size, group):
+    import equinox as eqx
+
+    function, args = eqx.filter_eval_shape(models.CASES[name], *size)
+    groups = check_sums(jpviz.profile(function, runs=2)(*filled(args)))
+    assert any(row["Group"].endswith(group) for row in groups)
+
+
+@pytest.mark.once
+def test_an_nnx_module_is_left_as_it_was():
+    from flax import nnx
+
+    def state():
+        return [str(leaf) for leaf in jax.tree.leaves(nnx.state(module))]
+
+    module, args = filled(nnx.eval_shape(lambda: models.nnx_resnet(1)))
+    before = state()
+    check_sums(jpviz.profile(module, runs=2)(*args))
+    assert state() == before
+
+
+def test_a_loop_holds_its_body_and_only_the_branch_that_ran_has_time():
+    def function(x, flag):
+        x = jax.lax.scan(lambda c, _: (jnp.tanh(c @ c), None), x, length=30)[0]
+        return jax.lax.cond(flag, lambda x: x @ x.T, lambda x: jnp.sin(x @ x), x)
+
+    program = jpviz.profile(function, runs=2)(SQUARE, np.True_)
+    amounts, cond = time_of(program).amounts, len(program._graph.root.ops) - 1
+    assert amounts["0"] >= amounts["0.0.0"] + amounts["0.0.1"] - 1e-12
+    assert {place.split(".")[1] for place in amounts if place.startswith(f"{cond}.")} == {"1"}
+
+
+def test_donated_arguments_survive():
+    step = jax.jit(lambda x, key: (x + 1, jax.random.fold_in(key, 1)), donate_argnums=(0, 1))
+    x, key = jnp.arange(4.0), jax.random.key(7)
+    assert time_of(jpviz.profile(step, runs=3)(x, key)).amounts
+    assert x.tolist() == [0, 1, 2, 3]
+    assert jax.random.key_data(key).tolist() == [0, 7]
+
+
+@pytest.mark.skipif(not hasattr(jax, "new_ref"), reason="this JAX has no Refs")
+def test_refs_keep_their_contents():
+    given, held = jax.new_ref(jnp.zeros(2)), jax.new_ref(jnp.zeros(2))
+
+    def bump(ref):
+        ref[...] += 1
+        held[...] += 1
+
+    for function in (bump, jax.jit(bump)):
+        jpviz.profile(function, runs=1)(given)
+        assert given[...].tolist() == held[...].tolist() == [0, 0]
+
+
+def test_effects_fire_in_the_warm_up_and_in_each_run():
+    seen = []
+    jpviz.profile(lambda x: jax.debug.callback(lambda x: seen.append(int(x)), x), runs=4)(3)
+    assert seen == [3] * 5
+
+
+def test_a_sharded_program_puts_its_collective_on_the_product():
+    mesh = Mesh(np.array(jax.devices()[:2]), ("d",))
+    left = jax.device_put(SQUARE, NamedSharding(mesh, P(None, "d")))
+    program = jpviz.profile(lambda a, b, unused: jnp.sin(a) @ b, runs=2)(left, SQUARE, SQUARE)
+    overlay = time_of(program)
+    check_sums(program)
+    assert "all-reduce" in overlay.notes["1"].text
+    assert rows(overlay, "Stages")[1]["Detail"] == "for 2 × cpu"
+
+
+@pytest.mark.once
+def test_a_long_loop_is_recorded_in_part_and_scaled_up(monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_KERNELS", 20)
+    seen = []
+
+    def step(x, _):
+        jax.debug.callback(lambda: seen.append(time.sleep(0.01)))
+        return jnp.sin(x), None
+
+    overlay = time_of(jpviz.profile(lambda x: jax.lax.scan(step, x, length=60), runs=1)(1.0))
+    assert "estimated from the start of a call" in overlay.summary
+    assert overlay.amounts["0.0.0"] >= 0.5  # 60 sleeps, of which a third at most were recorded.
+    assert len(seen) == 120
+
+
+def test_shapes_alone_are_refused():
+    with pytest.raises(TypeError, match="x is a ShapeDtypeStruct, which has no values"):
+        jpviz.profile(three)(jax.ShapeDtypeStruct((2, 2), "float32"))
+
+
+def test_tracers_are_refused():
+    with pytest.raises(TypeError, match="x is a tracer"):
+        jax.eval_shape(jpviz.profile(first), SQUARE)
+
+
+def test_a_jaxpr_needs_its_arguments():
+    jaxpr = jax.make_jaxpr(jax.lax.sin)(SQUARE)
+    with pytest.raises(TypeError, match="needs 1 argument"):
+        jpviz.profile(jaxpr)()
+    assert list(time_of(jpviz.profile(jaxpr, runs=1)(SQUARE)).amounts) == ["0"]
+
+
+def test_a_running_profiler_is_left_running(tmp_path):
+    with jax.profiler.trace(tmp_path), pytest.raises(RuntimeError, match="already running"):
+        jpviz.profile(jax.lax.sin)(1.0)
+    assert list(tmp_path.rglob("*.xplane.pb"))
+
+
+def test_the_profiler_is_stopped_when_a_run_fails():
+    calls = []
+
+    def fail_later(x):
+        calls.append(x)
+        if len(calls) > 1:
+            raise ValueError("second call")
+        return x
+
+    def function(x):
+        return jax.pure_callback(fail_later, jax.typeof(x), x)
+
+    with pytest.raises(Exception, match="second call"):
+        jpviz.profile(function)(np.float32(1))
+    with pytest.raises(RuntimeError, match="No profile started"):
+        jax.profiler.stop_trace()
+
+
+def test_a_rewritten_convolution_goes_to_its_equation_and_not_to_what_uses_it():
+    def loss(kernel, images):
+        layout = ("NHWC", "HWIO", "NHWC")
+        return (
+            jax.lax.conv_general_dilated(images, kernel, (1, 1), "SAME", None, None, layout) ** 3
+        ).sum()
+
+    def step(kernel, images):
+        return jax.jit(jnp.square)(jax.jit(jax.grad(loss))(kernel, images))
+
+    program = jpviz.profile(step)(jnp.ones((3, 3, 4, 8)), jnp.ones((8, 64, 64, 4)))
+    kernels = [row for row in rows(time_of(program), "Time by kernel") if "conv" in row["Kernel"]]
+    heaviest = kernels[:2]
+    assert [op_at(program._graph, row["place"]).primitive for row in heaviest] == [
+        "conv_general_dilated"
+    ] * 2
+    assert heaviest[0]["place"] != heaviest[1]["place"]
