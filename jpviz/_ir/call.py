@@ -1,6 +1,9 @@
 """What is known of the traced call, beyond its jaxpr."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
+
+Role: TypeAlias = Literal["", "parameter", "state", "optimizer"]
+"""`state` is a model's batch statistics, random-number counters and caches."""
 
 
 class Leaf(NamedTuple):
@@ -10,11 +13,76 @@ class Leaf(NamedTuple):
     """Its name, then its pytree path: `("params", "['dense']", ".weight")`."""
     held: bool = False
     """An array that the callable holds, or a module's state that the call updates."""
+    role: Role = ""
+    same_as: int | None = None
+    """The first input that is the very same array, if that is an earlier one."""
 
     @property
     def name(self) -> str:
         return "".join(self.keys)
 
 
+class Static(NamedTuple):
+    """One field of a value that is part of jit's cache key."""
+
+    name: str
+    """Its path: `config.dropout`, `state.tx.update`."""
+    text: str
+    key: str
+    """Equal for two values exactly when JAX finds them equal. Not for display."""
+    compared_by: Literal["value", "identity", "hash"] = "value"
+    """Keys by identity, or by a class's own hash, can be compared only within one process."""
+
+
+class Placement(NamedTuple):
+    """Where an argument that is committed to devices lies."""
+
+    place: str
+    text: str
+    key: str
+    """Equal for two arrays exactly when JAX compiles the same program for them."""
+
+
+class StaleFunction(NamedTuple):
+    """A function that JAX has cached in a form that it no longer has."""
+
+    name: str
+    transform: str
+    """The primitive that holds the cached body."""
+    place: str = ""
+
+
+class Operand(NamedTuple):
+    """A value that a failing call was given."""
+
+    name: str
+    type: str
+    origin: str = ""
+    """The `file.py:12` that made it; empty for an argument or a constant."""
+    inputs: tuple[str, ...] = ()
+    """The arguments that it was computed from."""
+
+
+class Failure(NamedTuple):
+    """The exception that stopped tracing. The graph is the program as far as it got."""
+
+    exception: str
+    message: str
+    source: str
+    statement: str
+    operands: tuple[Operand, ...] = ()
+    place: str = ""
+
+
 class CallFacts(NamedTuple):
-    pass
+    """With the inputs' types and `Graph.structures`, all that jit's cache is keyed on."""
+
+    statics: tuple[Static, ...] = ()
+    """Static arguments, and the static fields of pytrees, field by field."""
+    placements: tuple[Placement, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()
+    """JAX's options that are part of the key, by name."""
+    process: str = ""
+    """Names the process, if any static is not compared by value."""
+    stale: tuple[StaleFunction, ...] = ()
+    failure: Failure | None = None
