@@ -1,7 +1,48 @@
-"""What `profile` measured."""
+"""What `profile` measured. Times are for one call of the function."""
 
+from collections import defaultdict
 from typing import NamedTuple
+
+from jpviz._ir.compiled import Kernel
+
+
+class KernelTime(NamedTuple):
+    kernel: Kernel
+    seconds: float
+    """Over all its launches. Kernels that run at once share that time."""
 
 
 class Profile(NamedTuple):
-    pass
+    run_seconds: float = 0.0
+    """From a call to its results; in a trace that the user recorded, to its last kernel's end."""
+    kernels: tuple[KernelTime, ...] = ()
+    """The slowest first. None at all if the profiler gave no events."""
+    trace_seconds: float | None = None
+    compile_seconds: float | None = None
+    plain_runs: int = 0
+    """Calls timed without the profiler. If there are any, `run_seconds` is their median."""
+    profiled_runs: int = 0
+    devices: int = 1
+    device_kind: str = ""
+    overhead_seconds: float = 0.0
+    """What the profiler itself added to the kernels. It has been taken out of their times."""
+    unrecorded_seconds: float | None = None
+    """If only the start of a call was recorded: the part of the run that no kernel accounts for."""
+
+    @property
+    def seconds(self) -> float:
+        """The time during which any kernel ran."""
+        return sum(timed.seconds for timed in self.kernels) + (self.unrecorded_seconds or 0)
+
+    @property
+    def unplaced_seconds(self) -> float:
+        unplaced = (timed.seconds for timed in self.kernels if not timed.kernel.fractions)
+        return sum(unplaced) + (self.unrecorded_seconds or 0)
+
+    def seconds_by_place(self) -> dict[str, float]:
+        """Each operation's own time, less its bodies', over all the trips of the loops round it."""
+        found: dict[str, float] = defaultdict(float)
+        for kernel, seconds in self.kernels:
+            for place, fraction in kernel.fractions.items():
+                found[place] += seconds * fraction
+        return dict(found)
