@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
+from jpviz._ir.cache_key import KeyPart
+
 Role: TypeAlias = Literal["", "parameter", "state", "optimizer"]
 """`state` is a model's batch statistics, random-number counters and caches."""
 
@@ -20,27 +22,6 @@ class Leaf(NamedTuple):
     @property
     def name(self) -> str:
         return "".join(self.keys)
-
-
-class Static(NamedTuple):
-    """One field of a value that is part of jit's cache key."""
-
-    name: str
-    """Its path: `config.dropout`, `state.tx.update`."""
-    text: str
-    key: str
-    """Equal for two values exactly when JAX finds them equal. Not for display."""
-    compared_by: Literal["value", "identity", "hash"] = "value"
-    """Keys by identity, or by a class's own hash, can be compared only within one process."""
-
-
-class Placement(NamedTuple):
-    """Where an argument that is committed to devices lies."""
-
-    place: str
-    text: str
-    key: str
-    """Equal for two arrays exactly when JAX compiles the same program for them."""
 
 
 class StaleFunction(NamedTuple):
@@ -75,14 +56,7 @@ class Failure(NamedTuple):
 
 
 class CallFacts(NamedTuple):
-    """With the inputs' types and `Graph.structures`, all that jit's cache is keyed on."""
-
-    statics: tuple[Static, ...] = ()
-    """Static arguments, and the static fields of pytrees, field by field."""
-    placements: tuple[Placement, ...] = ()
-    settings: tuple[tuple[str, str], ...] = ()
-    """JAX's options that are part of the key, by name."""
-    process: str = ""
-    """Names the process, if any static is not compared by value."""
+    cache_key: tuple[KeyPart, ...] = ()
+    """Empty if it is not known."""
     stale: tuple[StaleFunction, ...] = ()
     failure: Failure | None = None

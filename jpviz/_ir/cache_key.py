@@ -1,0 +1,39 @@
+"""The key under which `jax.jit` caches a call: two calls with equal keys share one executable."""
+
+from collections.abc import Hashable
+from typing import Literal, NamedTuple, Self
+
+
+class Compared(str):
+    """The text of a value, with a token that is equal exactly when JAX finds the values equal.
+
+    Only the text is saved, so that a file is the same in every run.
+    """
+
+    token: Hashable
+
+    @classmethod
+    def of(cls, text: str, token: Hashable) -> Self:
+        compared = cls(text)
+        compared.token = token
+        return compared
+
+
+class KeyPart(NamedTuple):
+    """One leaf, container or field of the key. A container comes before its members."""
+
+    path: str
+    """`x`, `params['w']`, `config.dropout`; for a setting, its name."""
+    kind: Literal[
+        "array", "static", "flag", "object", "container", "passing", "setting", "function"
+    ]
+    """A `flag` is a bool that may be static or traced, as the function is not jitted yet. The text
+    of an `object` does not tell whether JAX finds it equal to another."""
+    text: str
+    """Of an array, its dtype."""
+    shape: tuple[int | str, ...] = ()
+    weak: bool = False
+    split: tuple[tuple[str, ...], ...] | None = None
+    """The mesh axes that split each dimension of an array."""
+    devices: str = ""
+    """What an array is committed to; empty if it is uncommitted."""
