@@ -5,7 +5,6 @@ the index of a value of the same body. Records are named tuples because a large 
 hundreds of thousands of them, and they refer to each other by index so that nothing recurses.
 """
 
-import math
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -16,44 +15,10 @@ from jpviz._ir.device import Device
 from jpviz._ir.overlay import Finding, Overlay
 from jpviz._ir.profile import Profile
 from jpviz._ir.run import Run
+from jpviz._ir.types import Type
 
 Param: TypeAlias = "bool | int | float | str | tuple[Param, ...] | None"
 Phase: TypeAlias = Literal["", "forward", "backward", "recompute"]
-
-
-class Type(NamedTuple):
-    dtype: str
-    """JAX's short name: `f32`, `bf16`, `bool`, `key<fry>`."""
-    shape: tuple[int | str, ...]
-    """A symbolic dimension is its text."""
-    itemsize: int
-    weak: bool = False
-    kind: Literal["array", "ref", "opaque"] = "array"
-    """An opaque type, such as a token, has only its name, in `dtype`."""
-    sharding: tuple[tuple[str, ...], ...] | None = None
-    """The mesh axes that split each dimension, where that is known."""
-
-    @property
-    def size(self) -> int | None:
-        """The number of elements; None if a dimension is symbolic."""
-        known = [extent for extent in self.shape if isinstance(extent, int)]
-        return math.prod(known) if len(known) == len(self.shape) else None
-
-    @property
-    def nbytes(self) -> int | None:
-        size = self.size
-        return None if size is None else size * self.itemsize
-
-    @property
-    def text(self) -> str:
-        if self.kind == "opaque":
-            return self.dtype
-        split = self.sharding or [()] * len(self.shape)
-        extents = ",".join(
-            f"{extent}@{'+'.join(axes)}" if axes else str(extent)
-            for extent, axes in zip(self.shape, split)
-        )
-        return f"{'Ref ' if self.kind == 'ref' else ''}{self.dtype}[{extents}]"
 
 
 class Value(NamedTuple):
@@ -134,6 +99,12 @@ class Group(NamedTuple):
     phase: Phase = ""
     frame: int | None = None
     """Where it was called."""
+    call: int = 0
+    """Equal for the groups of one Python call, in any body and any phase; 0 if unknown."""
+    package: str = ""
+    """The installed package that it belongs to: empty for the user's code, `jax` for JAX's."""
+    transforms: tuple[str, ...] = ()
+    """Those between its parent and it, outermost first: `("vmap", "grad")`."""
 
 
 class Body(NamedTuple):
@@ -150,6 +121,13 @@ class Body(NamedTuple):
     """Each before the groups inside it."""
     size: int
     """How many operations it draws when every call in it is unfolded."""
+    package: str = ""
+    class_name: str = ""
+    """If its function is a module's call."""
+    transforms: tuple[str, ...] = ()
+    """Those between its function and that function's caller, outermost first."""
+    call: int = 0
+    """Its function's, numbered as `Group.call` is."""
 
 
 class Frame(NamedTuple):
@@ -161,6 +139,15 @@ class Frame(NamedTuple):
     library: bool = False
     callee: str = ""
     """What the line calls, as it spells it: `jnp.where`."""
+    statement: int = 0
+    """The first line of the statement that the position is in; 0 if unknown."""
+    text: str = ""
+    """That statement as one line: a compound one's header, or in a lambda the lambda's body.
+
+    Of a library's code, only a module's call has this and `expression`.
+    """
+    expression: str = ""
+    """The source of the very expression at the position: `x @ w`."""
 
 
 class Graph(NamedTuple):
@@ -190,6 +177,8 @@ class Graph(NamedTuple):
     profile: Profile | None = None
     comparison: Comparison | None = None
     device: Device | None = None
+    output_names: tuple[tuple[str, ...], ...] = ()
+    """What the user would call each output, as keys like a `Leaf`'s; none in an old file."""
 
     @property
     def root(self) -> Body:

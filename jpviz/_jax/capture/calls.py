@@ -9,8 +9,10 @@ class Call:
     """One call of a Python function or, if `entry`, one call from outside JAX into it."""
 
     __slots__ = (
+        "applies",
         "arguments",
         "axis",
+        "callee",
         "caller",
         "class_name",
         "code",
@@ -21,6 +23,7 @@ class Call:
         "package",
         "path",
         "serial",
+        "transforms",
         "wrapper",
         "wraps",
     )
@@ -53,6 +56,12 @@ class Call:
         """For a library's decorator round a function of the same library: that function."""
         self.axis = ""
         """For a vmap with an axis_name: `batch=4`."""
+        self.transforms: tuple[str, ...] = ()
+        """Those that were applied between its caller and it."""
+        self.applies = ""
+        """For a call into JAX: the transformation that it is."""
+        self.callee: Call | None = None
+        """For the base of a recording: the function that was traced."""
         self.arguments: dict[Any, str] | None = None
         """Its names for the inputs of the jaxpr that it was traced to."""
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import jax
 
 import jpviz
+from jpviz._jax.capture.transforms import transform_of
 
 TRACED = 1
 """JAX started a new jaxpr."""
@@ -18,6 +19,8 @@ DIFFERENTIATED = 2
 API_WRAPPER = "reraise_with_filtered_traceback"
 """JAX's wrapper around its public functions: the frame after it has the name."""
 VMAP = "vmap_f"
+FORWARD_METHODS = ("__call__", "call")
+"""Those that apply a module."""
 CONSTRUCTORS = frozenset({"__init__", "__post_init__", "__check_init__"})
 
 _JAX = os.path.dirname(jax.__file__)
@@ -48,6 +51,7 @@ class CodeFacts(NamedTuple):
     crossing: int
     package: str
     """The installed package that it belongs to; empty for the user's own files."""
+    transform: str = ""
 
 
 class CodeIndex(dict[int, CodeFacts]):
@@ -61,7 +65,7 @@ class CodeIndex(dict[int, CodeFacts]):
         facts = self.get(id(code))
         if facts is None:
             facts = self[id(code)] = _facts(code)
-            if facts.hidden and not facts.crossing and code.co_name != VMAP:
+            if facts.hidden and not facts.crossing and not facts.transform:
                 self.routine.add(id(code))
         return facts
 
@@ -90,14 +94,14 @@ def _facts(code: CodeType) -> CodeFacts:
     file, name = code.co_filename, code.co_name
     if is_jax(file):
         crossing = TRACED if name.startswith("trace_to_jaxpr") else 0
-        return CodeFacts(
-            code, True, True, crossing | DIFFERENTIATED * (name in _DIFFERENTIATORS), "jax"
-        )
+        crossing |= DIFFERENTIATED if name in _DIFFERENTIATORS else 0
+        return CodeFacts(code, True, True, crossing, "jax", transform_of(code))
     installed = installed_path(file)
     hidden = file.startswith((_OURS + os.sep, "<@beartype", "<frozen")) or (
         bool(_PLUMBING.match(installed)) if installed else file.startswith(_STDLIB + os.sep)
     )
-    return CodeFacts(code, False, hidden, 0, installed.partition("/")[0])
+    transform = "grad" if hidden and code.co_qualname == "_GradWrapper.__call__" else ""
+    return CodeFacts(code, False, hidden, 0, installed.partition("/")[0], transform)
 
 
 def is_comprehension(code: CodeType) -> bool:

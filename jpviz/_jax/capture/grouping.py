@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from jpviz._ir import Group
 from jpviz._ir.graph import Phase
 from jpviz._jax.capture.calls import Call
-from jpviz._jax.capture.code import DIFFERENTIATED, is_comprehension, is_solver
+from jpviz._jax.capture.code import DIFFERENTIATED, FORWARD_METHODS, is_comprehension, is_solver
 from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack
-from jpviz._jax.capture.titles import FORWARD_METHODS, call_name, called_by_user
+from jpviz._jax.capture.titles import call_name, called_by_user
+from jpviz._jax.capture.transforms import transforms_between
 
 _ARITHMETIC = re.compile(r"r?(add|sub|mul|truediv|pow|matmul|and|or|xor)|neg|eq|ne|[lg][te]")
 
@@ -46,8 +47,20 @@ class Grouping(NamedTuple):
     """The call that the whole body was traced from."""
 
 
+class CallNumbers(dict[Any, int]):
+    """`Group.call` by call or scope, counted from 1 in the order in which they are met."""
+
+    def __missing__(self, source: Any) -> int:
+        number = self[source] = len(self) + 1
+        return number
+
+
 def group(
-    stacks: Sequence[Stack], phases: Sequence[Phase], user_bodies: set[int], sources: Sources
+    stacks: Sequence[Stack],
+    phases: Sequence[Phase],
+    user_bodies: set[int],
+    sources: Sources,
+    numbers: CallNumbers,
 ) -> Grouping:
     """`user_bodies` are the equations that hold a body which is not JAX's own."""
     root = _runs(stacks, phases)
@@ -57,11 +70,21 @@ def group(
     if top is not None and isinstance(top.source, Call) and not top.source.entry and _is_first(top):
         function, root = top.source, top
     groups: list[Group] = []
-    pending: list[tuple[_Run, int | None]] = [(run, None) for run in reversed(root.inside)]
+    pending: list[tuple[_Run, int | None, Call | None]]
+    pending = [(run, None, function) for run in reversed(root.inside)]
     while pending:
-        run, parent = pending.pop()
-        pending += [(inner, len(groups)) for inner in reversed(run.inside)]
-        groups.append(_describe(run, parent, sources))
+        run, parent, outer = pending.pop()
+        call = run.source
+        described = _describe(run, parent, sources)
+        if isinstance(call, Call):
+            transforms = transforms_between(outer, call)
+            described = described._replace(call=numbers[call], transforms=transforms)
+            outer = call
+        else:
+            around = outer if parent is None else groups[parent].call
+            described = described._replace(call=numbers[around, call])
+        pending += [(inner, len(groups), outer) for inner in reversed(run.inside)]
+        groups.append(described)
     return Grouping(tuple(groups), function)
 
 
@@ -254,4 +277,5 @@ def _describe(run: _Run, parent: int | None, sources: Sources) -> Group:
         library,
         run.phase,
         frame,
+        package=call.package if library else "",
     )

@@ -76,6 +76,7 @@ class Recorder:
         if top.variables is not None:
             variables.read(top, SITES)
         crossing = 0
+        transforms: tuple[str, ...] = ()
         call = top.call
         routine = codes.routine
         for frame in reversed(fresh):
@@ -89,8 +90,12 @@ class Recorder:
                 or (facts.jax and not call.entry and facts.code.co_name != API_WRAPPER)
             ):
                 call = self._push(frame, facts, crossing)
-                call.axis = axis
-                crossing = 0
+                call.axis, call.transforms, call.applies = axis, transforms, facts.transform
+                crossing, transforms = 0, ()
+                if self.base.callee is None and not (call.entry or call.wrapper):
+                    self.base.callee = call
+            elif facts.transform:
+                transforms += (facts.transform,)
             crossing |= facts.crossing
         SITES[id(traceback)] = Site(traceback, call, crossing, next(_serials))
 

@@ -1,11 +1,8 @@
 """What the user would call a call."""
 
 from jpviz._jax.capture.calls import Call
-from jpviz._jax.capture.code import CONSTRUCTORS
+from jpviz._jax.capture.code import CONSTRUCTORS, FORWARD_METHODS
 from jpviz._jax.capture.sources import Sources
-
-FORWARD_METHODS = ("__call__", "call")
-"""Those that apply a module."""
 
 _JAX_WRAPPERS = frozenset(
     {

@@ -9,13 +9,14 @@ from jpviz._ir import Body, Graph, Leaf, Op, Region, Type, Value
 from jpviz._ir.graph import Phase
 from jpviz._jax import compat, plain, rules
 from jpviz._jax.capture.calls import Call
-from jpviz._jax.capture.code import is_jax, is_solver, package_of
+from jpviz._jax.capture.code import FORWARD_METHODS, is_jax, is_solver, package_of
 from jpviz._jax.capture.constants import array_name
-from jpviz._jax.capture.grouping import group
+from jpviz._jax.capture.grouping import CallNumbers, group
 from jpviz._jax.capture.naming import input_names, result_names
 from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack, StackReader
 from jpviz._jax.capture.titles import call_name
+from jpviz._jax.capture.transforms import transforms_between
 
 _KEY = re.compile(r"\[[^\]]*\]|\.\w+|[^\[.]+")
 
@@ -66,6 +67,7 @@ class Walk:
         self._base = base
         self._sources = Sources(home_package)
         self._stacks = StackReader()
+        self._numbers = CallNumbers()
         self._bodies: list[Body] = []
         self._done: dict[Any, tuple[int, Any]] = {}
         self._types: dict[Any, Type] = {}
@@ -95,6 +97,9 @@ class Walk:
             elif _identity(inner[0]) not in self._done:
                 pending.append(self._begin(*inner))
         self._bodies[-1] = self._bodies[-1]._replace(name=name)
+        if self._base and self._base.callee:
+            transforms = transforms_between(self._base, self._base.callee)
+            self._bodies[-1] = self._bodies[-1]._replace(transforms=transforms)
         sources = self._sources
         excerpts = {file: dict(sorted(lines.items())) for file, lines in sources.excerpts.items()}
         mesh = tuple(self._mesh.items())
@@ -177,26 +182,36 @@ class Walk:
             name = eqn.primitive.name
             ops.append(Op(name, operands, results, params, frame, phase, effects, form, regions))
         outputs = tuple(map(use, jaxpr.outvars))
-        groups, function = group(stacks, phases, user_bodies, sources)
-        name, origin = self._function(pending.source, function, stacks)
-        return Body(
-            name, origin, tuple(values), inputs, tuple(consts), outputs, tuple(ops), groups, size
+        groups, function = group(stacks, phases, user_bodies, sources, self._numbers)
+        name, origin, package = self._function(pending.source, function, stacks)
+        body = Body(
+            name, origin, tuple(values), inputs, tuple(consts), outputs, tuple(ops), groups, size,
+            package,
+        )  # fmt: skip
+        if function is None:
+            return body
+        return body._replace(
+            class_name=function.class_name if function.code.co_name in FORWARD_METHODS else "",
+            transforms=transforms_between(None, function),
+            call=self._numbers[function],
         )
 
-    def _function(self, jaxpr: Any, call: Call | None, stacks: list[Stack]) -> tuple[str, Any]:
+    def _function(self, jaxpr: Any, call: Call | None, stacks: list[Stack]) -> tuple[str, Any, str]:
+        """The name, origin and package of the function that a body was traced from."""
         name, file = function_of(jaxpr)
         if call is not None:
             name = call_name(call, self._sources)
         elif is_solver(file):
-            return name, "library"
+            return name, "library", "jax"
         else:
             call = next((c for stack in stacks for c in stack.calls if not c.entry), None)
             if call is not None and name == "__call__":
                 name = call_name(call, self._sources)
         if call is None and (not file or is_jax(file)):
-            return name, "jax"
+            return name, "jax", "jax"
         package = call.package if call else package_of(file)
-        return name, "library" if self._sources.is_library(package) else "user"
+        is_library = self._sources.is_library(package)
+        return (name, "library", package) if is_library else (name, "user", "")
 
     def _value(self, aval: Any) -> Value:
         known = self._unnamed.get(id(aval))
