@@ -37,3 +37,5 @@ class KeyPart(NamedTuple):
     """The mesh axes that split each dimension of an array."""
     devices: str = ""
     """What an array is committed to; empty if it is uncommitted."""
+    value: str = ""
+    """Of a Python number that is traced. It is no part of the key, but a diff mentions it."""

@@ -101,7 +101,7 @@ class _TreeReader:
         elif is_bool and not self._is_jitted:
             yield KeyPart(path, "flag", str(leaf))
         else:
-            yield self._array(path, leaf)
+            yield self._array(path, leaf)._replace(value=str(leaf))
 
     def _array(self, path: str, leaf: Any) -> KeyPart:
         type_ = plain.type_of(leaf if isinstance(leaf, jax.core.ShapedArray) else jax.typeof(leaf))
@@ -148,17 +148,29 @@ def _metadata_parts(path: str, node: Any, children: Collection[str], aux: Any) -
                 if f".{name}" not in children and hasattr(node, name):
                     yield from _static_parts(f"{path}.{name}", getattr(node, name))
             return
-    groups = aux if isinstance(aux, tuple) and not _is_attributes(aux) else (aux,)
+    for name, value in _named_metadata(node, aux):
+        yield from _static_parts(f"{path}.{name}", value)
+
+
+def _named_metadata(node: Any, aux: Any) -> Iterator[tuple[str, Any]]:
+    """Libraries keep (name, value) pairs, or a tuple of names and one of their values."""
+    groups = aux if type(aux) is tuple and not _is_pairs(aux) else (aux,)
+    attributes = getattr(node, "__dict__", {})
+    names: tuple[str, ...] = ()
     for at, group in enumerate(groups):
-        if _is_attributes(group):
-            for name, value in group:
-                yield from _static_parts(f"{path}.{name}", value)
-        elif not isinstance(group, tuple) or group:
-            yield from _static_parts(f"{path}.<metadata {at}>", group)
+        is_tuple = type(group) is tuple
+        if _is_pairs(group):
+            yield from group
+        elif is_tuple and all(type(name) is str and name in attributes for name in group):
+            names = group
+        elif is_tuple and len(group) == len(names):
+            yield from zip(names, group)
+        else:
+            own = [name for name, value in attributes.items() if value is group]
+            yield own[0] if len(own) == 1 else f"<metadata {at}>", group
 
 
-def _is_attributes(aux: Any) -> bool:
-    """Whether it is (name, value) pairs."""
+def _is_pairs(aux: Any) -> bool:
     if not isinstance(aux, tuple | list):
         return False
     return all(type(pair) is tuple and len(pair) == 2 and type(pair[0]) is str for pair in aux)
