@@ -30,6 +30,37 @@ class Table(NamedTuple):
     rows: tuple[Row, ...]
 
 
+class Axis(NamedTuple):
+    title: str
+    unit: str = ""
+    """As an overlay's."""
+    log: bool = False
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    label: str = ""
+    place: str = ""
+    """What selecting the point shows."""
+
+
+class Curve(NamedTuple):
+    name: str
+    points: tuple[Point, ...]
+    joined: bool = True
+    """A line through the points, or else a mark at each."""
+
+
+class Plot(NamedTuple):
+    """Views leave out a point that is not finite, or not positive on a logarithmic axis."""
+
+    title: str
+    x: Axis
+    y: Axis
+    curves: tuple[Curve, ...]
+
+
 class Overlay(NamedTuple):
     name: str
     """The word for `color_by`."""
@@ -60,6 +91,7 @@ class Overlay(NamedTuple):
     tables: tuple[Table, ...] = ()
     series: tuple[tuple[str, float], ...] = ()
     """A plot over the program: (path, amount) in the order of execution."""
+    plots: tuple[Plot, ...] = ()
 
 
 class Finding(NamedTuple):
@@ -71,3 +103,5 @@ class Finding(NamedTuple):
     """`file.py:12`; empty if there is no source."""
     remedy: str = ""
     place: str = ""
+    badge: str = ""
+    """A few words, drawn on the node. If empty, the kind is drawn."""

@@ -31,6 +31,14 @@ def path_of(place: str) -> Path | None:
     return tuple(map(int, place.split("."))) if is_path else None
 
 
+def shared_of(place: str) -> tuple[int, int] | None:
+    """The body and index of a shared place; None for any other."""
+    if not place.startswith("b"):
+        return None
+    body, _, index = place[1:].partition(".")
+    return int(body), int(index)
+
+
 def ops_along(graph: Graph, path: Path) -> list[tuple[int, int, Op]]:
     """(body, index, operation) for each operation on the way down, the named one last."""
     steps = []

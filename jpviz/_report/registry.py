@@ -4,20 +4,30 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Iterator
+from types import ModuleType
 
 from jpviz._analysis import findings
 from jpviz._ir import Finding, Graph, Note, Overlay
+from jpviz._ir.cache import cache_of
 from jpviz._report import findings as rules
 from jpviz._report import overlays
 
-_OVERLAYS = [module.name for module in pkgutil.iter_modules(overlays.__path__)]
+
+def _modules_of(package: ModuleType) -> list[str]:
+    names = (module.name for module in pkgutil.iter_modules(package.__path__))
+    return [name for name in names if not name.startswith("_")]
+
+
+KINDS = _modules_of(rules)
+"""The kinds of finding. Each is a module with a function `find(graph)`."""
+_OVERLAYS = _modules_of(overlays)
 """Each module's `overlay(graph)` gives None where it has nothing to say. A plain picture needs none
 of them, so they load on first use."""
 
 
 def _found(graph: Graph) -> Iterator[Finding]:
-    for module in pkgutil.iter_modules(rules.__path__):
-        yield from importlib.import_module(f"{rules.__name__}.{module.name}").find(graph)
+    for kind in KINDS:
+        yield from importlib.import_module(f"{rules.__name__}.{kind}").find(graph)
 
 
 class Facts:
@@ -25,6 +35,7 @@ class Facts:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        self._cache = cache_of(graph)  # The analyses last as long as this does.
         self._known: dict[str, Overlay | None] = {
             overlay.name: overlay for overlay in graph.overlays
         }
@@ -60,7 +71,8 @@ class Facts:
     def finding_marks(self) -> Overlay:
         notes: dict[str, Note] = {}
         for finding in self.findings:
-            note = Note(f"{finding.message}\n{finding.remedy}".strip(), finding.kind, "warning")
+            text = f"{finding.message}\n{finding.remedy}".strip()
+            note = Note(text, finding.badge or finding.kind, "warning")
             if (known := notes.get(finding.place)) is not None:
                 note = Note(f"{known.text}\n{note.text}", f"{known.badge}, {note.badge}", "warning")
             notes[finding.place] = note

@@ -11,7 +11,8 @@ from jpviz._format import shorten
 from jpviz._ir import Frame, Graph, Group, Op, Param, Port, Type, Value
 
 _ROWS = (Frame, Group, Op, Port, Value)
-"""Numerous, so written as arrays of their fields, less the defaults at the end."""
+"""Numerous, so written as arrays of their fields, less the defaults at the end. The document's
+`layouts` name those fields, so a record can gain some and old files still open."""
 _TABLES = {"types": Type, "params": Op.__annotations__["params"]}
 """Repetitive, so written once in a table and referred to by index."""
 _DEEPEST_PARAM = 64
@@ -37,13 +38,14 @@ class _Codec(NamedTuple):
 
 
 def encoded(graph: Graph) -> dict[str, Any]:
-    codecs = _Codecs()
+    layouts = {row.__name__.lower(): row._fields for row in _ROWS}
+    codecs = _Codecs(layouts)
     program = codecs.of(Graph).encode(graph)
-    return {**codecs.tables, "program": program}
+    return {"layouts": layouts, **codecs.tables, "program": program}
 
 
 def decoded(document: Mapping[str, Any]) -> Graph:
-    codecs = _Codecs()
+    codecs = _Codecs(_member(document, "layouts", _mapping(str, _sequence(_SCALARS[str]))))
     for name, hint in _TABLES.items():
         codecs.tables[name] += _member(document, name, _sequence(codecs.in_place(hint)))
     return typing.cast(Graph, _member(document, "program", codecs.of(Graph)))
@@ -52,7 +54,8 @@ def decoded(document: Mapping[str, Any]) -> Graph:
 class _Codecs:
     """The codecs of one document, which share its tables."""
 
-    def __init__(self) -> None:
+    def __init__(self, layouts: Mapping[str, tuple[str, ...]]) -> None:
+        self._layouts = layouts
         self.tables: dict[str, list[Any]] = {name: [] for name in _TABLES}
 
     def of(self, hint: Any) -> _Codec:
@@ -75,7 +78,9 @@ class _Codecs:
         if origin is Mapping:
             return _mapping(args[0], self.of(args[1]))
         fields = {name: self.of(hint.__annotations__[name]) for name in hint._fields}
-        return _row(hint, list(fields.values())) if hint in _ROWS else _record(hint, fields)
+        if hint in _ROWS:
+            return _row(hint, fields, self._layouts.get(hint.__name__.lower(), ()))
+        return _record(hint, fields)
 
 
 def _wrong(found: Any, expected: str) -> Damage:
@@ -195,9 +200,14 @@ def _fixed(codecs: list[_Codec], fewest: int | None = None) -> _Codec:
     return _Codec(lambda members: [encode(m) for encode, m in zip(encoders, members)], decode)
 
 
-def _row(record: Any, codecs: list[_Codec]) -> _Codec:
-    defaults = [record._field_defaults.get(name, _REQUIRED) for name in record._fields]
-    encode_all, decode_all = _fixed(codecs, defaults.count(_REQUIRED))
+def _row(record: Any, fields: dict[str, _Codec], layout: tuple[str, ...]) -> _Codec:
+    required = tuple(name for name in fields if name not in record._field_defaults)
+    if layout[: len(required)] != required or len(fields.keys() & layout) < len(layout):
+        raise Damage(
+            "does not list the fields of that record", f"layouts.{record.__name__.lower()}"
+        )
+    defaults = [record._field_defaults.get(name, _REQUIRED) for name in layout]
+    encode_all, decode_all = _fixed([fields[name] for name in layout], len(required))
 
     def encode(value: Any) -> Any:
         stop = len(value)
@@ -205,7 +215,9 @@ def _row(record: Any, codecs: list[_Codec]) -> _Codec:
             stop -= 1
         return encode_all(value[:stop])
 
-    return _Codec(encode, lambda data: record(*decode_all(data)))
+    if layout == record._fields[: len(layout)]:
+        return _Codec(encode, lambda data: record(*decode_all(data)))
+    return _Codec(encode, lambda data: record(**dict(zip(layout, decode_all(data)))))
 
 
 def _record(record: Any, fields: dict[str, _Codec]) -> _Codec:

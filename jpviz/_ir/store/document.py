@@ -12,11 +12,12 @@ from jpviz._format import printable
 from jpviz._ir import Graph
 from jpviz._ir.store.codec import Damage, decoded, encoded
 from jpviz._ir.store.invariants import check
+from jpviz._ir.store.migrations import migrated
 
 FORMAT = "jpviz"
-VERSION = 1
+VERSION = 2
 
-_CONTENT = ("types", "params", "program")
+_CONTENT = ("layouts", "types", "params", "program")
 _HEADER = re.compile(r'"format"\s*:\s*"jpviz"')
 _CUT_TOKEN = re.compile(r"[\w.+\\-]*[\s\0]*")
 _FOREIGN = "is not a program that jpviz saved as .json"
@@ -46,7 +47,8 @@ def read(path: str | os.PathLike[str]) -> Graph:
 
 def _checksum(document: dict[str, Any]) -> str:
     """Of the content alone: spacing, the order of keys and 1.0 written as 1 do not change it."""
-    text = json.dumps([document[name] for name in _CONTENT], separators=(",", ":"), sort_keys=True)
+    content = [document[name] for name in _CONTENT if name in document]
+    text = json.dumps(content, separators=(",", ":"), sort_keys=True)
     plain = re.sub(r"\.0(?=[,\]}])", "", text)
     return f"{zlib.crc32(plain.encode()):08x}"
 
@@ -86,7 +88,7 @@ def _graph_in(document: Any) -> Graph:
             f"is in format version {version}, from a newer jpviz; this one reads up to version "
             f"{VERSION}. Upgrade jpviz to open it"
         )
-    graph = decoded(document)
+    graph = decoded(migrated(document, version))
     check(graph)
     if "checksum" in document and document["checksum"] != _checksum(document):
         raise Damage(

@@ -1,0 +1,71 @@
+"""Amounts added up through calls, branches and loops, once for each body."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from jpviz._ir import Graph, Op
+from jpviz._ir.repetition import running_regions, runs_of
+
+ByBody: TypeAlias = Mapping[int, Mapping[int, float | None]]
+"""By body, then by operation: the amount for one run. None is unknown."""
+
+
+class Total(NamedTuple):
+    amount: float = 0
+    unknown: int = 0
+    """How many operations of unknown amount it leaves out."""
+
+
+def added(totals: Iterable[Total]) -> Total:
+    amount: float = 0
+    unknown = 0
+    for total in totals:
+        amount += total.amount
+        unknown += total.unknown
+    return Total(amount, unknown)
+
+
+class Totals:
+    """A scan counts once for each step, a while loop once, and a cond as its largest branch.
+
+    An amount that is given for an operation with bodies stands for all that is in them.
+    """
+
+    def __init__(self, graph: Graph, own: ByBody, per_device: bool = False) -> None:
+        self.own = own
+        self._per_device = per_device
+        self.ops: list[dict[int, Total]] = []
+        """By body, then by operation: the amount in one run of that body, where there is any."""
+        self.bodies: list[Total] = []
+        for number, body in enumerate(graph.bodies):
+            given = own.get(number, {})
+            totals = {
+                at: Total(0, 1) if amount is None else Total(amount)
+                for at, amount in given.items()
+                if amount != 0
+            }
+            for at, op in enumerate(body.ops):
+                if op.regions and at not in given and any(inside := self._inside(op)):
+                    totals[at] = inside
+            self.ops.append(totals)
+            self.bodies.append(added(totals.values()))
+        self.total = self.bodies[-1]
+
+    def runs(self, op: Op) -> int | None:
+        return runs_of(op, self._per_device)
+
+    def counted_regions(self, op: Op) -> list[int]:
+        """The regions whose amounts make up an operation's."""
+        slots = [slot for slot, _ in running_regions(op)]
+        if op.form == "cond":
+            return [max(slots, key=lambda slot: self.bodies[op.regions[slot].body])]
+        return slots
+
+    def _inside(self, op: Op) -> Total:
+        inside = added(self.bodies[op.regions[slot].body] for slot in self.counted_regions(op))
+        runs = self.runs(op)
+        if runs is None:
+            return Total(0, int(any(inside)))
+        if op.form == "cond":  # The largest branch may be the one whose amount is not known.
+            return Total(inside.amount, max(self.bodies[r.body].unknown for r in op.regions))
+        return Total(runs * inside.amount, inside.unknown if runs else 0)

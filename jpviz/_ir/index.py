@@ -1,0 +1,151 @@
+"""The index of a graph: how often a place runs, and in which module, function, pass and statement.
+
+A body is indexed when it is first asked about, and once however often it is called.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+from jpviz._ir.cache import per_graph
+from jpviz._ir.fingerprints import Fingerprints
+from jpviz._ir.graph import Frame, Graph, Op, Phase
+from jpviz._ir.places import Path, ops_along, path_of, shared_of
+from jpviz._ir.repetition import running_regions, trips_of
+
+
+class Scope(NamedTuple):
+    """A call of a module or function that encloses an operation."""
+
+    name: str
+    class_name: str
+    """A module's class; empty for a function."""
+    frame: int | None
+    """Where it was called."""
+
+
+class Index:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.fingerprints = Fingerprints(graph)
+        self._makers: dict[int, dict[int, int]] = {}
+        self._positions: dict[int, dict[int, int]] = {}
+        self._groups: dict[int, list[int | None]] = {}
+        self._scopes: dict[int, dict[int | None, tuple[Scope, ...]]] = {}
+        self._user_frames: dict[int | None, Frame | None] = {None: None}
+
+    def maker(self, body: int, value: int) -> int | None:
+        """The index of the operation whose result a value is."""
+        if body not in self._makers:
+            ops = enumerate(self.graph.bodies[body].ops)
+            self._makers[body] = {result: at for at, op in ops for result in op.results}
+        return self._makers[body].get(value)
+
+    def position(self, body: int, value: int) -> int | None:
+        """Which of its body's inputs a value is."""
+        if body not in self._positions:
+            self._positions[body] = {v: at for at, v in enumerate(self.graph.bodies[body].inputs)}
+        return self._positions[body].get(value)
+
+    def path(self, place: str) -> Path | None:
+        """An operation's path: for a shared place, its first. None for a leaf or a group."""
+        shared = shared_of(place)
+        return path_of(place) if shared is None else self.first_path(*shared)
+
+    def first_path(self, body: int, at: int) -> Path:
+        """The path to an operation in the first call of its body."""
+        return (*self._calls[body][0], at)
+
+    def trips(self, path: Path) -> int:
+        """How often the scans round an operation or region run it. Other loops count once."""
+        around = ops_along(self.graph, path)[: len(path) // 2]
+        return math.prod(_known_trips(op) for _, _, op in around)
+
+    def runs(self, body: int) -> int:
+        """How often a body runs on one device: its `trips`, added up over all of its calls."""
+        return self._calls[body][1]
+
+    def phase(self, path: Path) -> Phase:
+        """The pass of a gradient that an operation is in."""
+        phases = (op.phase for _, _, op in reversed(ops_along(self.graph, path)))
+        return next(filter(None, phases), "")
+
+    def statement(self, path: Path) -> Frame | None:
+        """The innermost line of the user's own code behind an operation, else of a library's."""
+        frames = [op.frame for _, _, op in reversed(ops_along(self.graph, path))]
+        innermost = next((self.graph.frames[at] for at in frames if at is not None), None)
+        return next(filter(None, map(self.user_frame, frames)), innermost)
+
+    def user_frame(self, frame: int | None) -> Frame | None:
+        """The first frame that is the user's own, from this one outwards within its body."""
+        if frame not in self._user_frames:
+            at = frame
+            while at is not None and self.graph.frames[at].library:
+                at = self.graph.frames[at].caller
+            self._user_frames[frame] = None if at is None else self.graph.frames[at]
+        return self._user_frames[frame]
+
+    def group(self, body: int, at: int) -> int | None:
+        """The innermost group of its own body that holds an operation."""
+        if body not in self._groups:
+            innermost: list[int | None] = [None] * len(self.graph.bodies[body].ops)
+            for number, group in enumerate(self.graph.bodies[body].groups):
+                innermost[group.start : group.stop] = [number] * (group.stop - group.start)
+            self._groups[body] = innermost
+        return self._groups[body][at]
+
+    def scopes(self, body: int, at: int) -> tuple[Scope, ...]:
+        """The functions and modules of its own body that hold an operation, outermost first."""
+        if body not in self._scopes:
+            self._scopes[body] = self._scopes_by_group(body)
+        return self._scopes[body][self.group(body, at)]
+
+    def modules(self, path: Path) -> tuple[str, ...]:
+        """The names of the modules that hold an operation, outermost first."""
+        return tuple(scope.name for scope in self._along(path) if scope.class_name)
+
+    def functions(self, path: Path) -> tuple[str, ...]:
+        """The functions that hold an operation, outermost first. A module goes by its class."""
+        return tuple(scope.class_name or scope.name for scope in self._along(path))
+
+    def _along(self, path: Path) -> list[Scope]:
+        steps = ops_along(self.graph, path)
+        return [scope for body, at, _ in steps for scope in self.scopes(body, at)]
+
+    def _scopes_by_group(self, number: int) -> dict[int | None, tuple[Scope, ...]]:
+        body = self.graph.bodies[number]
+        is_named = body.name and (body.origin != "jax" or body is self.graph.root)
+        own = (Scope(body.name, body.class_name, None),) if is_named else ()
+        scopes: dict[int | None, tuple[Scope, ...]] = {None: own}
+        for at, group in enumerate(body.groups):
+            scopes[at] = scopes[group.parent]
+            if group.kind == "module":
+                scopes[at] += (Scope(group.name, group.class_name or group.name, group.frame),)
+            elif group.kind == "function":
+                scopes[at] += (Scope(group.name, "", group.frame),)
+        return scopes
+
+    @functools.cached_property
+    def _calls(self) -> dict[int, tuple[Path, int]]:
+        """For each body: the first path that leads into it, and how often it runs."""
+        bodies = self.graph.bodies
+        calls: dict[int, tuple[Path, int]] = {len(bodies) - 1: ((), 1)}
+        for number in reversed(range(len(bodies))):
+            path, runs = calls[number]
+            for at, op in enumerate(bodies[number].ops):
+                running = dict(running_regions(op)) if op.regions else {}
+                for slot, region in enumerate(op.regions):
+                    first, before = calls.get(region.body) or ((*path, at, slot), 0)
+                    added = runs * _known_trips(op) if slot in running else 0
+                    calls[region.body] = min(first, (*path, at, slot)), before + added
+        return calls
+
+
+def _known_trips(op: Op) -> int:
+    trips = trips_of(op)
+    return 1 if trips is None else trips
+
+
+@per_graph
+def index_of(graph: Graph) -> Index:
+    return Index(graph)

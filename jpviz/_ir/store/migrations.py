@@ -1,0 +1,21 @@
+"""Documents of earlier format versions, rewritten as the current one."""
+
+from typing import Any
+
+_LAYOUTS_OF_VERSION_1 = {
+    "frame": "file line function caller library callee",
+    "group": "name kind start stop parent class_name library phase frame",
+    "op": "primitive operands results params frame phase effects form regions",
+    "port": "role slot note",
+    "value": "type name literal",
+}
+
+
+def migrated(document: dict[str, Any], version: int) -> dict[str, Any]:
+    return _from_version_1(document) if version == 1 else document
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Its results are finished overlays and findings, which are kept as they are."""
+    layouts = {row: fields.split() for row, fields in _LAYOUTS_OF_VERSION_1.items()}
+    return {**document, "layouts": layouts}

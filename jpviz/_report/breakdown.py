@@ -1,0 +1,127 @@
+"""Amounts summed by module, function, line or primitive, with a shared body visited once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from jpviz._analysis.totals import Total, Totals
+from jpviz._ir import Frame, Graph, Op, Path, ops_along
+from jpviz._ir.graph import Phase
+from jpviz._ir.index import index_of
+from jpviz._ir.primitives import name_of
+
+By: TypeAlias = Literal["module", "function", "line", "primitive"]
+
+NO_SOURCE = "(no source)"
+
+
+@dataclass(slots=True)
+class Entry:
+    path: Path
+    """The first operation that it counts."""
+    amount: float = 0
+    unknown: int = 0
+    phases: dict[Phase, float] = field(default_factory=dict)
+    """The amount in each pass of a gradient."""
+
+
+_Entries: TypeAlias = dict[Any, Entry]
+"""By key, as far as one body can tell it. The key None holds the body's whole amount."""
+
+
+class Breakdown:
+    def __init__(self, graph: Graph, by: By) -> None:
+        self._graph, self._by = graph, by
+        self._index = index_of(graph)
+
+    def entries(self, totals: Totals, paths: Mapping[Path, Total]) -> dict[str, Entry]:
+        by_body: list[_Entries] = []
+        for body in range(len(self._graph.bodies)):
+            by_body.append(self._of_body(body, totals, by_body))
+        whole = by_body[-1]
+        for path, total in paths.items():
+            self._add_path(whole, path, total)
+        named: dict[str, Entry] = {}
+        for key, entry in sorted(whole.items(), key=lambda pair: pair[1].path):
+            if key is not None:
+                _add(named, self._name(key), entry, (), 1, "")
+        return named
+
+    def _of_body(self, body: int, totals: Totals, by_body: list[_Entries]) -> _Entries:
+        entries: _Entries = {}
+        ops, given = self._graph.bodies[body].ops, totals.own.get(body, {})
+        for at, total in totals.ops[body].items():
+            op = ops[at]
+            runs = None if at in given else totals.runs(op)
+            if runs is None:
+                self._lift(entries, self._own(op, total), body, (at,), 1)
+            else:
+                for slot in totals.counted_regions(op):
+                    self._lift(entries, by_body[op.regions[slot].body], body, (at, slot), runs)
+        return entries
+
+    def _add_path(self, whole: _Entries, path: Path, total: Total) -> None:
+        steps = ops_along(self._graph, path)
+        inside = self._own(steps[-1][2], total)
+        for depth in reversed(range(len(steps))):
+            outside: _Entries = {} if depth else whole
+            self._lift(outside, inside, steps[depth][0], path[2 * depth : 2 * depth + 2], 1)
+            inside = outside
+
+    def _own(self, op: Op, total: Total) -> _Entries:
+        entry = Entry((), total.amount, total.unknown, {"": total.amount})
+        if self._by == "primitive":
+            return {name_of(op): entry}
+        return {(NO_SOURCE, True) if self._by == "line" else None: entry}
+
+    def _lift(self, entries: _Entries, inside: _Entries, body: int, step: Path, runs: int) -> None:
+        """Add what is inside an operation to the entries of the body that holds it."""
+        op = self._graph.bodies[body].ops[step[0]]
+        for key, entry in inside.items():
+            for outer in self._keys(body, step[0], op, key):
+                _add(entries, outer, entry, step, runs, op.phase)
+
+    def _keys(self, body: int, at: int, op: Op, key: Any) -> Iterable[Any]:
+        """The keys, in an operation's body, of what has `key` inside the operation."""
+        if self._by == "primitive":
+            return (key,)
+        if self._by == "line":
+            return (self._line(op, *key),)
+        scopes = self._index.scopes(body, at)
+        if self._by == "function":
+            names = dict.fromkeys(scope.class_name or scope.name for scope in scopes)
+            if key is None:
+                return (None, *names)
+            return () if key in names else (key,)  # A recursive call counts once.
+        path = tuple(scope.name for scope in scopes if scope.class_name)
+        if key is None:
+            return (None, *(path[: depth + 1] for depth in range(len(path))))
+        return (path + key,)
+
+    def _line(self, op: Op, line: str, is_library: bool) -> tuple[str, bool]:
+        if not is_library or op.frame is None:
+            return line, is_library
+        if (frame := self._index.user_frame(op.frame)) is not None:
+            return _source(frame), False
+        return _source(self._graph.frames[op.frame]) if line == NO_SOURCE else line, True
+
+    def _name(self, key: Any) -> str:
+        if self._by == "module":
+            return "/".join(key)
+        return key[0] if self._by == "line" else key
+
+
+def _source(frame: Frame) -> str:
+    return f"{frame.file}:{frame.line}"
+
+
+def _add(entries: _Entries, key: Any, part: Entry, step: Path, runs: int, phase: Phase) -> None:
+    entry = entries.get(key)
+    if entry is None:
+        entry = entries[key] = Entry(step + part.path)
+    elif step <= entry.path:
+        entry.path = min(entry.path, step + part.path)
+    entry.amount += runs * part.amount
+    entry.unknown += part.unknown
+    for inner, amount in part.phases.items():
+        entry.phases[inner or phase] = entry.phases.get(inner or phase, 0) + runs * amount
