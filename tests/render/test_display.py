@@ -1,5 +1,6 @@
 """Pictures in a notebook, in a browser and in a plain script."""
 
+import base64
 import re
 import shutil
 import tempfile
@@ -35,6 +36,10 @@ def test_a_real_notebook():
     assert "first" in first.itertext() and "second" in second.itertext()
     ids = [node.get("id") for svg in (first, second) for node in svg.iterfind(".//*[@id]")]
     assert len(set(ids)) == len(ids) == 4
+    for output, svg in ((last_value, first), (viewed, second)):
+        assert base64.b64decode(output.data["image/png"]).startswith(b"\x89PNG")
+        inches = float(svg.get("width").removesuffix("pt")) / 72
+        assert output.metadata["image/png"]["width"] == round(inches * 96)
 
 
 def test_isolation_keeps_references_and_text(engine):

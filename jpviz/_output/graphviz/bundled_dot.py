@@ -30,6 +30,12 @@ def main(folder: str, options: list[str]) -> int:
     chosen = {option[1]: option[2:].encode() for option in options}
     context = graphviz.gvContextWithBuiltins()
 
+    # It may have been started ahead of its input: laying one word out loads the fonts meanwhile.
+    word = graphviz.agopen(b"", graphviz.cvar.Agdirected, None)
+    graphviz.agnode(word, b"word", 1)
+    graphviz.gvLayout(context, word, b"dot")
+    graphviz.gvFreeLayout(context, word)
+
     def apply(flag: str, target: "Any", kind: int) -> None:
         for option in options:
             if option.startswith(flag):

@@ -1,30 +1,8 @@
 """Putting a picture or a page in front of the user: in a notebook's cell, or else in a file."""
 
 import os
-import re
 import sys
-import zlib
-
-
-def fit_to_cell(svg: str) -> str:
-    """Shrink to the cell's width, with ids of its own, as notebooks put many SVGs in one page."""
-    prefix = f"jpviz-{zlib.crc32(svg.encode()):08x}-"
-    svg = svg[svg.index("<svg") :]
-
-    def isolate(tag: re.Match[str]) -> str:
-        return re.sub(
-            r'\sid="|\s(?:fill|stroke)="url\(#|\sxlink:href="#', rf"\g<0>{prefix}", tag[0]
-        )
-
-    svg = re.sub(r"<[a-zA-Z][^>]*>", isolate, svg)
-    return svg.replace("<svg", '<svg style="max-width:100%;height:auto"', 1)
-
-
-def show(svg: str) -> None:
-    if notebook_shows("image/svg+xml"):
-        put_in_cell({"image/svg+xml": svg, "text/plain": "<graph, as SVG>"})
-    else:
-        save_and_open(svg, ".svg", "picture")
+from typing import Any
 
 
 def notebook_shows(mime_type: str) -> bool:
@@ -33,10 +11,19 @@ def notebook_shows(mime_type: str) -> bool:
     return shell is not None and mime_type in shell.display_formatter.active_types
 
 
-def put_in_cell(bundle: dict[str, str]) -> None:
+def put_in_cell(data: dict[str, str], metadata: dict[str, Any]) -> None:
     from IPython.display import display
 
-    display(bundle, raw=True)
+    display(data, metadata=metadata, raw=True)
+
+
+def in_marimo() -> bool:
+    return "marimo" in sys.modules and sys.modules["marimo"].running_in_notebook()
+
+
+def put_in_marimo(markup: str) -> None:
+    marimo = sys.modules["marimo"]
+    marimo.output.append(marimo.Html(markup))
 
 
 def save_and_open(text: str, suffix: str, noun: str) -> None:

@@ -16,7 +16,7 @@ _seen_with_fonts: set[tuple[str | None, ...]] = set()
 
 def check_fonts(graphviz: Graphviz, *, text_is_drawn: bool) -> None:
     """Refuse a picture of empty boxes. SVG only warns, as its reader brings the fonts."""
-    if _has_fonts(graphviz):
+    if has_fonts(graphviz):
         return
     cure = f"To cure it, run: {install_line(graphviz=False)}"
     if text_is_drawn:
@@ -24,14 +24,21 @@ def check_fonts(graphviz: Graphviz, *, text_is_drawn: bool) -> None:
     warnings.warn(f"Graphviz finds no fonts, so text may not fit its boxes. {cure}", stacklevel=3)
 
 
-def _has_fonts(graphviz: Graphviz) -> bool:
-    setup = (*graphviz.command, *map(os.environ.get, ("FONTCONFIG_FILE", "FONTCONFIG_PATH")))
-    if sys.platform in ("darwin", "win32") or setup in _seen_with_fonts:
+def _setup(graphviz: Graphviz) -> tuple[str | None, ...]:
+    return (*graphviz.command, *map(os.environ.get, ("FONTCONFIG_FILE", "FONTCONFIG_PATH")))
+
+
+def fonts_are_known(graphviz: Graphviz) -> bool:
+    return sys.platform in ("darwin", "win32") or _setup(graphviz) in _seen_with_fonts
+
+
+def has_fonts(graphviz: Graphviz) -> bool:
+    if fonts_are_known(graphviz):
         return True
     rows = [row.split() for row in graphviz.run(_PROBE.encode(), "plain").splitlines()]
     widths = [float(row[4]) for row in rows if row[:1] == [b"node"]]
     # Empty boxes are all one width, and unlike in a monospace font an accent takes one too.
     if len(widths) == 3 and widths[0] == widths[1] < widths[2]:
         return False
-    _seen_with_fonts.add(setup)
+    _seen_with_fonts.add(_setup(graphviz))
     return True

@@ -64,6 +64,14 @@ def _render(graphviz: Graphviz, source: bytes, format: str, options: list[str]) 
     return picture
 
 
+def svg_size(svg: bytes) -> tuple[float, float]:
+    """Width and height in Graphviz's "points", which are pixels at the graph's dpi."""
+    size = _SVG_SIZE.search(svg)
+    if size is None:
+        raise RenderError(_NO_PICTURE)
+    return float(size[1]), float(size[2])
+
+
 def _with_default_dpi(source: bytes, dpi: int) -> bytes:
     # The user's `dpi` outranks its synonym `resolution`, and their `resolution` comes later.
     head = _UP_TO_BODY.match(source)
@@ -75,10 +83,7 @@ def _with_best_dpi(graphviz: Graphviz, source: bytes, format: str, options: list
 
     def measure(dpi: int) -> tuple[bytes, float, float]:
         candidate = _with_default_dpi(source, dpi)
-        size = _SVG_SIZE.search(graphviz.run(candidate, "svg", options))
-        if size is None:
-            raise RenderError(_NO_PICTURE)
-        return candidate, float(size[1]), float(size[2])  # Its "points" are pixels at this dpi.
+        return candidate, *svg_size(graphviz.run(candidate, "svg", options))
 
     best, width, height = measure(_SHARP_DPI)
     side, area = max(width, height) + 2, width * height + 1  # With room for rounding.

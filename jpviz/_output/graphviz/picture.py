@@ -6,7 +6,8 @@ from typing import Any
 import pydot
 
 from jpviz._files import write_whole
-from jpviz._output.graphviz.display import fit_to_cell, show
+from jpviz._output.graphviz import display
+from jpviz._output.graphviz.cell import Bundle, Renderer, picture_bundle, svg_for_cell
 from jpviz._output.graphviz.formats import render
 from jpviz._output.graphviz.process import Prog, split_prog
 
@@ -56,7 +57,14 @@ class Picture(pydot.Dot):
         return True
 
     def _repr_svg_(self) -> str:
-        return _svg_for_cell(self)
+        return svg_for_cell(renderer(self))
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> Bundle:
+        return picture_bundle(renderer(self), repr(self))
+
+    def _mime_(self) -> tuple[str, str]:
+        """What marimo shows."""
+        return "text/html", self._repr_svg_()
 
     def __repr__(self) -> str:
         return f"<jpviz picture {self.get_name()}: save it with write_svg(path) or write_png(path)>"
@@ -113,20 +121,30 @@ def view_pydot(dot_graph: pydot.Graph, *, timeout: float | None = None) -> None:
             "view_pydot takes a pydot graph, such as jpviz.draw(f)(*args); "
             f"got {type(dot_graph).__name__}{hint}"
         )
-    show(_svg_for_cell(dot_graph, timeout))
+    draw = renderer(dot_graph, timeout)
+    if display.in_marimo():
+        display.put_in_marimo(svg_for_cell(draw))
+    elif display.notebook_shows("image/svg+xml"):
+        display.put_in_cell(*picture_bundle(draw, "<graph>"))
+    else:
+        display.save_and_open(draw("svg", 72).decode(), ".svg", "picture")
 
 
-def _svg_for_cell(graph: pydot.Graph, timeout: float | None = None) -> str:
+def renderer(graph: pydot.Graph, timeout: float | None = None) -> Renderer:
+    """Renders any pydot graph, with its own layout program and time limit."""
     text = graph.to_string()
     if isinstance(graph, pydot.Subgraph | pydot.Cluster):
         kind = "digraph" if graph.get_top_graph_type() == "digraph" else "graph"
         text = f"{kind} {{{text}}}"
     name, options = split_prog(getattr(graph, "prog", "dot"))
-    svg = render(
-        text,
-        "svg",
-        prog=[name, *options, "-Gdpi=72"],  # A dpi meant for PNG would magnify the SVG.
-        timeout=getattr(graph, "timeout", None) if timeout is None else timeout,
-        shape_files=getattr(graph, "shape_files", ()),
-    )
-    return fit_to_cell(svg.decode())
+
+    def draw(format: str, dpi: int) -> bytes:
+        return render(
+            text.rstrip().removesuffix("}") + f"dpi={dpi}}}",  # The last setting holds.
+            format,
+            prog=[name, *options],
+            timeout=getattr(graph, "timeout", None) if timeout is None else timeout,
+            shape_files=getattr(graph, "shape_files", ()),
+        )
+
+    return draw

@@ -7,8 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from jpviz._output.graphviz.errors import (
     RenderTimeout,
@@ -17,6 +16,7 @@ from jpviz._output.graphviz.errors import (
     failure,
     install_line,
 )
+from jpviz._output.graphviz.launch import STANDBY, Launch, Process
 
 Prog = str | os.PathLike[str] | Sequence[str]
 
@@ -39,31 +39,25 @@ def time_limit(timeout: float | None) -> float | None:
     return seconds if 0 < seconds < 1e6 else None  # The system's timers overflow soon after.
 
 
-@dataclass(frozen=True)
-class Graphviz:
+class Graphviz(NamedTuple):
     """One Graphviz program, ready to run."""
 
     command: tuple[str, ...]
     seconds: float | None
     folder: str | None
 
-    def run(self, source: bytes, format: str, options: Sequence[str] = ()) -> bytes:
+    def launch(self, format: str, options: Sequence[str] = ()) -> Launch:
         environment = dict(os.environ)
         if _BUNDLED_DOT in self.command:  # As `python -I` does, but some installs need their home.
             options = _bundled_options(options)
             for name in os.environ:
                 if name.startswith("PYTHON") and name != "PYTHONHOME":
                     del environment[name]
+        return Launch((*self.command, *options, f"-T{format}"), self.folder or _here(), environment)
+
+    def run(self, source: bytes, format: str, options: Sequence[str] = ()) -> bytes:
         try:
-            child = subprocess.Popen(
-                [*self.command, *options, f"-T{format}"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                cwd=self.folder,
-                env=environment,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
+            child = STANDBY.take(self.launch(format, options))
         except OSError as error:
             raise cannot_start(f"{self.command[0]}: {error.strerror}") from None
         with child:
@@ -72,7 +66,7 @@ class Graphviz:
             raise problem
         return output
 
-    def _wait(self, child: subprocess.Popen[bytes], source: bytes) -> tuple[bytes, bytes]:
+    def _wait(self, child: Process, source: bytes) -> tuple[bytes, bytes]:
         try:
             return child.communicate(source, self.seconds)
         except subprocess.TimeoutExpired:
@@ -83,6 +77,14 @@ class Graphviz:
         finally:  # Also on Ctrl-C, after which `subprocess.run` would leave a zombie.
             child.kill()
             child.wait()
+
+
+def _here() -> str:
+    """The working folder, against which Graphviz finds images; empty if it was deleted."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return ""
 
 
 def split_prog(prog: Prog) -> tuple[str, list[str]]:
