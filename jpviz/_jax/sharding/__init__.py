@@ -17,3 +17,7 @@ def laid_out(traced: Traced, compiled: bool) -> Graph:
     else:
         graph = with_shardings(traced.graph, declared) if declared.sizes else traced.graph
     return with_local_shards(graph, traced.arguments or ()) if declared.meshes else graph
+
+
+def sharded_graph(traced: Traced) -> Graph:
+    return laid_out(traced, False)
