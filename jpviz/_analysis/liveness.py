@@ -1,91 +1,86 @@
-"""Which operations reach an output or have an effect. Compilation drops the others.
+"""Liveness: which operations reach an output or have an effect. Compilation drops the others.
 
-What a body needs depends on which of its outputs the caller uses, so it is worked out once for
+What is live in a body depends on which of its outputs the caller uses, so it is worked out once for
 each such choice, however many calls make that choice.
 """
 
-from collections.abc import Callable, Generator, Hashable
+from collections.abc import Generator
 from dataclasses import dataclass
-from typing import TypeVar
 
-from jpviz._ir import Graph, Op, Path, Region
+from jpviz._analysis.recursion import solved
+from jpviz._ir import Graph, Op, Path
+from jpviz._ir.cache import per_graph
+from jpviz._ir.repetition import running_regions
 
-_Key = TypeVar("_Key", bound=Hashable)
-_Answer = TypeVar("_Answer")
 _Question = tuple[int, frozenset[int]]
 """A body, and the positions of the outputs that are used."""
 
 _MOST_ROUNDS = 8
-"""Of following a loop's carries into each other, before all are taken to be needed."""
+"""Of following a loop's carries into each other, before all are taken to be live."""
 
 
 @dataclass(eq=False, slots=True)
-class Needs:
-    """What one use of a body cannot do without."""
+class LiveSet:
+    """The live operations and values of a body, for one choice of its outputs."""
 
     body: int
     outputs: frozenset[int]
     ops: list[int]
     """In order."""
     values: set[int]
-    inner: dict[int, dict[int, "Needs"]]
+    inner: dict[int, dict[int, "LiveSet"]]
     """By operation, then by region, for the regions that run."""
     operands: dict[int, list[int]]
     """For those operations, the operands that they really use."""
 
 
-def solved(
-    question: _Key, solve: Callable[[_Key], Generator[_Key, _Answer, _Answer]]
-) -> dict[_Key, _Answer]:
-    """Memoised recursion with no call stack: `solve` yields a question and is sent its answer.
+class Liveness:
+    """The live sets of a whole program."""
 
-    Each answer is listed after those that it rests on.
-    """
-    answers: dict[_Key, _Answer] = {}
-    stack = [(question, solve(question))]
-    answer = None
-    while stack:
-        question, solver = stack[-1]
-        try:
-            asked = solver.send(answer)  # type: ignore[arg-type]
-        except StopIteration as finished:
-            answer = answers[question] = finished.value
-            stack.pop()
-        else:
-            answer = answers.get(asked)
-            if answer is None:
-                stack.append((asked, solve(asked)))
-    return answers
+    def __init__(self, root: LiveSet) -> None:
+        self.root = root
+        self.sets = uses_of(root)
+        """Every distinct one, callers first."""
+        self.ops = needed_ops(self.sets)
+        """By body, callers first: the operations that are live in any of its calls."""
+        self.callers: dict[int, tuple[int, int, int]] = Routes(self.sets).callers
+        """By body: the body, operation and region of its first live call."""
+
+    def path(self, body: int, index: int) -> Path:
+        """The path to an operation in the first live call of its body."""
+        steps = [index]
+        while body in self.callers:
+            body, at, number = self.callers[body]
+            steps += (number, at)
+        return tuple(reversed(steps))
 
 
-def running_regions(op: Op) -> list[tuple[int, Region]]:
-    """A linear solve also holds bodies that only its derivative would run."""
-    if op.form == "opaque":
-        return []
-    return [(at, r) for at, r in enumerate(op.regions) if op.form != "solve" or r.title == "solve"]
+@per_graph
+def liveness_of(graph: Graph) -> Liveness:
+    return Liveness(live_set(graph))
 
 
-def needs_of(graph: Graph, start: int | None = None) -> Needs:
-    """For all the outputs of the function, or of the body `start`."""
+def live_set(graph: Graph, start: int | None = None) -> LiveSet:
+    """What is live for all the outputs of the function, or of the body `start`."""
 
-    def solve(question: _Question) -> Generator[_Question, Needs, Needs]:
+    def solve(question: _Question) -> Generator[_Question, LiveSet, LiveSet]:
         number, outputs = question
         body = graph.bodies[number]
         values = {body.outputs[at] for at in outputs}
-        needs = Needs(number, outputs, [], values, {}, {})
+        live = LiveSet(number, outputs, [], values, {}, {})
         at = len(body.ops)
         for op in reversed(body.ops):
             at -= 1
             if values.isdisjoint(op.results) and not op.effects:
                 continue
-            needs.ops.append(at)
+            live.ops.append(at)
             if op.regions and op.form != "opaque":
-                needs.inner[at], needs.operands[at] = yield from _through(graph, op, values)
-                values.update(needs.operands[at])
+                live.inner[at], live.operands[at] = yield from _through(graph, op, values)
+                values.update(live.operands[at])
             else:
                 values.update(op.operands)
-        needs.ops.reverse()
-        return needs
+        live.ops.reverse()
+        return live
 
     start = len(graph.bodies) - 1 if start is None else start
     question = (start, frozenset(range(len(graph.bodies[start].outputs))))
@@ -94,7 +89,7 @@ def needs_of(graph: Graph, start: int | None = None) -> Needs:
 
 def _through(
     graph: Graph, op: Op, wanted: set[int]
-) -> Generator[_Question, Needs, tuple[dict[int, Needs], list[int]]]:
+) -> Generator[_Question, LiveSet, tuple[dict[int, LiveSet], list[int]]]:
     results = {slot for slot, value in enumerate(op.results) if value in wanted}
     regions = running_regions(op)
     inner = {}
@@ -106,13 +101,13 @@ def _through(
             outputs = [
                 at for at, p in enumerate(region.outputs) if p.slot in results or p.slot is None
             ]
-            needs = inner[number] = yield region.body, frozenset(outputs)
+            live = inner[number] = yield region.body, frozenset(outputs)
             ports = list(zip(region.inputs, graph.bodies[region.body].inputs))
-            slots.update(p.slot for p, v in ports if v in needs.values and p.slot is not None)
+            slots.update(p.slot for p, v in ports if v in live.values and p.slot is not None)
             if op.form in ("scan", "while"):
                 carries = [value for port, value in ports if port.role == "carry"]
                 carried.update(
-                    at for at, v in enumerate(carries) if v in needs.values or rounds > _MOST_ROUNDS
+                    at for at, v in enumerate(carries) if v in live.values or rounds > _MOST_ROUNDS
                 )
         if carried <= results:
             break
@@ -124,6 +119,9 @@ def _through(
         first = [port.slot for port in op.regions[-1].inputs if port.role == "carry"]
         slots.update(slot for at, slot in enumerate(first) if at in results and slot is not None)
     return inner, [op.operands[slot] for slot in slots]
+
+
+Needs, needs_of = LiveSet, live_set
 
 
 def uses_of(root: Needs) -> list[Needs]:
