@@ -12,6 +12,7 @@ from jpviz._ir.call import CallFacts, Leaf
 from jpviz._ir.comparison import Comparison
 from jpviz._ir.compiled import Compiled
 from jpviz._ir.device import Device
+from jpviz._ir.local import Process
 from jpviz._ir.overlay import Finding, Overlay
 from jpviz._ir.profile import Profile
 from jpviz._ir.run import Run
@@ -27,6 +28,8 @@ class Value(NamedTuple):
     """A variable that held it, with the pytree path: `hidden`, `grads['w']`."""
     literal: str | None = None
     """A scalar literal, as the shortest text that reads back exactly."""
+    content: str = ""
+    """Of a constant: a scalar's value, or `#` and an array's checksum. Empty if it was not read."""
 
 
 class Port(NamedTuple):
@@ -107,6 +110,13 @@ class Group(NamedTuple):
     """Those between its parent and it, outermost first: `("vmap", "grad")`."""
 
 
+class ZeroGradient(NamedTuple):
+    """A leaf that `grad` was asked for, and from which JAX found no path to the loss."""
+
+    primal: int
+    loss: int | None
+
+
 class Body(NamedTuple):
     name: str
     origin: Literal["user", "library", "jax"]
@@ -128,6 +138,7 @@ class Body(NamedTuple):
     """Those between its function and that function's caller, outermost first."""
     call: int = 0
     """Its function's, numbered as `Group.call` is."""
+    zero_gradients: tuple[ZeroGradient, ...] = ()
 
 
 class Frame(NamedTuple):
@@ -179,6 +190,8 @@ class Graph(NamedTuple):
     device: Device | None = None
     output_names: tuple[tuple[str, ...], ...] = ()
     """What the user would call each output, as keys like a `Leaf`'s; none in an old file."""
+    process: Process | None = None
+    """Under `jax.distributed`, if another process holds part of an argument."""
 
     @property
     def root(self) -> Body:

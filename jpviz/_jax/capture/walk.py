@@ -17,6 +17,7 @@ from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack, StackReader
 from jpviz._jax.capture.titles import call_name
 from jpviz._jax.capture.transforms import transforms_between
+from jpviz._jax.contents import content_of
 
 _KEY = re.compile(r"\[[^\]]*\]|\.\w+|[^\[.]+")
 
@@ -63,7 +64,10 @@ def leaves_of(jaxpr: Any) -> tuple[tuple[Leaf, ...], tuple[Leaf, ...]]:
 
 
 class Walk:
-    def __init__(self, base: Call | None, home_package: str) -> None:
+    def __init__(
+        self, base: Call | None, home_package: str, *, read_constants: bool = False
+    ) -> None:
+        self._read_constants = read_constants
         self._base = base
         self._sources = Sources(home_package)
         self._stacks = StackReader()
@@ -132,7 +136,6 @@ class Walk:
         names.update(
             input_names(jaxpr, stacks) if given_names is None else zip(jaxpr.invars, given_names)
         )
-        names.update(zip(jaxpr.constvars, map(array_name, const_arrays)))
         values: list[Value] = []
         index_of: dict[int, int] = {}
 
@@ -150,12 +153,14 @@ class Walk:
             if atom.aval.shape:  # It is a literal, and an array literal is a constant.
                 index_of[id(atom)] = len(values)
                 consts.append(len(values))
-                values.append(Value(self._value(atom.aval).type, array_name(atom.val)))
+                values.append(self._constant(atom.aval, atom.val))
             else:
                 values.append(self._literal(atom))
             return len(values) - 1
 
         consts = [define(variable) for variable in jaxpr.constvars]
+        for index, variable, array in zip(consts, jaxpr.constvars, const_arrays):
+            values[index] = self._constant(variable.aval, array)
         inputs = tuple(map(define, jaxpr.invars))
         phases = _phases(stacks)
         ops: list[Op] = []
@@ -221,6 +226,10 @@ class Walk:
             if type_.sharding is not None:
                 self._add_axes(getattr(aval, "inner_aval", aval).sharding.mesh)
         return known[0]
+
+    def _constant(self, aval: Any, array: Any) -> Value:
+        content = content_of(array) if self._read_constants else ""
+        return Value(self._value(aval).type, array_name(array), None, content)
 
     def _literal(self, literal: Any) -> Value:
         type_ = self._value(literal.aval).type
