@@ -6,11 +6,13 @@ import typing as _typing
 if _typing.TYPE_CHECKING:
     from jpviz import arrays, dot, timing
     from jpviz._api import diff, draw, draw_dot_graph, load, profile, run, trace
+    from jpviz._ir import Finding
     from jpviz._output.graphviz import RenderError, view_pydot
     from jpviz._program import Program
 
 __version__ = "1.0.0"
 __all__ = [
+    "Finding",
     "Program",
     "RenderError",
     "arrays",
@@ -27,6 +29,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Finding": "_ir",
     "Program": "_program",
     "RenderError": "_output.graphviz",
     "view_pydot": "_output.graphviz",

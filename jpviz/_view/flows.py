@@ -124,7 +124,7 @@ class _Joiner:
         self, source: Item | Junction, identity: object, target: Item | Junction, kind: EdgeKind,
         slot: Slot | None, value: tuple[int, int] | None,
     ) -> None:  # fmt: skip
-        type_, name, _ = self._scene.value(*value) if value else (None, "", None)
+        type_, name = self._scene.value(*value)[:2] if value else (None, "")
         feed = _Feed(source, identity, name, type_)
         if isinstance(target, Item):
             operand = slot if isinstance(slot, int) and target.card.kind == "op" else None

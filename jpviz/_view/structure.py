@@ -62,7 +62,7 @@ class Structure:
         for op in body.ops[start:stop]:
             steps += (op.primitive, op.params if shapes else params_without_shapes(op), op.phase)
             for index in op.operands:  # Sharding is left out: it is known for only some values.
-                type_, _, literal = values[index]
+                type_, _, literal = values[index][:3]
                 steps += (
                     literal or local.setdefault(index, len(local)),
                     type_[:5] if shapes else type_.dtype,
