@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import numpy as np
 from jax._src import config as _config
 from jax._src import pjit as _pjit
 from jax._src import source_info_util
@@ -84,29 +85,56 @@ def abstract_arguments(traced: Any) -> list[Any]:
     ]
 
 
-def staged(tracer: Any) -> tuple[Any, Any, Any] | None:
-    """The variable behind a tracer, its equation if known, and the traceback that made it."""
-    while isinstance(tracer, jax.core.Tracer):
-        if type(tracer).__name__ == "DynamicJaxprTracer":
-            traceback = getattr(tracer._line_info, "traceback", None)
-            return (*_variable(tracer), traceback)
-        tracer = (
-            getattr(tracer, "primal", None) if hasattr(type(tracer), "primal") else _val(tracer)
-        )
-    return None
-
-
-def _val(tracer: Any) -> Any:
-    return tracer.val if hasattr(type(tracer), "val") else None
-
-
-def _variable(tracer: Any) -> tuple[Any, Any]:
-    if hasattr(type(tracer), "val"):
-        return tracer.val, getattr(tracer, "parent", None)
-    frame = getattr(tracer._trace, "frame", None)
-    if frame is None:
+def staged(tracer: Any) -> tuple[Any, Any]:
+    """The variable behind a tracer and the traceback that made it; Nones for a constant."""
+    tracer = _innermost(tracer)
+    if type(tracer).__name__ != "DynamicJaxprTracer":
         return None, None
-    variable = frame.tracer_to_var.get(id(tracer))
-    # A variable is named soon after it is made, so a short look back finds its equation.
-    recent = (eqn for eqn in reversed(frame.eqns[-8:]) if variable in eqn.outvars)
-    return variable, next(recent, None)
+    if hasattr(type(tracer), "val"):
+        variable = tracer.val
+    else:
+        variable = getattr(getattr(tracer._trace, "frame", None), "tracer_to_var", {}).get(
+            id(tracer)
+        )
+    if variable is None or hasattr(variable, "val"):  # A literal.
+        return None, None
+    return variable, getattr(tracer._line_info, "traceback", None)
+
+
+def known_value(leaf: Any) -> Any:
+    """The array behind a constant or a tracer of a literal; else None."""
+    leaf = _innermost(leaf)
+    if isinstance(leaf, jax.core.Tracer):
+        leaf = getattr(getattr(leaf, "val", None), "val", None)
+    return None if leaf is None else np.asarray(leaf)
+
+
+def _innermost(leaf: Any) -> Any:
+    """What the tracers of `grad` and `vmap` stand for."""
+    while isinstance(leaf, jax.core.Tracer) and type(leaf).__name__ != "DynamicJaxprTracer":
+        field = "primal" if hasattr(type(leaf), "primal") else "val"
+        leaf = getattr(leaf, field) if hasattr(type(leaf), field) else None
+    return leaf
+
+
+def traced_jaxpr(frame: Any) -> Any:
+    """What a frame of one of JAX's `trace_to_jaxpr` functions made, once it has returned."""
+    jaxpr = frame.f_locals.get("jaxpr")
+    return open_jaxpr(jaxpr)[0] if is_jaxpr(jaxpr) else None
+
+
+def differentiation(frame: Any) -> tuple[Any, list[Any], list[Any], list[Any]] | None:
+    """Of a frame of `value_and_grad`, `jacfwd`, `jacrev` or `jvp` that has returned: the function,
+    and the leaves of its inputs (none for `jvp`), of its outputs and of their derivatives."""
+    held = frame.f_locals
+    for inputs, outputs, derivatives in (
+        ("dyn_args", "ans", "g"),
+        ("dyn_args", "y", "jac_tree"),
+        ("", "out_primals", "out_tangents"),
+    ):
+        if derivatives in held and outputs in held:
+            trees = (held.get(name) for name in (inputs, outputs, derivatives))
+            xs, ys, ds = (jax.tree.leaves(getattr(tree, "vals", tree)) for tree in trees)
+            function = held.get("fun")
+            return getattr(function, "f", function), xs, ys, ds
+    return None

@@ -41,6 +41,10 @@ def wiring(eqn: Any) -> Wiring:
     return ("opaque" if subs else ""), subs
 
 
+def has_body(eqn: Any) -> bool:
+    return any(_jaxprs_in(eqn.params))
+
+
 def _jaxprs_in(params: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, param in params.items():
         if isinstance(param, tuple | list):

@@ -1,32 +1,35 @@
-"""The tree of Python calls behind a jaxpr's equations. It holds no frame, tracer or module."""
+"""What the recorder learns: the Python calls and variables behind a jaxpr's equations."""
 
 import copy
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+
+class Trace:
+    """One tracing of a function. Its jaxpr is the original, before any transformation of it."""
+
+    __slots__ = ("jaxpr",)
+
+    def __init__(self) -> None:
+        self.jaxpr: Any = None
 
 
 class Call:
     """One call of a Python function or, if `entry`, one call from outside JAX into it."""
 
-    __slots__ = (
-        "applies",
-        "arguments",
-        "axis",
-        "callee",
-        "caller",
-        "class_name",
-        "code",
-        "crossing",
-        "entry",
-        "name",
-        "offset",
-        "package",
-        "path",
-        "serial",
-        "transforms",
-        "wrapper",
-        "wraps",
-    )
+    # Most calls leave these as they are.
+    name = ""
+    """That of a module, of a class being built, or of the function behind a JAX wrapper."""
+    class_name = ""
+    wrapper = False
+    wraps: CodeType | None = None
+    """For a library's decorator round a function of the same library: that function."""
+    axis = ""
+    """For a vmap with an axis_name: `batch=4`."""
+    transforms: tuple[str, ...] = ()
+    """Those that were applied between its caller and it."""
+    applies = ""
+    """For a call into JAX: the transformation that it is."""
 
     def __init__(
         self,
@@ -36,6 +39,7 @@ class Call:
         package: str,
         crossing: int,
         serial: int,
+        trace: Trace | None = None,
     ) -> None:
         self.caller = caller
         self.offset = offset
@@ -46,49 +50,63 @@ class Call:
         self.crossing = crossing
         """What JAX did between the caller and this call."""
         self.serial = serial
+        self.trace = trace
         self.path: tuple[Call, ...] = () if caller is None else (*caller.path, caller)
         """Its callers, outermost first."""
-        self.name = ""
-        """That of a module, of a class being built, or of the function behind a JAX wrapper."""
-        self.class_name = ""
-        self.wrapper = False
-        self.wraps: CodeType | None = None
-        """For a library's decorator round a function of the same library: that function."""
-        self.axis = ""
-        """For a vmap with an axis_name: `batch=4`."""
-        self.transforms: tuple[str, ...] = ()
-        """Those that were applied between its caller and it."""
-        self.applies = ""
-        """For a call into JAX: the transformation that it is."""
-        self.callee: Call | None = None
-        """For the base of a recording: the function that was traced."""
-        self.arguments: dict[Any, str] | None = None
-        """Its names for the inputs of the jaxpr that it was traced to."""
+        self.user_caller: Call | None = caller and (
+            caller.user_caller if caller.package else caller
+        )
+        """The nearest of its callers that the user wrote."""
 
     def copy(self) -> "Call":
         return copy.copy(self)
 
 
-class Naming(NamedTuple):
-    """A Python variable was seen to hold one result of an equation."""
+class Site(NamedTuple):
+    """Where one traceback was taken."""
 
+    traceback: Any
+    """Held so that its id stays its own."""
+    call: Call
+    crossing: int
+    serial: int
+
+
+class Naming(NamedTuple):
+    """A Python variable was seen to hold a variable of a jaxpr."""
+
+    rank: tuple[int, ...]
+    """The lowest wins."""
     name: str
     call: Call
     variable: Any
-    primitive: Any
-    position: int
-    params: Any
 
 
-class Site:
-    """Where one traceback was taken."""
+class Derivative(NamedTuple):
+    """One leaf of what a transformation returned. A variable is None where it was a constant."""
 
-    __slots__ = ("call", "crossing", "namings", "serial", "traceback")
+    kind: Literal["gradient", "jacobian", "tangent"]
+    variable: Any
+    of: Any
+    with_respect_to: Any
+    function: str
+    is_zero: bool = False
+    """It was a constant, and that was 0."""
 
-    def __init__(self, traceback: Any, call: Call, crossing: int, serial: int) -> None:
-        self.traceback = traceback
-        self.call = call
-        self.crossing = crossing
-        self.serial = serial
-        self.namings: dict[int, Naming] | None = None
-        """By the id of the jaxpr variable."""
+
+class Recording:
+    """All that was seen during one trace. It holds no frame, tracer or module."""
+
+    def __init__(self, base: Call | None = None) -> None:
+        self.base = base
+        self.function: Call | None = None
+        """The call of the function that was traced."""
+        self.sites: dict[int, Site] = {}
+        """By the id of the traceback."""
+        self.results: dict[int, Naming] = {}
+        """By the id of a variable: its name in a call that computed it."""
+        self.arguments: dict[int, Naming] = {}
+        """Likewise: its name in a call that was given it."""
+        self.derivatives: list[Derivative] = []
+        self.gradient: list[Derivative] = []
+        """Those that the traced function returns because it is a `grad` of another."""

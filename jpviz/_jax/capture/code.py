@@ -16,6 +16,11 @@ from jpviz._jax.capture.transforms import transform_of
 TRACED = 1
 """JAX started a new jaxpr."""
 DIFFERENTIATED = 2
+CUSTOM = 4
+"""A function with a custom derivative was called."""
+RULE = 8
+"""JAX ran one of the rules of such a function."""
+RETURNS_DERIVATIVES = 16
 API_WRAPPER = "reraise_with_filtered_traceback"
 """JAX's wrapper around its public functions: the frame after it has the name."""
 VMAP = "vmap_f"
@@ -39,7 +44,13 @@ _PLUMBING = re.compile(
 _SOLVERS = re.compile(r"/_src/scipy/(optimize|sparse)/|/experimental/ode\.py")
 _WRAPPER_NAME = re.compile(r"_*(wrapper|wrapped|decorated)(_\w+)?|\w+_(wrapper|wrapped)")
 _COMPREHENSIONS = frozenset({"<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>"})
-_DIFFERENTIATORS = frozenset({"vjp", "_vjp", "linearize", "jvp", "_jvp"})
+_CROSSINGS = {
+    **dict.fromkeys(("vjp", "_vjp", "linearize", "jvp"), DIFFERENTIATED),
+    "_jvp": DIFFERENTIATED | RETURNS_DERIVATIVES,
+    **dict.fromkeys(("value_and_grad_f", "jacfun"), RETURNS_DERIVATIVES),
+    **dict.fromkeys(("custom_jvp.__call__", "custom_vjp.__call__"), CUSTOM),
+    **dict.fromkeys(("_flatten_jvp", "_flatten_fwd", "_flatten_bwd"), RULE),
+}
 
 
 class CodeFacts(NamedTuple):
@@ -94,7 +105,7 @@ def _facts(code: CodeType) -> CodeFacts:
     file, name = code.co_filename, code.co_name
     if is_jax(file):
         crossing = TRACED if name.startswith("trace_to_jaxpr") else 0
-        crossing |= DIFFERENTIATED if name in _DIFFERENTIATORS else 0
+        crossing |= _CROSSINGS.get(name) or _CROSSINGS.get(code.co_qualname, 0)
         return CodeFacts(code, True, True, crossing, "jax", transform_of(code))
     installed = installed_path(file)
     hidden = file.startswith((_OURS + os.sep, "<@beartype", "<frozen")) or (

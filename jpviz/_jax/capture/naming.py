@@ -1,73 +1,117 @@
-"""Matching the variables seen while tracing to the results of a body's equations."""
+"""Giving the variables of a body the names that were seen while tracing."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from jpviz._jax.capture.calls import Call, Naming, Site
+from jpviz._ir import Body
+from jpviz._jax.capture.calls import Call, Derivative, Naming, Recording
+from jpviz._jax.capture.origins import Origins
 from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack
 
 
-def input_names(jaxpr: Any, stacks: Sequence[Stack]) -> dict[Any, str]:
-    """What the body's function calls its inputs. A jaxpr's own `arg_names` can be stale."""
-    calls = (call for stack in stacks[:8] for call in stack.calls)
-    known = next((call.arguments for call in calls if call.arguments is not None), {})
-    return {variable: known[variable] for variable in jaxpr.invars if variable in known}
+class Names:
+    """Every table here is keyed by the id of a jaxpr's variable."""
+
+    def __init__(self, recording: Recording, sources: Sources, given: dict[int, str]) -> None:
+        """`given` has the names of the whole function's inputs."""
+        self.origins = Origins()
+        self._recording = recording
+        self._sources = sources
+        self._given = given
+        self._derivatives: dict[int, str] = {}
+        uses = Counter(id(derivative.variable) for derivative in recording.derivatives)
+        for derivative in reversed(recording.derivatives):  # A Hessian's inner Jacobian first.
+            if derivative.variable is not None and uses[id(derivative.variable)] == 1:
+                self._derivatives[id(derivative.variable)] = self.of_derivative(derivative)
+
+    def of_derivative(self, derivative: Derivative) -> str:
+        x, y = self._known(derivative.with_respect_to), self._known(derivative.of)
+        if derivative.kind == "tangent":
+            return f"∂{y or derivative.function}"
+        if not x or derivative.kind == "gradient":
+            return x and f"∂{x}"
+        return f"∂²{y[1:]}∂{x}" if y.startswith("∂") else f"∂{y or derivative.function}/∂{x}"
+
+    def _known(self, variable: Any) -> str:
+        """The best name that is known before any body is read."""
+        key, recording = id(variable), self._recording
+        seen = [n for n in (recording.results.get(key), recording.arguments.get(key)) if n]
+        users = [naming.name for naming in seen if not self._is_library(naming)]
+        return next(filter(None, (self._given.get(key), *users, self._derivatives.get(key))), "")
+
+    def of_body(self, jaxpr: Any, stacks: Sequence[Stack]) -> dict[int, str]:
+        results, arguments = self._recording.results, self._recording.arguments
+        names: dict[int, str] = {}
+        librarys: dict[int, Call] = {}
+        for eqn in jaxpr.eqns:
+            for variable in eqn.outvars:
+                key = id(variable)
+                naming, derivative = results.get(key), self._derivatives.get(key)
+                if key in self.origins:
+                    origin = id(self.origins[key])
+                    naming = self._best(naming, results.get(origin))
+                    derivative = derivative or self._derivatives.get(origin)
+                if naming is not None and not self._is_library(naming):
+                    names[key] = naming.name
+                elif derivative:
+                    names[key] = derivative
+                elif naming is not None:
+                    names[key], librarys[key] = naming.name, naming.call
+        for key in _escaping(jaxpr, stacks, librarys):
+            del names[key]
+        for variable in jaxpr.invars:
+            key, origin = id(variable), id(self.origins.get(id(variable), variable))
+            naming = self._best(arguments.get(key), arguments.get(origin), results.get(origin))
+            names[key] = self._given.get(key, naming.name if naming else "")
+        return names
+
+    def _best(self, *namings: Naming | None) -> Naming | None:
+        return min(filter(None, namings), key=self._is_library, default=None)
+
+    def _is_library(self, naming: Naming) -> bool:
+        return self._sources.is_library(naming.call.package)
 
 
-def result_names(jaxpr: Any, stacks: Sequence[Stack], sources: Sources) -> dict[Any, str]:
-    """Names by jaxpr variable."""
-    found: dict[Any, Naming] = {}
-    rewritten: dict[Site, list[Any]] = {}
-    for eqn, stack in zip(jaxpr.eqns, stacks):
-        namings = stack.site.namings
-        if namings:
-            found.update((v, namings[id(v)]) for v in eqn.outvars if id(v) in namings)
-            if stack.context.phase != "backward":
-                rewritten.setdefault(stack.site, []).append(eqn)
-    for site, eqns in rewritten.items():
-        for naming in (site.namings or {}).values():
-            if (
-                naming.variable not in found
-                and (variable := _counterpart(naming, eqns)) is not None
-            ):
-                found.setdefault(variable, naming)
-    inner = {
-        v: naming.call for v, naming in found.items() if sources.is_library(naming.call.package)
-    }
-    for variable in _escaping(jaxpr, stacks, inner):
-        found.pop(variable, None)
-    return {variable: naming.name for variable, naming in found.items()}
-
-
-def _counterpart(naming: Naming, eqns: list[Any]) -> Any:
-    """The variable in a transformed copy of the jaxpr, if only one equation can have become it."""
-    same = [
-        eqn
-        for eqn in eqns
-        if eqn.primitive is naming.primitive
-        and all(eqn.params.get(key) == value for key, value in naming.params.items())
-    ]
-    # A transformation may drop or reorder the results of an equation that has several.
-    if len(same) != 1 or same[0].primitive.multiple_results:
-        return None
-    variable = same[0].outvars[0]
-    return variable if variable.aval.dtype == naming.variable.aval.dtype else None
-
-
-def _escaping(jaxpr: Any, stacks: Sequence[Stack], named_in: dict[Any, Call]) -> set[Any]:
+def _escaping(jaxpr: Any, stacks: Sequence[Stack], named_in: dict[int, Call]) -> set[int]:
     """A library's name for a value means nothing to the code that it is returned to."""
     if not named_in:
         return set()
-    by_id = {id(variable): call for variable, call in named_in.items()}
-    escaping = {variable for variable in jaxpr.outvars if id(variable) in by_id}
+    escaping = named_in.keys() & map(id, jaxpr.outvars)
     for eqn, stack in zip(jaxpr.eqns, stacks):
-        for variable in eqn.invars:
-            call = by_id.get(id(variable))
-            if (
-                call is not None
-                and stack.context.phase != "backward"
-                and call not in stack.site.call.path
-            ):
-                escaping.add(variable)
+        if stack.context.phase != "backward":
+            for key in map(id, eqn.invars):
+                if key in named_in and named_in[key] not in stack.site.call.path:
+                    escaping.add(key)
     return escaping
+
+
+def with_inherited_names(bodies: Sequence[Body]) -> tuple[Body, ...]:
+    """An input with no name of its own takes the one that all its callers give it."""
+    named = list(bodies)
+    offered: dict[int, dict[int, str]] = {}
+    for number in reversed(range(len(named))):
+        body = named[number]
+        if body.origin == "jax" and number < len(named) - 1 and not body.groups:
+            continue
+        inherited = {value: name for value, name in offered.pop(number, {}).items() if name}
+        if inherited:
+            values = list(body.values)
+            for value, name in inherited.items():
+                values[value] = values[value]._replace(name=name)
+            body = named[number] = body._replace(values=tuple(values))
+        for op in body.ops:
+            for region in op.regions:
+                inner, offers = named[region.body], offered.setdefault(region.body, {})
+                updates = (
+                    v for v, port in zip(inner.outputs, region.outputs) if port.role == "carry"
+                )
+                for value, port in zip(inner.inputs, region.inputs):
+                    update = next(updates, None) if port.role == "carry" else None
+                    if inner.values[value].name or port.slot is None or port.role == "each":
+                        continue
+                    name = inner.values[update].name if update is not None else ""
+                    name = name or body.values[op.operands[port.slot]].name
+                    offers[value] = name if offers.get(value, name) == name else ""
+    return tuple(named)

@@ -27,7 +27,7 @@ class Shortcuts(dict[Any, Shortcut | None]):
         stack = traceback.raw_frames()[0][2:]  # The first two are JAX's function and the hook.
         for height, code in enumerate(stack, 1):
             facts = self._codes.learn(code)
-            if facts.crossing == TRACED:
+            if facts.crossing & TRACED:
                 break
             if id(code) not in self._codes.routine:
                 return found

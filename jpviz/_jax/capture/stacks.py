@@ -1,12 +1,11 @@
 """For each equation of a body: the calls and scopes around it, from the body's function down."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from jpviz._ir.graph import Phase
 from jpviz._jax.capture.calls import Call, Site
 from jpviz._jax.capture.code import TRACED, CodeIndex
-from jpviz._jax.capture.recorder import SITES
 from jpviz._jax.capture.tracebacks import TracebackReader
 
 _JAX_SCOPES = frozenset({"checkpoint", "remat", "remat2", "shard_map", "rematted_computation"})
@@ -28,9 +27,14 @@ class Stack(NamedTuple):
     calls: tuple[Call, ...]
     context: Context
 
+    def is_backward(self, in_backward_body: bool) -> bool:
+        phase = self.context.phase
+        return phase == "backward" if phase else in_backward_body
+
 
 class StackReader:
-    def __init__(self) -> None:
+    def __init__(self, sites: Mapping[int, Site]) -> None:
+        self._sites = sites
         self._codes = CodeIndex()
         self._contexts: dict[Any, Context] = {}
 
@@ -43,8 +47,10 @@ class StackReader:
         for eqn in eqns:
             info = eqn.source_info
             names = info.name_stack.stack
-            context = self._contexts.get(names) or self._contexts.setdefault(names, _context(names))
-            site = SITES.get(id(info.traceback))
+            context = self._contexts.get(names) or self._contexts.setdefault(
+                names, context_of(names)
+            )
+            site = self._sites.get(id(info.traceback))
             if site is None:
                 site = reader.site(info.traceback, context.phase == "backward")
             path = (*site.call.path, site.call)
@@ -67,7 +73,7 @@ class StackReader:
         return placed
 
 
-def _context(names: Sequence[Any]) -> Context:
+def context_of(names: Sequence[Any]) -> Context:
     scopes = [entry.name for entry in names if type(entry).__name__ == "Scope"]
     passes = [
         e.name for e in names if type(e).__name__ != "Scope" and e.name in ("jvp", "transpose")
@@ -119,15 +125,15 @@ def _move_replays(stacks: list[Stack]) -> None:
     """
     replayed: list[int] = []
     copies: dict[Call, Call] = {}
-    seen: set[Site] = set()
+    seen: set[int] = set()
     previous = None
     around: tuple[Call, ...] = ()
     for index, stack in enumerate([*stacks, None]):
         if stack is not None:
             if stack.context.phase in ("backward", "recompute"):
                 continue
-            again = stack.site in seen and (stack.site is not previous or bool(replayed))
-            seen.add(stack.site)
+            again = id(stack.site) in seen and (stack.site is not previous or bool(replayed))
+            seen.add(id(stack.site))
             previous = stack.site
             if again and stack.site.serial and any(_traces(stack)):
                 replayed.append(index)

@@ -1,0 +1,103 @@
+"""Matching the variables of a transformed or replayed jaxpr to those that the user's code made.
+
+`grad`, `vmap` and `eval_jaxpr` make new equations and variables, but keep each traceback.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from jpviz._jax import compat, rules
+from jpviz._jax.capture.calls import Trace
+from jpviz._jax.capture.stacks import Stack, context_of
+
+_CHAIN_RULE = frozenset({"mul", "div", "add_any"})
+_ADJUSTMENTS = frozenset({"broadcast_in_dim", "transpose", "convert_element_type", "pvary"})
+"""What `vmap` puts before an operation."""
+
+
+class Origins(dict[int, Any]):
+    """The original variable, by the id of its copy."""
+
+    def __init__(self) -> None:
+        self._equations: dict[Trace, dict[int, list[Any]]] = {}
+
+    def match(
+        self, jaxpr: Any, stacks: Sequence[Stack], wirings: Sequence[rules.Wiring], transposed: bool
+    ) -> None:
+        """The jaxprs inside it must have been matched. `transposed` is its owner's phase."""
+        tangents: set[int] = set()
+        unmatched: list[Any] = []
+        adjusted: dict[int, Any] = {}
+        site = None
+        for eqn, stack, (form, subs) in zip(jaxpr.eqns, stacks, wirings):
+            trace = stack.site.call.trace
+            if trace is None or trace.jaxpr is None or trace.jaxpr.eqns is jaxpr.eqns:
+                continue
+            originals = self._originals(trace).get(id(stack.site.traceback), ())
+            if stack.site is not site:
+                site, unmatched, adjusted = stack.site, list(originals), {}
+            if not subs and any(id(operand) in tangents for operand in eqn.invars):
+                tangents.update(map(id, eqn.outvars))
+                continue
+            backward = stack.is_backward(transposed)
+            at = next((n for n, o in enumerate(unmatched) if _is_copy(eqn, o, backward)), None)
+            if at is not None:
+                self._pair(eqn, unmatched.pop(at), form, subs, adjusted)
+            elif eqn.primitive.name in _ADJUSTMENTS and len(eqn.invars) == 1:
+                adjusted[id(eqn.outvars[0])] = adjusted.get(id(eqn.invars[0]), eqn.invars[0])
+            elif eqn.primitive.name in _CHAIN_RULE and not any(map(rules.has_body, originals)):
+                tangents.add(id(eqn.outvars[0]))
+
+    def _originals(self, trace: Trace) -> dict[int, list[Any]]:
+        """A trace's equations by the id of their traceback."""
+        if trace not in self._equations:
+            found = self._equations[trace] = {}
+            for eqn in trace.jaxpr.eqns:
+                found.setdefault(id(eqn.source_info.traceback), []).append(eqn)
+        return self._equations[trace]
+
+    def _pair(
+        self, eqn: Any, original: Any, form: str, subs: list[rules.Sub], adjusted: dict[int, Any]
+    ) -> None:
+        sides = (
+            ("inputs", "invars", [adjusted.get(id(v), v) for v in eqn.invars]),
+            ("outputs", "outvars", eqn.outvars),
+        )
+        bodies = list(zip(subs, rules.wiring(original)[1])) if subs else []
+        for ports, field, copies in sides:
+            firsts = getattr(original, field)
+            slots = [pair for both in bodies for pair in self._slots(*both, ports, field)]
+            # The primal results of a call come first; a loop's are mixed with the tangents.
+            is_prefix = ports == "outputs" and form in ("", "call") and len(copies) > len(firsts)
+            if not slots and (is_prefix or (len(copies) == len(firsts) and form in ("", "call"))):
+                slots = [(slot, slot) for slot in range(len(firsts))]
+            for slot, first_slot in slots:
+                if _dtype(copies[slot]) == _dtype(firsts[first_slot]):
+                    self.setdefault(id(copies[slot]), firsts[first_slot])
+
+    def _slots(
+        self, copy: rules.Sub, original: rules.Sub, ports: str, field: str
+    ) -> Iterator[tuple[int, int]]:
+        """The slots of two operations that meet the same variable of their bodies."""
+
+        def meetings(sub: rules.Sub) -> list[tuple[Any, Any]]:
+            variables = getattr(compat.open_jaxpr(sub.jaxpr)[0], field)
+            return [(p, v) for p, v in zip(getattr(sub, ports), variables) if p.slot is not None]
+
+        slots = {(port.role, id(variable)): port.slot for port, variable in meetings(original)}
+        for port, variable in meetings(copy):
+            slot = slots.get((port.role, id(self.get(id(variable), variable))))
+            if slot is not None:
+                yield port.slot, slot
+
+
+def _is_copy(eqn: Any, original: Any, backward: bool) -> bool:
+    return (
+        eqn.primitive is original.primitive
+        and eqn.params.get("y") == original.params.get("y")
+        and backward == (context_of(original.source_info.name_stack.stack).phase == "backward")
+    )
+
+
+def _dtype(variable: Any) -> Any:
+    return getattr(variable.aval, "dtype", None)
