@@ -88,25 +88,25 @@ def abstract_arguments(traced: Any) -> list[Any]:
 def staged(tracer: Any) -> tuple[Any, Any]:
     """The variable behind a tracer and the traceback that made it; Nones for a constant."""
     tracer = _innermost(tracer)
-    if type(tracer).__name__ != "DynamicJaxprTracer":
+    atom = _atom(tracer) if type(tracer).__name__ == "DynamicJaxprTracer" else None
+    if atom is None or hasattr(atom, "val"):  # A literal.
         return None, None
-    if hasattr(type(tracer), "val"):
-        variable = tracer.val
-    else:
-        variable = getattr(getattr(tracer._trace, "frame", None), "tracer_to_var", {}).get(
-            id(tracer)
-        )
-    if variable is None or hasattr(variable, "val"):  # A literal.
-        return None, None
-    return variable, getattr(tracer._line_info, "traceback", None)
+    return atom, getattr(tracer._line_info, "traceback", None)
 
 
 def known_value(leaf: Any) -> Any:
     """The array behind a constant or a tracer of a literal; else None."""
     leaf = _innermost(leaf)
     if isinstance(leaf, jax.core.Tracer):
-        leaf = getattr(getattr(leaf, "val", None), "val", None)
+        leaf = getattr(_atom(leaf), "val", None)
     return None if leaf is None else np.asarray(leaf)
+
+
+def _atom(tracer: Any) -> Any:
+    if hasattr(type(tracer), "val"):
+        return tracer.val
+    frame = getattr(tracer._trace, "frame", None)
+    return frame and frame.tracer_to_var.get(id(tracer))
 
 
 def _innermost(leaf: Any) -> Any:

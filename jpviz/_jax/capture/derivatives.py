@@ -12,9 +12,6 @@ from jpviz._jax import compat
 from jpviz._jax.capture.calls import Derivative
 
 
-_FILLS = frozenset({"broadcast_in_dim", "convert_element_type"})
-
-
 def derivatives_in(frame: FrameType) -> list[Derivative]:
     """Of a `grad`, `jacfwd`, `jacrev` or `jvp` that has returned; none if it raised."""
     found = compat.differentiation(frame)
@@ -59,7 +56,7 @@ class ZeroGradients:
     ) -> tuple[ZeroGradient, ...]:
         """`index_of` gives a value's index by the id of its variable."""
         for eqn in jaxpr.eqns if self._unsure else ():
-            if eqn.primitive.name in _FILLS and hasattr(eqn.invars[0], "val"):
+            if eqn.primitive.name == "broadcast_in_dim" and hasattr(eqn.invars[0], "val"):
                 result = eqn.outvars[0]
                 derivative = self._unsure.pop(id(origins.get(id(result), result)), None)
                 if derivative is not None and not np.any(eqn.invars[0].val):

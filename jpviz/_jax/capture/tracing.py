@@ -12,13 +12,9 @@ from jpviz._ir import Graph
 from jpviz._jax import compat
 from jpviz._jax.capture import recorder
 from jpviz._jax.capture.arguments import FlatCall
-from jpviz._jax.capture.calls import Call
+from jpviz._jax.capture.calls import Recording
 from jpviz._jax.capture.code import package_of
 from jpviz._jax.capture.walk import Walk, function_of, leaves_of
-
-_OUR_CACHE = [("jpviz", 1)]
-"""An unused axis. It keys JAX's trace caches, so what the user traced before is traced once more,
-while we watch, and their own cache entries are neither used nor displaced by repeated drawing."""
 
 _CONTROL_FLOW_ADVICE = (
     "jpviz: Python cannot branch or loop on a traced value. Use jax.lax.cond, lax.while_loop or "
@@ -90,7 +86,7 @@ def trace(
     return Traced(graph, jaxpr, call.values(traced), call.rebuild_result, options)
 
 
-def _trace_with_fewest_statics(call: FlatCall) -> tuple[Any, list[int], Call]:
+def _trace_with_fewest_statics(call: FlatCall) -> tuple[Any, list[int], Recording]:
     """Trace Python numbers as JAX does; those that the function needs as numbers stay static."""
     attempts = _static_choices(call)
     static: Collection[int] = ()
@@ -132,12 +128,8 @@ def _make_jaxpr(call: FlatCall, traced: list[int]) -> Any:
     ):
         parameters = [inspect.Parameter(n, inspect.Parameter.POSITIONAL_ONLY) for n in names]
         flat.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    jaxpr = jax.make_jaxpr(flat, axis_env=_OUR_CACHE)(*call.values(traced))
-    if any(isinstance(const, jax.core.Tracer) for const in jaxpr.consts):
-        # A breakpoint closes over its callers' variables, and a cached body has those of an
-        # earlier trace. An axis that was never seen before misses the cache.
-        jaxpr = jax.make_jaxpr(flat, axis_env=[(object(), 1)])(*call.values(traced))
-    return jaxpr
+    # An axis that was never seen before misses JAX's trace caches.
+    return jax.make_jaxpr(flat, axis_env=[(object(), 1)])(*call.values(traced))
 
 
 def _advise(error: Exception) -> None:
