@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from typing import Literal, NamedTuple, Self
 
+from jpviz._ir.types import Type
+
 
 class Compared(str):
     """The text of a value, with a token that is equal exactly when JAX finds the values equal.
@@ -29,13 +31,9 @@ class KeyPart(NamedTuple):
     ]
     """A `flag` is a bool that may be static or traced, as the function is not jitted yet. The text
     of an `object` does not tell whether JAX finds it equal to another."""
-    text: str
-    """Of an array, its dtype."""
-    shape: tuple[int | str, ...] = ()
-    weak: bool = False
-    split: tuple[tuple[str, ...], ...] | None = None
-    """The mesh axes that split each dimension of an array."""
+    text: str = ""
+    """An array has none, but a traced Python number has its value, which is no part of the key."""
+    type: Type | None = None
+    """Of an array."""
     devices: str = ""
     """What an array is committed to; empty if it is uncommitted."""
-    value: str = ""
-    """Of a Python number that is traced. It is no part of the key, but a diff mentions it."""

@@ -55,7 +55,7 @@ def cache_key(
         for name, value, static, by_keyword in arguments:
             parts += _static_parts(name, value, typed=True) if static else reader.parts(name, value)
             if by_keyword:
-                parts.append(KeyPart(name, "passing", "by keyword"))
+                parts.append(KeyPart(name, "passing"))
     except Exception:  # Their `__repr__` or flattening raised, or they contain themselves.
         return ()
     return (*parts, *_settings())
@@ -101,19 +101,19 @@ class _TreeReader:
         elif is_bool and not self._is_jitted:
             yield KeyPart(path, "flag", str(leaf))
         else:
-            yield self._array(path, leaf)._replace(value=str(leaf))
+            yield self._array(path, leaf)._replace(text=str(leaf))
 
     def _array(self, path: str, leaf: Any) -> KeyPart:
         type_ = plain.type_of(leaf if isinstance(leaf, jax.core.ShapedArray) else jax.typeof(leaf))
-        part = KeyPart(path, "array", type_.dtype, type_.shape, type_.weak, type_.sharding)
+        part = KeyPart(path, "array", type=type_)
         if isinstance(leaf, jax.core.Tracer | jax.core.ShapedArray):
             return part
         sharding = getattr(leaf, "sharding", None)
         if sharding is None or not getattr(leaf, "committed", True):
             return part
         if isinstance(sharding, jax.sharding.NamedSharding):
-            part = part._replace(split=plain.split_of(sharding.spec, len(part.shape)))
-        return part._replace(devices=self._devices_text(sharding))
+            type_ = type_._replace(sharding=plain.split_of(sharding.spec, len(type_.shape)))
+        return part._replace(type=type_, devices=self._devices_text(sharding))
 
 
 def _devices_text(sharding: Any) -> str:

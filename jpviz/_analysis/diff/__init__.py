@@ -1,5 +1,5 @@
 """What was added, removed and changed between two programs."""
 
-from jpviz._analysis.diff.overlay import compared
+from jpviz._analysis.diff.programs import Pairing
 
-__all__ = ["compared"]
+__all__ = ["Pairing"]

@@ -10,8 +10,8 @@ import operator
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from jpviz._analysis.diff.dataflow import LITERAL, Dataflow, Labels, labels_of, surroundings
 from jpviz._analysis.diff.matching import Matching, Pair
-from jpviz._analysis.diff.network import LITERAL, Labels, Network, labels_of, surroundings
 
 LABEL_COSTS = (0, 1, 3, 4, 6)
 """For nodes that agree in: everything, down to names and source text; work and group; work (the
@@ -30,12 +30,12 @@ _MOST_ROUNDS = 8
 _HUB = 64
 
 
-def align(old: Network, new: Network, seeds: Sequence[Pair]) -> Matching:
+def align(old: Dataflow, new: Dataflow, seeds: Sequence[Pair]) -> Matching:
     return _Aligner(old, new).grow(seeds)
 
 
 class _Aligner:
-    def __init__(self, old: Network, new: Network) -> None:
+    def __init__(self, old: Dataflow, new: Dataflow) -> None:
         self._old, self._new = old, new
         self._old_labels, self._new_labels = labels_of(old, new)
         self._old_around = surroundings(old, self._old_labels, _REACH)
@@ -82,8 +82,8 @@ class _Aligner:
     def _offer_neighbours(self, old: int, new: int) -> None:
         new_of, old_of = self._matching.new_of, self._matching.old_of
         for was, now in (
-            (self._old.downs[old], self._new.downs[new]),
-            (self._old.ups[old], self._new.ups[new]),
+            (self._old.successors[old], self._new.successors[new]),
+            (self._old.predecessors[old], self._new.predecessors[new]),
         ):
             olds = [node for node in dict.fromkeys(was) if node != LITERAL and node not in new_of]
             news = [node for node in dict.fromkeys(now) if node != LITERAL and node not in old_of]
@@ -127,7 +127,7 @@ class _Aligner:
 
     def _cost(self, old: int, new: int) -> int | None:
         """None for two nodes that are not to be paired."""
-        if len(self._old.ups[old]) + len(self._old.downs[old]) < _HUB:
+        if len(self._old.predecessors[old]) + len(self._old.successors[old]) < _HUB:
             return self._fresh_cost(old, new)
         if (old, new) not in self._hubs:  # Each of its neighbours offers it again.
             self._hubs[old, new] = self._fresh_cost(old, new)
@@ -137,16 +137,18 @@ class _Aligner:
         if self._old.kinds[old] != self._new.kinds[new]:
             return None
         was, now = self._old_labels[old], self._new_labels[new]
-        above, _ = self._discord(self._old.ups[old], self._new.ups[new])
-        below, shared = self._discord(self._old.downs[old], self._new.downs[new])
+        above, _ = self._discord(self._old.predecessors[old], self._new.predecessors[new])
+        below, shared = self._discord(self._old.successors[old], self._new.successors[new])
         # Operands weigh more than users, so of two equal layers it is the second that is new.
         discord = above + (above > _UNKNOWN) + below
         unlike = sum(map(operator.ne, self._old_around[old], self._new_around[new]))
         for cost, old_label, new_label in zip(LABEL_COSTS, was, now):
             if old_label == new_label:
                 return cost + discord + unlike if cost + discord <= _MOST_COST else None
-        operands = {self._matching.new_of.get(up) for up in self._old.ups[old] if up != LITERAL}
-        takes_its_place = shared and operands == set(self._new.ups[new]) - {LITERAL}
+        operands = {
+            self._matching.new_of.get(up) for up in self._old.predecessors[old] if up != LITERAL
+        }
+        takes_its_place = shared and operands == set(self._new.predecessors[new]) - {LITERAL}
         return _OTHER_PRIMITIVE + unlike if takes_its_place else None
 
     def _discord(self, olds: Sequence[int], news: Sequence[int]) -> tuple[int, bool]:

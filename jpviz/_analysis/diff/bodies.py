@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from jpviz._analysis.diff.align import align
-from jpviz._analysis.diff.edits import Edit, Editor, is_same_work
-from jpviz._analysis.diff.fingerprints import Numbers, Prints
+from jpviz._analysis.diff.dataflow import Dataflow
+from jpviz._analysis.diff.edits import EditReader, is_same_work
 from jpviz._analysis.diff.matching import Matching, Pair
-from jpviz._analysis.diff.network import Network
 from jpviz._ir import Graph, Port, Region
+from jpviz._ir.comparison import Difference
+from jpviz._ir.fingerprints import Fingerprints, Numbers
 
 _MOST_SWAPPED = 8
 """With more operands and results out of place than this, a call's pytrees have shifted."""
 
 
-class Question(NamedTuple):
+class BodyPair(NamedTuple):
     """Two bodies, and what is known of which inputs and outputs belong together."""
 
     old: int
@@ -25,80 +26,87 @@ class Question(NamedTuple):
     outputs: tuple[Pair, ...] = ()
 
 
-class Inside(NamedTuple):
+class InnerDiff(NamedTuple):
+    """The diff of one region of two paired operations."""
+
     old_op: int
     new_op: int
     region: int
-    comparison: "Comparison"
+    diff: "BodyDiff"
 
 
 @dataclass(eq=False)
-class Comparison:
-    question: Question
-    old: Network
-    new: Network
+class BodyDiff:
+    """The pairing of two bodies, and how the paired operations differ."""
+
+    bodies: BodyPair
+    old: Dataflow
+    new: Dataflow
     matching: Matching
     inputs: list[Pair]
     outputs: list[Pair]
-    edits: dict[int, list[Edit]] = field(default_factory=dict)
+    edits: dict[int, list[Difference]] = field(default_factory=dict)
     """By new operation."""
-    output_edits: dict[int, Edit] = field(default_factory=dict)
-    inside: list[Inside] = field(default_factory=list)
+    output_edits: dict[int, Difference] = field(default_factory=dict)
+    inner: list[InnerDiff] = field(default_factory=list)
 
 
-def compare(before: Graph, after: Graph, question: Question) -> list[Comparison]:
-    """Each comparison comes after those inside it, so the answer to `question` is last."""
+def compare(before: Graph, after: Graph, bodies: BodyPair) -> list[BodyDiff]:
+    """Each diff comes after those inside it, so that of `bodies` is last."""
     numbers = Numbers()
-    comparer = _Comparer(Prints(before, numbers), Prints(after, numbers))
-    done: dict[Question, Comparison] = {}
-    pending = [comparer.answer(question)]
+    comparer = _Comparer(Fingerprints(before, numbers), Fingerprints(after, numbers))
+    done: dict[BodyPair, BodyDiff] = {}
+    pending = [comparer.diff(bodies)]
     reply = None
     while pending:
         try:
             asked = next(pending[-1]) if reply is None else pending[-1].send(reply)
         except StopIteration as finished:
             pending.pop()
-            reply = done[finished.value.question] = finished.value
+            reply = done[finished.value.bodies] = finished.value
         else:
             reply = done.get(asked)
             if reply is None:
-                pending.append(comparer.answer(asked))
+                pending.append(comparer.diff(asked))
     return list(done.values())
 
 
 class _Comparer:
-    def __init__(self, before: Prints, after: Prints) -> None:
+    def __init__(self, before: Fingerprints, after: Fingerprints) -> None:
         self._before, self._after = before, after
 
-    def answer(self, question: Question) -> Generator[Question, Comparison, Comparison]:
-        old, new = Network(self._before, question.old), Network(self._after, question.new)
-        in_step = self._before.skeletons[question.old] == self._after.skeletons[question.new]
-        in_step &= all(a == b for a, b in (*question.inputs, *question.outputs))
+    def diff(self, bodies: BodyPair) -> Generator[BodyPair, BodyDiff, BodyDiff]:
+        """Yields each pair of inner bodies, and is sent their diff."""
+        old, new = Dataflow(self._before, bodies.old), Dataflow(self._after, bodies.new)
+        in_step = self._before.of_body(bodies.old, "wiring") == self._after.of_body(
+            bodies.new, "wiring"
+        )
+        in_step &= all(a == b for a, b in (*bodies.inputs, *bodies.outputs))
         if in_step:
             matching = Matching((node, node) for node in range(len(new.kinds)))
         else:
-            seeds = [(old.inputs[a], new.inputs[b]) for a, b in question.inputs]
-            seeds += [(old.outputs[a], new.outputs[b]) for a, b in question.outputs]
+            seeds = [(old.inputs[a], new.inputs[b]) for a, b in bodies.inputs]
+            seeds += [(old.outputs[a], new.outputs[b]) for a, b in bodies.outputs]
             matching = align(old, new, seeds)
         inputs = _positions(matching, old.inputs, new.inputs)
         outputs = _positions(matching, old.outputs, new.outputs)
-        found = Comparison(question, old, new, matching, inputs, outputs)
+        diff = BodyDiff(bodies, old, new, matching, inputs, outputs)
         ops = sorted((b, a) for a, b in matching.new_of.items() if old.kinds[a] == "op")
-        by_position = {b for b, a in ops if b in new.results and _settle_results(found, a, b)}
-        editor = Editor(old, new, matching)
+        by_position = {b for b, a in ops if b in new.results and _settle_results(diff, a, b)}
+        reader = EditReader(old, new, matching)
         for b, a in ops:
             if new.body.ops[b].regions and is_same_work(old, a, new, b):
-                edits = yield from _holder_edits(found, editor, a, b, b in by_position)
+                edits = yield from _owner_edits(diff, reader, a, b, b in by_position)
             else:
-                edits = editor.of_plain(a, b)
+                edits = reader.of_plain(a, b)
             if edits:
-                found.edits[b] = edits
+                diff.edits[b] = edits
         for b in _out_of_order(new, ops):
-            found.edits.setdefault(b, []).append(Edit("order", "effect now comes later"))
+            diff.edits.setdefault(b, []).append(Difference("effect order"))
         for a, b in outputs:
-            if edit := editor.of_value(old.body.outputs[a], new.body.outputs[b]):
-                found.output_edits[b] = edit
-        return found
+            if edit := reader.of_value(old.body.outputs[a], new.body.outputs[b]):
+                diff.output_edits[b] = edit
+        return diff
 
 
 def _positions(matching: Matching, olds: Sequence[int], news: Sequence[int]) -> list[Pair]:
@@ -108,14 +116,16 @@ def _positions(matching: Matching, olds: Sequence[int], news: Sequence[int]) -> 
     return [(at, position[node]) for at, node in enumerate(partners) if node in position]
 
 
-def _settle_results(found: Comparison, a: int, b: int) -> bool:
+def _settle_results(diff: BodyDiff, a: int, b: int) -> bool:
     """Pair two operations' results by position, unless a body has changed what they stand for."""
-    old, new, matching = found.old, found.new, found.matching
+    old, new, matching = diff.old, diff.new, diff.matching
     was, now = old.body.ops[a], new.body.ops[b]
     olds, news = old.results.get(a, []), new.results[b]
     if now.regions and is_same_work(old, a, new, b):
-        pairs = _positions(matching, olds, news) + _operand_pairs(found, a, b)
-        is_alike = old.prints.inner_skeletons(was) == new.prints.inner_skeletons(now)
+        pairs = _positions(matching, olds, news) + _operand_pairs(diff, a, b)
+        is_alike = old.fingerprints.of_regions(was, "wiring") == new.fingerprints.of_regions(
+            now, "wiring"
+        )
         if not is_alike or sum(x != y for x, y in pairs) > _MOST_SWAPPED:
             return False
     for pair in zip(olds, news):
@@ -123,8 +133,10 @@ def _settle_results(found: Comparison, a: int, b: int) -> bool:
     return True
 
 
-def _operand_pairs(found: Comparison, a: int, b: int) -> list[Pair]:
-    return _paired(found.matching, enumerate(found.old.ups[a]), enumerate(found.new.ups[b]))
+def _operand_pairs(diff: BodyDiff, a: int, b: int) -> list[Pair]:
+    return _paired(
+        diff.matching, enumerate(diff.old.predecessors[a]), enumerate(diff.new.predecessors[b])
+    )
 
 
 def _paired(matching: Matching, olds: Iterable[Pair], news: Iterable[Pair]) -> list[Pair]:
@@ -136,20 +148,20 @@ def _paired(matching: Matching, olds: Iterable[Pair], news: Iterable[Pair]) -> l
     return [(at, positions[n].pop()) for at, n in partners if n is not None and positions[n]]
 
 
-def _holder_edits(
-    found: Comparison, editor: Editor, a: int, b: int, by_position: bool
-) -> Generator[Question, Comparison, list[Edit]]:
-    old, new = found.old, found.new
+def _owner_edits(
+    diff: BodyDiff, reader: EditReader, a: int, b: int, by_position: bool
+) -> Generator[BodyPair, BodyDiff, list[Difference]]:
+    old, new = diff.old, diff.new
     was, now = old.body.ops[a], new.body.ops[b]
     operands: dict[Pair, None] = {}
     results: dict[Pair, None] = {}
     edits = []
     for number, (first, second) in enumerate(zip(was.regions, now.regions)):
-        question = Question(first.body, second.body)
+        bodies = BodyPair(first.body, second.body)
         if not by_position:
-            question = _hinted(found, a, b, first, second)
-        inner = yield question
-        found.inside.append(Inside(a, b, number, inner))
+            bodies = _hinted(diff, a, b, first, second)
+        inner = yield bodies
+        diff.inner.append(InnerDiff(a, b, number, inner))
         for slots, pairs, olds, news in (
             (operands, inner.inputs, first.inputs, second.inputs),
             (results, inner.outputs, first.outputs, second.outputs),
@@ -158,17 +170,20 @@ def _holder_edits(
                 if x.slot is not None and y.slot is not None:
                     slots[x.slot, y.slot] = None
                 if x.role != y.role:
-                    edits.append(Edit("wiring", f"{x.role} → {y.role}"))
+                    edits.append(Difference("port", x.role, y.role))
         edits += [
-            edit._replace(text=f"returns {edit.text}") for edit in inner.output_edits.values()
+            edit if edit.aspect == "constant" else edit._replace(aspect="returned")
+            for edit in inner.output_edits.values()
         ]
         if not _carries_agree(inner, first, second):
-            edits.append(Edit("wiring", "carries swapped"))
+            edits.append(Difference("carry order"))
     # Some operands meet no body: a branch's index, or any of an operation that has no rule.
     operands.update(
-        dict.fromkeys(zip(_loose(was.regions, old.ups[a]), _loose(now.regions, new.ups[b])))
+        dict.fromkeys(
+            zip(_loose(was.regions, old.predecessors[a]), _loose(now.regions, new.predecessors[b]))
+        )
     )
-    return list(dict.fromkeys([*editor.of_holder(a, b, list(operands), list(results)), *edits]))
+    return list(dict.fromkeys([*reader.of_owner(a, b, list(operands), list(results)), *edits]))
 
 
 def _loose(regions: Sequence[Region], operands: Sequence[int]) -> list[int]:
@@ -176,20 +191,25 @@ def _loose(regions: Sequence[Region], operands: Sequence[int]) -> list[int]:
     return [slot for slot in range(len(operands)) if slot not in wired]
 
 
-def _hinted(found: Comparison, a: int, b: int, first: Region, second: Region) -> Question:
+def _hinted(diff: BodyDiff, a: int, b: int, first: Region, second: Region) -> BodyPair:
     """Inputs belong together if their operands do, and outputs if their results' uses do."""
-    old, new = found.old, found.new
+    old, new = diff.old, diff.new
 
-    def used(net: Network, op: int, ports: Sequence[Port]) -> list[Pair]:
-        return [(at, node) for at, node in _nodes_at(ports, net.results[op]) if net.downs[node]]
+    def used(flow: Dataflow, op: int, ports: Sequence[Port]) -> list[Pair]:
+        return [
+            (at, node) for at, node in _nodes_at(ports, flow.results[op]) if flow.successors[node]
+        ]
 
-    inputs = _nodes_at(first.inputs, old.ups[a]), _nodes_at(second.inputs, new.ups[b])
+    inputs = (
+        _nodes_at(first.inputs, old.predecessors[a]),
+        _nodes_at(second.inputs, new.predecessors[b]),
+    )
     outputs = used(old, a, first.outputs), used(new, b, second.outputs)
-    return Question(
+    return BodyPair(
         first.body,
         second.body,
-        tuple(_paired(found.matching, *inputs)),
-        tuple(_paired(found.matching, *outputs)),
+        tuple(_paired(diff.matching, *inputs)),
+        tuple(_paired(diff.matching, *outputs)),
     )
 
 
@@ -197,7 +217,7 @@ def _nodes_at(ports: Sequence[Port], nodes: Sequence[int]) -> list[Pair]:
     return [(at, nodes[port.slot]) for at, port in enumerate(ports) if port.slot is not None]
 
 
-def _carries_agree(inner: Comparison, first: Region, second: Region) -> bool:
+def _carries_agree(inner: BodyDiff, first: Region, second: Region) -> bool:
     def next_of(region: Region) -> dict[int, int]:
         sides = (region.inputs, region.outputs)
         return dict(zip(*([i for i, p in enumerate(side) if p.role == "carry"] for side in sides)))
@@ -208,7 +228,7 @@ def _carries_agree(inner: Comparison, first: Region, second: Region) -> bool:
     )
 
 
-def _out_of_order(new: Network, ops: Sequence[Pair]) -> list[int]:
+def _out_of_order(new: Dataflow, ops: Sequence[Pair]) -> list[int]:
     """Order matters only among the operations that share an ordered channel or a Ref."""
     latest: dict[tuple[str | int, bool], int] = {}
     moved = []

@@ -5,20 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from jpviz._analysis.diff.words import type_aspects, type_change, type_text
 from jpviz._ir import Graph, Leaf, Type
+from jpviz._ir.comparison import Difference
 
 _NUMBER = re.compile(r"\d+")
-
-
-class Difference(NamedTuple):
-    """In one argument or result."""
-
-    name: str
-    aspect: str
-    """`added`, `removed`, or what changed."""
-    text: str
-    place: str = ""
 
 
 class Leaves(NamedTuple):
@@ -46,20 +36,18 @@ def outputs_of(graph: Graph) -> Leaves:
 
 def leaf_differences(
     old: Leaves, new: Leaves, pairs: Sequence[tuple[int, int]], prefix: str
-) -> Iterator[tuple[Difference, str]]:
-    """Each with its badge, which must also make sense on a folded bundle of leaves."""
+) -> Iterator[Difference]:
     old_of = {b: a for a, b in pairs}
     kept = {new.paths[at].keys[:n] for at in old_of for n in range(len(new.paths[at].keys) + 1)}
     for at, (leaf, type_) in enumerate(zip(*new)):
+        place = f"{prefix}{at}"
         if at not in old_of:
             key = next((k for n, k in enumerate(leaf.keys) if leaf.keys[: n + 1] not in kept), "")
-            badge = f"added {key.lstrip('.')}".strip()
-            yield Difference(leaf.name, "added", type_text(type_), f"{prefix}{at}"), badge
+            yield Difference("added", after=type_.text, name=leaf.name, key=key, place=place)
         elif (was := old.types[old_of[at]]) != type_:
-            text = type_change(was, type_)
-            yield Difference(leaf.name, type_aspects(was, type_), text, f"{prefix}{at}"), text
+            yield Difference("type", name=leaf.name, types=(was, type_), place=place)
     for at in sorted(set(range(len(old.paths))) - set(old_of.values())):
-        yield Difference(old.paths[at].name, "removed", type_text(old.types[at])), ""
+        yield Difference("removed", old.types[at].text, name=old.paths[at].name)
 
 
 def paired_leaves(old: Leaves, new: Leaves) -> tuple[tuple[int, int], ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from jpviz._analysis.diff.network import Network
+from jpviz._analysis.diff.dataflow import Dataflow
 
 Pair = tuple[int, int]
 
@@ -24,7 +24,7 @@ class Matching:
             del self.new_of[self.old_of[new]]
         self.new_of[old], self.old_of[new] = new, old
 
-    def mend(self, old: Network, new: Network, olds: Sequence[int], news: Sequence[int]) -> None:
+    def mend(self, old: Dataflow, new: Dataflow, olds: Sequence[int], news: Sequence[int]) -> None:
         """Of two equal operations in a row, only a distant user may show which is the new one.
 
         Shift a pair to its unpaired twin where that leaves fewer wires crossed. `olds` and `news`
@@ -35,24 +35,24 @@ class Matching:
         self._shift_to_twins(old, new, news)
         flipped._shift_to_twins(new, old, olds)
 
-    def _shift_to_twins(self, old: Network, new: Network, work: Sequence[int]) -> None:
+    def _shift_to_twins(self, old: Dataflow, new: Dataflow, work: Sequence[int]) -> None:
         for spare in range(len(new.body.ops)):
-            for twin in (*new.ups[spare], *new.downs[spare])[:_MOST_NEIGHBOURS]:
+            for twin in (*new.predecessors[spare], *new.successors[spare])[:_MOST_NEIGHBOURS]:
                 if spare in self.old_of or twin not in self.old_of or work[twin] != work[spare]:
                     continue
                 partner = self.old_of[twin]
-                near = {twin, spare, *new.downs[twin], *new.downs[spare]}
-                near.update(self.new_of[n] for n in old.downs[partner] if n in self.new_of)
+                near = {twin, spare, *new.successors[twin], *new.successors[spare]}
+                near.update(self.new_of[n] for n in old.successors[partner] if n in self.new_of)
                 crossed = self._crossed(old, new, near)
                 self.add(partner, spare)
                 if self._crossed(old, new, near) >= crossed:
                     self.add(partner, twin)
 
-    def _crossed(self, old: Network, new: Network, nodes: Iterable[int]) -> int:
+    def _crossed(self, old: Dataflow, new: Dataflow, nodes: Iterable[int]) -> int:
         """How many operands of these nodes are paired, but not with each other."""
         return sum(
             was in self.new_of and now in self.old_of and self.new_of[was] != now
             for node in nodes
             if node in self.old_of
-            for was, now in zip(old.ups[self.old_of[node]], new.ups[node])
+            for was, now in zip(old.predecessors[self.old_of[node]], new.predecessors[node])
         )

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Literal
 
-from jpviz._analysis.diff.fingerprints import Prints, own_params
-from jpviz._ir import Group
+from jpviz._ir import Frame, Graph, Group
+from jpviz._ir.fingerprints import Fingerprints, own_params
+from jpviz._ir.index import index_of
 
 LITERAL = -1
 """Stands for a node where an operand is a literal."""
@@ -16,17 +17,19 @@ Labels = tuple[int, ...]
 """From the strictest to the loosest. `align.LABEL_COSTS` says what each is made of."""
 
 
-class Network:
+class Dataflow:
     """Node `i` is operation `i`. Inputs, constants and outputs follow, and then one node for each
     result of an operation that has bodies or several results."""
 
-    def __init__(self, prints: Prints, index: int) -> None:
-        self.prints, self.graph = prints, prints.graph
-        self.body = body = prints.graph.bodies[index]
+    def __init__(self, fingerprints: Fingerprints, number: int) -> None:
+        self.fingerprints, self.graph = fingerprints, fingerprints.graph
+        self.body = body = self.graph.bodies[number]
+        self.group_of = functools.partial(index_of(self.graph).group, number)
+        """The innermost group of an operation."""
         self.kinds: list[Kind] = ["op"] * len(body.ops)
         self.values: list[tuple[int, ...]] = [op.results for op in body.ops]
         """What each node gives; for an output, what it takes."""
-        self.ups: list[tuple[int, ...]] = [()] * len(body.ops)
+        self.predecessors: list[tuple[int, ...]] = [()] * len(body.ops)
         self.source = [LITERAL] * len(body.values)
         """The node that gives each value."""
         self.inputs = [self._add("input", value) for value in body.inputs]
@@ -34,23 +37,23 @@ class Network:
             self._add("const", value)
         self.results: dict[int, list[int]] = {}
         for at, op in enumerate(body.ops):
-            self.ups[at] = tuple([self.source[value] for value in op.operands])
+            self.predecessors[at] = tuple([self.source[value] for value in op.operands])
             if op.regions or len(op.results) != 1:
                 self.results[at] = [self._add("result", value, at) for value in op.results]
             else:
                 self.source[op.results[0]] = at
         self.outputs = [self._add("output", value, self.source[value]) for value in body.outputs]
-        self.downs: list[list[int]] = [[] for _ in self.kinds]
-        for node, ups in enumerate(self.ups):
-            for up in dict.fromkeys(ups):
-                if up != LITERAL:
-                    self.downs[up].append(node)
+        self.successors: list[list[int]] = [[] for _ in self.kinds]
+        for node, predecessors in enumerate(self.predecessors):
+            for other in dict.fromkeys(predecessors):
+                if other != LITERAL:
+                    self.successors[other].append(node)
 
-    def _add(self, kind: Kind, value: int, *ups: int) -> int:
+    def _add(self, kind: Kind, value: int, *predecessors: int) -> int:
         node = len(self.kinds)
         self.kinds.append(kind)
         self.values.append((value,))
-        self.ups.append(ups)
+        self.predecessors.append(predecessors)
         if kind != "output":
             self.source[value] = node
         return node
@@ -59,58 +62,51 @@ class Network:
         """The operation that a node is, or is a result of."""
         if node == LITERAL or self.kinds[node] not in ("op", "result"):
             return None
-        return node if self.kinds[node] == "op" else self.ups[node][0]
-
-    @functools.cached_property
-    def homes(self) -> list[int | None]:
-        """The innermost group of each operation."""
-        homes: list[int | None] = [None] * len(self.body.ops)
-        for number, group in enumerate(self.body.groups):
-            homes[group.start : group.stop] = [number] * (group.stop - group.start)
-        return homes
+        return node if self.kinds[node] == "op" else self.predecessors[node][0]
 
     def groups_around(self, op: int) -> list[int]:
         """Outermost first."""
-        around, number = [], self.homes[op]
+        around, number = [], self.group_of(op)
         while number is not None:
             around.append(number)
             number = self.body.groups[number].parent
         return around[::-1]
 
     def line_text(self, op: int) -> str:
-        index = self.body.ops[op].frame
-        if index is None:
-            return ""
-        frame = self.graph.frames[index]
-        return self.graph.sources.get(frame.file, {}).get(frame.line, "").strip()
+        frame = self.body.ops[op].frame
+        return "" if frame is None else statement_text(self.graph, self.graph.frames[frame])
 
 
-def labels_of(old: Network, new: Network) -> tuple[list[Labels], list[Labels]]:
+def statement_text(graph: Graph, frame: Frame) -> str:
+    return frame.text or graph.sources.get(frame.file, {}).get(frame.line, "").strip()
+
+
+def labels_of(old: Dataflow, new: Dataflow) -> tuple[list[Labels], list[Labels]]:
     old_contexts, new_contexts = _contexts(old, new)
     return _labels(old, old_contexts), _labels(new, new_contexts)
 
 
-def _labels(net: Network, contexts: list[int]) -> list[Labels]:
-    numbers, body = net.prints.numbers, net.body
+def _labels(flow: Dataflow, contexts: list[int]) -> list[Labels]:
+    numbers, body = flow.fingerprints.numbers, flow.body
     labels: list[Labels] = []
-    for node, kind in enumerate(net.kinds):
-        values = [body.values[value] for value in net.values[node]]
+    for node, kind in enumerate(flow.kinds):
+        values = [body.values[value] for value in flow.values[node]]
         what: Hashable = kind
         details: Hashable = tuple([value.type for value in values])
         context: Hashable = None
         text = library_call = ""
         if kind == "op":
-            op, home = body.ops[node], net.homes[node]
-            inner = [net.graph.bodies[region.body] for region in op.regions]
+            op, home = body.ops[node], flow.group_of(node)
+            inner = [flow.graph.bodies[region.body] for region in op.regions]
             # Two of JAX's own functions are different operations, not two versions of one.
             is_named = op.form == "call" and inner[0].origin == "jax"
             what = (op.primitive, inner[0].name) if is_named else op.primitive
             literals = tuple(sorted(filter(None, [body.values[v].literal for v in op.operands])))
-            exact = tuple([net.prints.exact[region.body] for region in op.regions])
+            exact = flow.fingerprints.of_regions(op, "exact")
             taken = frozenset([body.values[value].type for value in op.operands])
             details = (details, taken, own_params(op), literals, exact)
             context = (-1 if home is None else contexts[home], op.phase)
-            text = net.line_text(node)
+            text = flow.line_text(node)
             if home is not None and body.groups[home].kind == "primitive":
                 library_call = body.groups[home].name
         work, placed = numbers[what, details], numbers[what, context]
@@ -127,22 +123,24 @@ def _labels(net: Network, contexts: list[int]) -> list[Labels]:
     return labels
 
 
-def surroundings(net: Network, labels: list[Labels], reach: int) -> list[Labels]:
+def surroundings(flow: Dataflow, labels: list[Labels], reach: int) -> list[Labels]:
     """For each node, a number for the primitives within one step of it, within two, and so on."""
-    numbers = net.prints.numbers
+    numbers = flow.fingerprints.numbers
     rings = [[label[-1] for label in labels]]
     for _ in range(reach):
         known = [*rings[-1], LITERAL].__getitem__
         rings.append(
             [
-                numbers[own, tuple(map(known, ups)), tuple(sorted(map(known, downs)))]
-                for own, ups, downs in zip(rings[-1], net.ups, net.downs)
+                numbers[own, tuple(map(known, predecessors)), tuple(sorted(map(known, successors)))]
+                for own, predecessors, successors in zip(
+                    rings[-1], flow.predecessors, flow.successors
+                )
             ]
         )
     return list(zip(*rings[1:]))
 
 
-def _contexts(old: Network, new: Network) -> tuple[list[int], list[int]]:
+def _contexts(old: Dataflow, new: Dataflow) -> tuple[list[int], list[int]]:
     """For each group, a number for its path of names. A renamed function keeps its number."""
     sides = (old.body.groups, new.body.groups)
     children: list[dict[int | None, list[int]]] = [defaultdict(list), defaultdict(list)]

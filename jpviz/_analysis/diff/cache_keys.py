@@ -1,0 +1,120 @@
+"""How two of jit's cache keys differ, which is why JAX compiles a function again."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from jpviz._analysis.diff.leaves import inputs_of
+from jpviz._ir import Graph
+from jpviz._ir.cache_key import Compared, KeyPart
+from jpviz._ir.comparison import Aspect, Difference
+
+Key: TypeAlias = Sequence[KeyPart]
+
+_ASPECTS: dict[str, Aspect] = {
+    "static": "static", "flag": "flag", "object": "static", "container": "structure",
+    "passing": "passing", "setting": "setting", "function": "function",
+}  # fmt: skip
+_BESIDE_THE_ARGUMENTS = ("passing", "setting", "function")
+
+
+def key_differences(old: Key, new: Key) -> list[Difference]:
+    """Of a subtree that is new, gone or of another kind, only the root is listed."""
+    olds, news = _by_path(old), _by_path(new)
+    found: list[Difference] = []
+    replaced: tuple[str, ...] = ()
+    for scope, path in {**news, **olds}:
+        if path.startswith(replaced):
+            continue
+        was, now = olds.get((scope, path)), news.get((scope, path))
+        if was is not None and now is not None:
+            differences = list(_differences(was, now))
+        elif scope == "passing" and ("", path) in olds.keys() & news.keys():
+            ways = ("position" if part is None else "keyword" for part in (was, now))
+            differences = [Difference("passing", *ways, name=path)]
+        elif scope:
+            continue
+        else:
+            aspect: Aspect = "added" if was is None else "removed"
+            differences = [Difference(aspect, _text(was), _text(now), path)]
+        if any(d.aspect in ("added", "removed", "kind", "structure") for d in differences):
+            replaced += (f"{path}[", f"{path}.")
+        found += differences
+    return found
+
+
+def _by_path(key: Key) -> dict[tuple[str, str], KeyPart]:
+    return {(p.kind if p.kind in _BESIDE_THE_ARGUMENTS else "", p.path): p for p in key}
+
+
+def _differences(was: KeyPart, now: KeyPart) -> Iterator[Difference]:
+    if was.type is not None and now.type is not None:
+        if was.type != now.type:
+            yield Difference("type", name=now.path, types=(was.type, now.type))
+        elif was.devices != now.devices:
+            yield Difference("devices", was.devices, now.devices, now.path)
+        elif was.text and now.text and was.text != now.text:
+            yield Difference("value", was.text, now.text, now.path)
+    elif was.kind != now.kind:
+        is_static = was.type is None and now.type is None and was.text != "None" != now.text
+        yield Difference("static" if is_static else "kind", _text(was), _text(now), now.path)
+    elif not _are_equal(was, now):
+        aspect = _ASPECTS[now.kind]
+        if was.text == now.text and aspect != "function":
+            aspect = "identity"
+        yield Difference(aspect, str(was.text), str(now.text), now.path)
+
+
+def _text(part: KeyPart | None) -> str:
+    if part is None:
+        return ""
+    return str(part.text) if part.type is None else part.type.text
+
+
+def _are_equal(was: KeyPart, now: KeyPart) -> bool:
+    if isinstance(was.text, Compared) and isinstance(now.text, Compared):
+        return was.text.token == now.text.token
+    return was.text == now.text
+
+
+def uncompared_paths(old: Key, new: Key) -> tuple[str, ...]:
+    """The objects that read alike in both keys, but that JAX may tell apart."""
+    objects = (part for part in (*new, *old) if part.kind == "object")
+    return tuple(dict.fromkeys(p.path for p in objects if not isinstance(p.text, Compared)))
+
+
+def compare_calls(
+    before: Graph, after: Graph
+) -> tuple[tuple[Difference, ...], tuple[str, ...] | None]:
+    """The differences between two programs' keys, and what could not be compared."""
+    keys = [graph.call.cache_key if graph.call else () for graph in (before, after)]
+    if all(keys):
+        old, new = ([*key, *_arrays(graph, held=True)] for key, graph in zip(keys, (before, after)))
+    else:
+        old, new = _partial_key(before), _partial_key(after)
+    places = {leaf.name: f"in{at}" for at, leaf in enumerate(after.inputs)}
+    found = (d._replace(place=places.get(d.name, "")) for d in key_differences(old, new))
+    return tuple(found), uncompared_paths(old, new) if all(keys) else None
+
+
+def _arrays(graph: Graph, held: bool) -> list[KeyPart]:
+    leaves = zip(*inputs_of(graph))
+    return [KeyPart(leaf.name, "array", type=type_) for leaf, type_ in leaves if leaf.held == held]
+
+
+def _partial_key(graph: Graph) -> list[KeyPart]:
+    """What is known of a ready-made jaxpr, or of a program that an earlier release saved."""
+    statics = [KeyPart(name, "static", text) for name, text in graph.statics]
+    return [*_arrays(graph, held=False), *_arrays(graph, held=True), *statics]
+
+
+def is_one_function(before: Graph, after: Graph) -> bool:
+    """As far as a name can tell; lambdas must also be on one line."""
+    if before.name != after.name:
+        return False
+    if after.name != "lambda":
+        return True
+    first, second = (
+        {frame[:2] for frame in graph.frames if frame.function == "<lambda>"}
+        for graph in (before, after)
+    )
+    return first == second
