@@ -35,16 +35,33 @@ def register(shell: Any) -> None:
             parser.print_help()
             return None
         try:
-            return _magic(line, {**shell.user_global_ns, **local_ns}, parser)
+            program, is_silent = _magic(line, {**shell.user_global_ns, **local_ns}, parser)
         except Mistake as mistake:
             raise UsageError(str(mistake)) from None
+        if is_silent:
+            _hide_during_cell(program, shell)
+        return program
 
     jpviz.__doc__ = parser.format_help()
     shell.register_magic_function(jpviz, "line")
 
 
-def _magic(line: str, names: dict[str, Any], parser: Parser) -> Program:
+def _hide_during_cell(program: Any, shell: Any) -> None:
+    """As `;` hides any other result. The program is still returned, since it may be assigned."""
+
+    def reveal() -> None:
+        shell.events.unregister("post_execute", reveal)
+        del program._ipython_display_
+
+    program._ipython_display_ = lambda: None
+    shell.events.register("post_execute", reveal)
+
+
+def _magic(line: str, names: dict[str, Any], parser: Parser) -> tuple[Program, bool]:
+    """The program, and whether the line ends in a semicolon."""
     words, call, shapes = _split(line, names)
+    if is_silent := bool(words) and words[-1].endswith(";"):
+        words[-1:] = filter(None, [words[-1].rstrip(";")])
     given = parser.parse_args(words)
     options = picture_options(given)
     # Python evaluates the function and its arguments; only the call itself is ours.
@@ -54,7 +71,7 @@ def _magic(line: str, names: dict[str, Any], parser: Parser) -> Program:
     program = program_of(function, args, kwargs, given)
     for path in given.output:
         program.save(path, source=given.source, **options)
-    return _Viewed(program, checked(**options))
+    return _Viewed(program, checked(**options)), is_silent
 
 
 class _Viewed(Program):
@@ -78,14 +95,21 @@ def _captured(function: Any, /, *args: Any, **kwargs: Any) -> tuple[Any, Any, An
     return function, args, kwargs
 
 
+def _words(text: str, comments: str) -> list[str]:
+    """Split as a shell would, except that a backslash stays: Windows paths have them."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", comments
+    return list(lexer)
+
+
 def _split(line: str, names: dict[str, Any]) -> tuple[list[str], ast.Call, dict[str, Any]]:
     """The options, which may stand on either side, and the longest call between them."""
     starts = [word.start() for word in re.finditer(r"(?<!\S)[^\s-]", line)]
-    stops = [word.end() for word in re.finditer(r"\)(?!\S)", line)]
+    stops = [word.end() for word in re.finditer(r"\)(?![^\s;])", line)]
     for start in starts if line.lstrip().startswith("-") else starts[:1]:
         for stop in reversed(stops):
             try:
-                words = shlex.split(line[:start]) + shlex.split(line[stop:], comments=True)
+                words = _words(line[:start], comments="") + _words(line[stop:], comments="#")
             except ValueError:  # The cut is inside quotes.
                 continue
             text, shapes = Shapes().replaced(line[start:stop], names)

@@ -54,7 +54,7 @@ def traced(target: str, words: Sequence[str], given: argparse.Namespace) -> Prog
 
 @contextlib.contextmanager
 def _with_advice_on(words: Sequence[str], module: ModuleType) -> Iterator[None]:
-    """`32,784` and `init` are good values, but if the call fails they were probably slips."""
+    """If the call fails, add advice on words such as `32,784` or `init` that look like slips."""
     try:
         yield
     except Exception as error:
@@ -87,7 +87,7 @@ class _Reader:
     def target(self, expression: str) -> tuple[Any, tuple[Any, ...]]:
         found = self._evaluated(expression, self._module, is_argument=False)
         is_pair = isinstance(found, tuple) and len(found) == 2 and callable(found[0])
-        return (found[0], _spread(found[1])) if is_pair else (found, ())
+        return (found[0], _as_tuple(found[1])) if is_pair else (found, ())
 
     def built(self, builder: str) -> Any:
         found = self._value(builder)
@@ -147,7 +147,7 @@ def _unknown(name: str, expression: str, module: ModuleType, is_argument: bool) 
     if re.fullmatch(r"(b?f|i|u|b?float|u?int)\d+", name, re.IGNORECASE):
         return f"write a shape with square brackets, as in '{name}[32,784]' or '{name}[]'"
     where = Path(getattr(module, "__file__", None) or module.__name__).name
-    quotes = f"; a string needs quotes of its own: \"'{name}'\"" * is_argument
+    quotes = f"; a string needs quotes of its own: \"'{name}'\"" if is_argument else ""
     return f"{where} has no {name!r} ({suggestion(name, _functions_in(module))}){quotes}"
 
 
@@ -161,7 +161,7 @@ def _functions_in(module: ModuleType) -> list[str]:
 
 
 def _rejoined(words: Sequence[str]) -> list[str]:
-    """A shell splits an unquoted `f32[32, 784]` in two."""
+    """Join the halves of an unquoted `f32[32, 784]`, which a shell splits."""
     joined: list[str] = []
     for word in words:
         if joined and re.search(r"\w\[[\w, ]*$", joined[-1]) and re.fullmatch(r"\w+[],]", word):
@@ -171,12 +171,12 @@ def _rejoined(words: Sequence[str]) -> list[str]:
     return joined
 
 
-def _spread(built: Any) -> tuple[Any, ...]:
+def _as_tuple(built: Any) -> tuple[Any, ...]:
     return built if type(built) is tuple else (built,)
 
 
 def _arrays_in(path: str) -> Any:
-    """A .npy file is mapped, so only its header is read unless the program is run."""
+    """The array of a .npy file, memory-mapped, or the dict of arrays of a .npz file."""
     try:
         with open(path, "rb") as file:
             if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
@@ -202,7 +202,7 @@ def _as_call(function: Any, built: Any) -> tuple[tuple[Any, ...], dict[str, Any]
     """A dict is one argument, a pytree, unless only its keys fit the function's parameters."""
     if type(built) is dict and _misfit(function, [built], {}) and not _misfit(function, [], built):
         return (), built
-    return _spread(built), {}
+    return _as_tuple(built), {}
 
 
 def _misfit(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> str:

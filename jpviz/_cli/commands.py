@@ -1,6 +1,7 @@
 """`jpviz`, `jpviz check` and `jpviz diff`."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -31,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     if words[0] == "help":
         words = [*words[1:2], "--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a character.
     if words[0] == "timing":
         from jpviz.timing._command import main as timing
 
@@ -145,7 +148,7 @@ def _check(given: argparse.Namespace) -> int:
     program = _only_program(given)
     findings = [finding for finding in program.findings if finding.kind not in ignored]
     screen, passed = standard_output(), len(program.findings) - len(findings)
-    clean = f"{program._graph.name}: no findings" + f" ({passed} ignored)" * bool(passed)
+    clean = f"{program._graph.name}: no findings" + (f" ({passed} ignored)" if passed else "")
     print(screen.joined(finding_lines(program._graph, findings, screen) or [screen.text(clean)]))
     return FOUND if findings else 0
 

@@ -23,11 +23,11 @@ _AS_OPTIONS = (
 
 
 class Mistake(ValueError):
-    """The command line asks for something that cannot be."""
+    """An error in the command line."""
 
 
 def with_options(message: str) -> str:
-    """The library's messages name keyword arguments."""
+    """A message of the library, with the command's options in place of keyword arguments."""
     for pattern, option in _AS_OPTIONS:
         message = re.sub(pattern, option, message)
     return message
@@ -56,5 +56,6 @@ def one_line(error: BaseException) -> str:
     said = ": ".join(filter(None, (*where, type(error).__name__, shorten(cause, _LONGEST_CAUSE))))
     notes = getattr(error, "__notes__", ())
     advice = [with_options(note.removeprefix("jpviz: ")) for note in notes if note[:6] == "jpviz:"]
-    said += "." * (bool(advice) and said[-1].isalnum())
+    if advice and said[-1].isalnum():
+        said += "."
     return printable(" ".join([said, *advice, "(--traceback shows more)"]))

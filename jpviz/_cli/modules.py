@@ -1,4 +1,4 @@
-"""Importing the user's file or module, and leaving no trace of it for the next one."""
+"""Importing the user's file or module for the length of one command."""
 
 import contextlib
 import importlib
@@ -21,7 +21,7 @@ def is_file(name: str) -> bool:
 
 @contextlib.contextmanager
 def imported(name: str) -> Iterator[ModuleType]:
-    """Two versions of one project can be imported in turn, as `jpviz diff` needs."""
+    """Import a module and forget it afterwards, so that `jpviz diff` can import two versions."""
     root, dotted = _located(name) if is_file(name) else (Path.cwd(), name)
     roots = list(dict.fromkeys([root, Path.cwd()]))
     path, argv, before = sys.path[:], sys.argv, set(sys.modules)
@@ -69,7 +69,7 @@ def _found(dotted: str) -> ModuleType:
 
 
 def _executed(file: Path, dotted: str) -> ModuleType:
-    """For a file whose name is taken, or is not one that `import` accepts."""
+    """Run a file as a module, where its name is taken or is not one that `import` accepts."""
     spec = importlib.util.spec_from_file_location(f"_jpviz_{dotted.replace('.', '_')}", file)
     assert spec is not None and spec.loader is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

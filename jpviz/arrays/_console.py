@@ -11,7 +11,7 @@ _ASCII = str.maketrans("✔×…", "vx~")
 
 
 def text(value: object, style: str = "") -> Text:
-    """Users' words, safe from rich's markup and from the terminal."""
+    """Users' text, with rich's markup and control characters made harmless."""
     return Text(printable(str(value)), style=style, overflow="fold")
 
 

@@ -95,7 +95,7 @@ def _of_tracer(aval: Any) -> Facts:
     )
 
 
-def when_settled(arrays: Iterable[Any], report: Callable[[list[Facts]], None]) -> None:
+def when_known(arrays: Iterable[Any], report: Callable[[list[Facts]], None]) -> None:
     """Report the facts once every sharding is known, which under jit is at compilation."""
     arrays = list(arrays)
     known = [facts_of(array) for array in arrays]
@@ -107,15 +107,15 @@ def when_settled(arrays: Iterable[Any], report: Callable[[list[Facts]], None]) -
 
     # JAX keeps this function with the compiled program, so it must not refer to `arrays`.
     def complete(values: list[_internals.Observed]) -> None:
-        settled = list(known)
+        completed = list(known)
         for index, value in zip(traced, values):
-            settled[index] = _settle(known[index], value)
-        report(settled)
+            completed[index] = _with_sharding(known[index], value)
+        report(completed)
 
     _internals.observe([arrays[index] for index in traced], complete)
 
 
-def _settle(facts: Facts, value: _internals.Observed) -> Facts:
+def _with_sharding(facts: Facts, value: _internals.Observed) -> Facts:
     if value.sharding is None:
         return facts
     # With every mesh axis manual, the value is one device's own and has no sharding.

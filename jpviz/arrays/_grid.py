@@ -16,8 +16,8 @@ from rich.text import Text
 
 from jpviz._format import counted
 from jpviz.arrays._console import new_console, show, text
-from jpviz.arrays._facts import Facts, array_leaves, is_array, when_settled
-from jpviz.arrays._layout import Holder, Layout, Tile, device_names
+from jpviz.arrays._facts import Facts, array_leaves, is_array, when_known
+from jpviz.arrays._layout import Shard, Layout, Tile, device_names
 from jpviz.arrays._tree import tree_printer
 
 ColorMap = Callable[[float], Sequence[float]]
@@ -74,10 +74,10 @@ def sharding_vis(
     if color_map is not None and not callable(color_map):
         raise TypeError(f"color_map must be a function from 0..1 to RGB, not {color_map!r}")
     if not is_array(arr):
-        when_settled(leaves.values(), tree_printer(arr, ""))
+        when_known(leaves.values(), tree_printer(arr, ""))
         return
     style = _Style(use_color, scale, int(min_width), int(max_width), color_map)
-    when_settled([arr], lambda facts: show(Group(*_picture(facts[0], style))))
+    when_known([arr], lambda facts: show(Group(*_picture(facts[0], style))))
 
 
 def _picture(facts: Facts, style: _Style) -> Iterator[RenderableType]:
@@ -126,10 +126,10 @@ def _grids(
     """One grid, cut into several bands of columns if it is too wide."""
     down, across = [None, None, *shown][-2:]
     rows, columns = _parts_shown(layout, down), _parts_shown(layout, across)
-    holders: dict[Tile, list[Holder]] = {}
-    for holder in sorted(layout.holders, key=lambda holder: holder.tile):
-        holders.setdefault(holder.tile, []).append(holder)
-    numbers = {tile: number for number, tile in enumerate(holders)}
+    shards: dict[Tile, list[Shard]] = {}
+    for shard in sorted(layout.shards, key=lambda shard: shard.tile):
+        shards.setdefault(shard.tile, []).append(shard)
+    numbers = {tile: number for number, tile in enumerate(shards)}
 
     def span(axis: int | None, part: int | None) -> str:
         return "" if axis is None else "…" if part is None else layout.span(axis, part)
@@ -139,7 +139,7 @@ def _grids(
             return "…", ""
         position = dict([*page.items(), (down, row), (across, column)])
         tile = tuple(position.get(axis, 0) for axis in range(len(layout.shape)))
-        names = device_names(holders[tile], star_local=layout.spans_processes)
+        names = device_names(shards[tile], star_local=layout.spans_processes)
         return names, style.cell(numbers[tile], len(numbers))
 
     cells = {(row, column): content(row, column) for row in rows for column in columns}

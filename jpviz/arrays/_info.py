@@ -11,7 +11,7 @@ from rich.panel import Panel
 
 from jpviz._format import counted, size
 from jpviz.arrays._console import show, text
-from jpviz.arrays._facts import Facts, array_leaves, facts_of, is_array, when_settled
+from jpviz.arrays._facts import Facts, array_leaves, facts_of, is_array, when_known
 from jpviz.arrays._internals import is_key, local_shards
 from jpviz.arrays._labels import label_array, label_of
 from jpviz.arrays._layout import Layout, device_names, spec_text
@@ -29,7 +29,7 @@ def sharding_info(arr: Any, name: str | None = None) -> None:
     leaves = array_leaves(arr)
     if leaves and name is not None:
         label_array(arr, name)
-    when_settled(leaves.values(), _printer(arr, name))
+    when_known(leaves.values(), _printer(arr, name))
 
 
 def simple_array_info(arr: Any, name: str | None = None) -> None:
@@ -67,7 +67,7 @@ def _plain_lines(value: Any) -> list[str]:
 
 
 def _scalar_value(array: Any) -> str | None:
-    """The only data that this package ever reads: the one number in a 0-d array."""
+    """The value of a 0-d array, as text. No other array's data is ever read."""
     facts = facts_of(array)
     if facts.shape:
         return None
@@ -123,7 +123,7 @@ def _device_lines(sharding: Any) -> Iterator[str]:
 
 
 def _sharding_lines(facts: Facts, layout: Layout) -> Iterator[str]:
-    sharding, several = facts.sharding, len(layout.holders) > 1
+    sharding, several = facts.sharding, len(layout.shards) > 1
     if not layout.sharded_axes and not facts.undecided and (several or jax.device_count() > 1):
         yield "not sharded"
     if isinstance(sharding, NamedSharding):
@@ -131,7 +131,7 @@ def _sharding_lines(facts: Facts, layout: Layout) -> Iterator[str]:
         yield "mesh: " + ", ".join(f"{name}={n}" for name, n in sharding.mesh.shape.items())
     elif several:
         yield type(sharding).__name__
-    first = min(layout.local or layout.holders, key=lambda holder: holder.id)
+    first = min(layout.local or layout.shards, key=lambda shard: shard.id)
     for axis in layout.sharded_axes:
         length, parts = layout.shape[axis], layout.parts[axis]
         yield (
@@ -152,13 +152,13 @@ def _sharding_lines(facts: Facts, layout: Layout) -> Iterator[str]:
 
 
 def _local_lines(layout: Layout) -> Iterator[str]:
-    local = sorted(layout.local, key=lambda holder: holder.id)
-    yield f"local to process {jax.process_index()}: {len(local)} of {len(layout.holders)} shards"
+    local = sorted(layout.local, key=lambda shard: shard.id)
+    yield f"local to process {jax.process_index()}: {len(local)} of {len(layout.shards)} shards"
     if local and not layout.sharded_axes:
         yield f"  whole on {device_names(local)}"
         return
-    for holder in local[:_LISTED_SHARDS]:
-        spans = ", ".join(layout.span(axis, part) for axis, part in enumerate(holder.tile))
-        yield f"  {device_names([holder])} holds [{spans}]"
+    for shard in local[:_LISTED_SHARDS]:
+        spans = ", ".join(layout.span(axis, part) for axis, part in enumerate(shard.tile))
+        yield f"  {device_names([shard])} holds [{spans}]"
     if len(local) > _LISTED_SHARDS:
         yield f"  and {counted(len(local) - _LISTED_SHARDS, 'more shard')}"

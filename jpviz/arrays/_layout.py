@@ -14,7 +14,7 @@ Tile = tuple[int, ...]  # The number of the part along each axis.
 _LISTED_DEVICES = 8
 
 
-class Holder(NamedTuple):
+class Shard(NamedTuple):
     """A device and the tile that it holds."""
 
     platform: str
@@ -27,7 +27,7 @@ class Holder(NamedTuple):
 class Layout:
     shape: tuple[int, ...]
     parts: tuple[int, ...]
-    holders: tuple[Holder, ...]
+    shards: tuple[Shard, ...]
 
     @property
     def sharded_axes(self) -> list[int]:
@@ -40,38 +40,38 @@ class Layout:
 
     @property
     def copies(self) -> int:
-        return len(self.holders) // math.prod(self.parts)
+        return len(self.shards) // math.prod(self.parts)
 
     @property
-    def local(self) -> list[Holder]:
-        return [holder for holder in self.holders if holder.local]
+    def local(self) -> list[Shard]:
+        return [shard for shard in self.shards if shard.local]
 
     @property
     def spans_processes(self) -> bool:
-        return not all(holder.local for holder in self.holders)
+        return not all(shard.local for shard in self.shards)
 
     @property
     def locality(self) -> str:
         """A suffix for tables: how many of the shards this process has, unless it has all."""
-        return f", {len(self.local)} of {len(self.holders)} local" if self.spans_processes else ""
+        return f", {len(self.local)} of {len(self.shards)} local" if self.spans_processes else ""
 
     def span(self, axis: int, part: int) -> str:
         step, length = self.shard_shape[axis], self.shape[axis]
         return f"{min(part * step, length)}:{min((part + 1) * step, length)}"
 
 
-def device_names(holders: Sequence[Holder], star_local: bool = False) -> str:
+def device_names(shards: Sequence[Shard], star_local: bool = False) -> str:
     """As `CPU 0,1`; a long list becomes a range or is cut short."""
-    holders = sorted(holders, key=lambda holder: holder.id)
-    names = [f"{h.id}{'*' if star_local and h.local else ''}" for h in holders]
+    shards = sorted(shards, key=lambda shard: shard.id)
+    names = [f"{h.id}{'*' if star_local and h.local else ''}" for h in shards]
     if len(names) <= _LISTED_DEVICES:
-        return f"{holders[0].platform} {','.join(names)}"
-    unbroken = holders[-1].id - holders[0].id + 1 == len(holders)
-    listed = f"{holders[0].id}-{holders[-1].id}"
+        return f"{shards[0].platform} {','.join(names)}"
+    unbroken = shards[-1].id - shards[0].id + 1 == len(shards)
+    listed = f"{shards[0].id}-{shards[-1].id}"
     if not unbroken:
-        listed = f"{holders[0].id},{holders[1].id},…,{holders[-1].id} ({len(holders)} in all)"
-    star = "*" if star_local and any(holder.local for holder in holders) else ""
-    return f"{holders[0].platform} {listed}{star}"
+        listed = f"{shards[0].id},{shards[1].id},…,{shards[-1].id} ({len(shards)} in all)"
+    star = "*" if star_local and any(shard.local for shard in shards) else ""
+    return f"{shards[0].platform} {listed}{star}"
 
 
 @lru_cache(maxsize=256)
@@ -93,9 +93,9 @@ def spec_text(spec: PartitionSpec) -> str:
     return repr(spec).replace("PartitionSpec(", "P(", 1).replace(",)", ")")
 
 
-def _holders(sharding: Sharding, placed: Iterable[tuple[Any, Tile]]) -> tuple[Holder, ...]:
+def _shards(sharding: Sharding, placed: Iterable[tuple[Any, Tile]]) -> tuple[Shard, ...]:
     local = sharding.addressable_devices
-    return tuple(Holder(d.platform.upper(), d.id, d in local, tile) for d, tile in placed)
+    return tuple(Shard(d.platform.upper(), d.id, d in local, tile) for d, tile in placed)
 
 
 def _from_spec(sharding: NamedSharding, shape: tuple[int, ...]) -> Layout:
@@ -112,10 +112,10 @@ def _from_spec(sharding: NamedSharding, shape: tuple[int, ...]) -> Layout:
             numbers[:, axis] = numbers[:, axis] * mesh.shape[name] + positions[name]
     tiles = [tuple(row) for row in numbers.tolist()]
     if isinstance(mesh, AbstractMesh):
-        holders = tuple(Holder("device", index, True, tile) for index, tile in enumerate(tiles))
+        shards = tuple(Shard("device", index, True, tile) for index, tile in enumerate(tiles))
     else:
-        holders = _holders(sharding, zip(mesh.devices.flat, tiles))
-    return Layout(shape, tuple(parts), holders)
+        shards = _shards(sharding, zip(mesh.devices.flat, tiles))
+    return Layout(shape, tuple(parts), shards)
 
 
 def _from_indices(sharding: Sharding, shape: tuple[int, ...]) -> Layout:
@@ -132,4 +132,4 @@ def _from_indices(sharding: Sharding, shape: tuple[int, ...]) -> Layout:
         (device, tuple(edge.index(start) for edge, start in zip(edges, corner)))
         for device, corner in starts.items()
     )
-    return Layout(shape, tuple(map(len, edges)), _holders(sharding, placed))
+    return Layout(shape, tuple(map(len, edges)), _shards(sharding, placed))

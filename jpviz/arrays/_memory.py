@@ -1,4 +1,4 @@
-"""What takes up the devices' memory."""
+"""Tables of the live arrays, and of a device's allocator."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
@@ -104,7 +104,7 @@ def _sharded(facts: Facts) -> str:
     elif layout.copies > 1:
         where = f"{'unreduced' if facts.unreduced else 'replicated'} ×{layout.copies}"
     else:
-        where = f"only on {device_names(layout.holders)}"
+        where = f"only on {device_names(layout.shards)}"
     return where + layout.locality
 
 

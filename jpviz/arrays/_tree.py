@@ -76,8 +76,8 @@ def _per_device(leaves: list[Facts]) -> str:
             continue
         nbytes = facts.device_bytes
         if layout := facts.layout:
-            for holder in layout.holders:
-                loads[holder.platform, holder.id] += nbytes
+            for shard in layout.shards:
+                loads[shard.platform, shard.id] += nbytes
         else:
             everywhere += nbytes
     return size(everywhere + max(loads.values(), default=0))
@@ -91,8 +91,8 @@ def _placement(facts: Facts) -> str:
     layout = facts.layout
     if layout is None:
         return "per-device block" if facts.manual_axes else "unknown"
-    if len(layout.holders) == 1:
-        where = device_names(layout.holders)
+    if len(layout.shards) == 1:
+        where = device_names(layout.shards)
     elif not layout.sharded_axes and not facts.unreduced:
         where = f"replicated ×{layout.copies}"
     elif isinstance(facts.sharding, NamedSharding):

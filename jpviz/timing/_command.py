@@ -5,6 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from rich.console import Console
+from rich.table import Table
+
 from jpviz._format import printable
 from jpviz.timing._labels import PLACEHOLDERS, line_labels
 from jpviz.timing._plot import METRICS, SCALES, plot_scaling
@@ -13,6 +16,7 @@ from jpviz.timing._scaling import STRATEGIES, Point, grouped, line_of, scaling_p
 from jpviz.timing._tables import concatenate_csvs, probe_csv_metadata
 
 _PROG = "jpviz timing"
+_NEVER_WRAPPED = 10_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -105,8 +109,10 @@ def _add_looks(looks: Any) -> None:
     add("-xs", "--xscale", choices=SCALES, help="default: log2")
     add("-mu", "--memory_units", metavar="UNIT", help="B, KB, MB, GB or TB, in powers of 1024")
     add("-fs", "--figure_size", nargs=2, type=float, metavar=("WIDTH", "HEIGHT"), help="inches")
-    add("-pd", "--print_decompositions", action="store_true", help="mark each point's PX×PY")
-    add("--disable_cube_notation", dest="cube_notation", action="store_false", help="no 128³")
+    add("-pd", "--print_decompositions", action="store_true", help="mark each point's PXxPY")
+    add(
+        "--disable_cube_notation", dest="cube_notation", action="store_false", help="no cubed sizes"
+    )
     add("-db", "--dark_bg", action="store_true", help="a dark background")
 
 
@@ -114,7 +120,7 @@ def _plot(table: bool = False, **options: Any) -> None:
     if table:
         taken = {"csv_files", "scaling", *(scaling_points.__kwdefaults__ or ())}
         points = scaling_points(**{name: options[name] for name in taken & options.keys()})
-        print(_table(points, options.get("label_text")))
+        _print_table(points, options.get("label_text"))
         if "output" not in options:
             return
     figure = plot_scaling(**options)
@@ -127,30 +133,25 @@ def _plot(table: bool = False, **options: Any) -> None:
         pyplot.show()
 
 
-def _table(points: list[Point], template: str | None) -> str:
+def _print_table(points: list[Point], template: str | None) -> None:
     lines = grouped(points, line_of)
-    unit = "ms" if points[0].column in TIMES else "bytes"
-    rows = [("panel", "line", "devices", "size", unit, "ideal", "speed-up", "efficiency")]
-    decimals = 4 if unit == "ms" else 0
-    rows += [
-        (
-            point.panel,
-            label,
-            str(point.row.devices),
-            f"{point.row.x}x{point.row.y}x{point.row.z}",
-            f"{point.value:.{decimals}f}",
-            f"{point.ideal:.{decimals}f}",
-            "-" if point.speedup is None else f"{point.speedup:.2f}",
-            "-" if point.efficiency is None else f"{point.efficiency:.1%}",
-        )
-        for line, label in zip(lines, line_labels(lines, template))
-        for point in line
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return "\n".join(
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>>>>>>", widths))
-        for row in rows
-    )
+    unit, decimals = ("ms", 4) if points[0].column in TIMES else ("bytes", 0)
+    table = Table("panel", "line", box=None, pad_edge=False)
+    for heading in ("devices", "size", unit, "ideal", "speed-up", "efficiency"):
+        table.add_column(heading, justify="right")
+    for line, label in zip(lines, line_labels(lines, template)):
+        for point in line:
+            table.add_row(
+                point.panel,
+                label,
+                str(point.row.devices),
+                f"{point.row.x}x{point.row.y}x{point.row.z}",
+                f"{point.value:.{decimals}f}",
+                f"{point.ideal:.{decimals}f}",
+                "-" if point.speedup is None else f"{point.speedup:.2f}",
+                "-" if point.efficiency is None else f"{point.efficiency:.1%}",
+            )
+    Console(markup=False, emoji=False, highlight=False, width=_NEVER_WRAPPED).print(table)
 
 
 def _probe(csv_files: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""The words on a scaling plot."""
+"""The titles and legend labels of a scaling plot."""
 
 import re
 from collections.abc import Sequence
@@ -35,18 +35,18 @@ def line_labels(lines: Sequence[Sequence[Point]], template: str | None) -> list[
     described = [_fields(line) for line in lines]
     if template is not None:
         return [printable(_filled(template, fields)) for fields in described]
-    telling: list[str] = []
+    distinguishing: list[str] = []
 
     def distinct(names: list[str]) -> int:
         return len({tuple(fields[name] for name in names) for fields in described})
 
     for name in ("function", "precision", "backend", "column", "strategy"):
         if distinct([name]) > 1:
-            telling.append(name)
-    if distinct([*telling, "file"]) > distinct(telling):
-        telling.insert(0, "file")
+            distinguishing.append(name)
+    if distinct([*distinguishing, "file"]) > distinct(distinguishing):
+        distinguishing.insert(0, "file")
     return [
-        printable(", ".join(fields[name] for name in telling or ["function"]))
+        printable(", ".join(fields[name] for name in distinguishing or ["function"]))
         for fields in described
     ]
 

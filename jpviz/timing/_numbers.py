@@ -31,7 +31,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def parse(cell: str, mark: str | None) -> Decimal | None:
-    """The cell's value, None if it is empty; a ValueError ends the sentence "the cell ..."."""
+    """The cell's value, or None if it is empty. An error's message follows the cell's text."""
     if cell.lower() in _MISSING:
         return None
     if mark is None and _TWO_READINGS.fullmatch(cell):

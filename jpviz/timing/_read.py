@@ -1,6 +1,5 @@
 """Reading timing CSVs: as a Timer or jax-hpc-profiler writes them, or a spreadsheet saves them."""
 
-import codecs
 import csv
 import dataclasses
 import io
@@ -11,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from bs4.dammit import UnicodeDammit
+
 from jpviz._format import printable, shorten
 from jpviz.timing import _numbers
 from jpviz.timing._row import COLUMNS, COUNTS, LABELS, SIZES, TIMES, Row, unguard
@@ -18,13 +19,12 @@ from jpviz.timing._row import COLUMNS, COUNTS, LABELS, SIZES, TIMES, Row, unguar
 FilePath = str | os.PathLike[str]
 Record = tuple[int, list[str]]  # The line that it starts on, and its cells.
 
-_MARKED_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _COLUMN_BY_LETTERS = {name.replace("_", ""): name for name in COLUMNS} | {"stddiv": "std_time"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    """How a file spells its rows."""
+    """A file's encoding, delimiter, decimal mark and columns."""
 
     encoding: str = "utf-8"
     delimiter: str = ","
@@ -71,16 +71,12 @@ def _split(data: bytes) -> tuple[Layout, list[Record]]:
 def _decode(data: bytes) -> tuple[str, str]:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ValueError("line 1: this is a workbook or an archive; save the sheet as CSV")
-    marked = _MARKED_ENCODINGS.get(data[:2])
-    for encoding in (marked,) if marked else ("utf-8", "cp1252"):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\ufeff", "").removesuffix("\x1a"), encoding
-    line = data.partition(b"\0")[0].count(b"\n") + 1 if b"\0" in data else 1
-    raise ValueError(f"line {line}: this is not text; save the file as UTF-8 CSV")
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or decoded.contains_replacement_characters:
+        line = text.partition("\0")[0].count("\n") + 1 if "\0" in text else 1
+        raise ValueError(f"line {line}: this is not text; save the file as UTF-8 CSV")
+    return text.replace("\ufeff", "").removesuffix("\x1a"), decoded.original_encoding or "utf-8"
 
 
 def _records(text: str, delimiter: str) -> list[Record]:
@@ -142,7 +138,7 @@ def _rows(layout: Layout, records: list[Record]) -> Iterator[Row]:
 
 
 def _below_title(records: list[Record]) -> list[Record]:
-    """Without the lines above the table, unless they look like the remains of a row."""
+    """The records less any title above the table. A damaged row is kept, to be reported."""
     for index, (_, cells) in enumerate(records):
         if _is_table(cells) or sum(map(_numbers.is_number, cells)) > 1:
             return records[index:]

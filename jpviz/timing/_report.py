@@ -23,7 +23,7 @@ _CODE_TITLES = {"COMPILED": "Compiled Code", "LOWERED": "Lowered Code", "JAXPR":
 
 @dataclasses.dataclass
 class Code:
-    """What was learnt of the timed function."""
+    """The timed function's jaxpr and compiled text, or why they are missing."""
 
     texts: dict[str, str] = dataclasses.field(default_factory=dict)
     jaxpr: Any = None
@@ -31,7 +31,7 @@ class Code:
 
 
 def report_stem(csv_path: Path, row: Row) -> Path:
-    """A different name for each configuration, and for a cube on one node jax-hpc-profiler's."""
+    """Unique to each configuration. For a cube on one node it is jax-hpc-profiler's name."""
     shape = row.x if row.x == row.y == row.z else f"{row.x}x{row.y}x{row.z}"
     name = f"{shape}_{row.px}_{row.py}_{row.backend}_{row.precision}_{row.function}"
     name += f"_{row.nodes}nodes" if row.nodes > 1 else ""

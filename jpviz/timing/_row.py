@@ -51,7 +51,7 @@ _FORMULA = re.compile(r"'*[=+\-@]")
 
 
 def guard(label: str) -> str:
-    """A label that a spreadsheet shows instead of running it as a formula."""
+    """Escape a label that a spreadsheet would run as a formula."""
     return "'" + label if _FORMULA.match(label) else label
 
 

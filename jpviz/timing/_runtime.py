@@ -1,4 +1,4 @@
-"""What a Timer needs from JAX: waiting, compiling for a look, and other processes' data."""
+"""A Timer's use of JAX: waiting for results, compiling, and gathering from other processes."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +17,7 @@ _MEMORY_FIELDS = {
 
 
 def wait_for_inputs(inputs: Any) -> None:
-    """So that the work that made them is not counted as the timed call's."""
+    """Wait until the inputs are ready, so that computing them is not timed."""
     leaves = jax.tree.leaves(inputs)
     if any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
         raise TypeError("a Timer cannot run under jit, grad or vmap: time the transformed function")
@@ -94,7 +94,7 @@ class Processes:
 
 
 def whole_arrays(arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """With the parts that other processes hold fetched."""
+    """The arrays, with the parts that other processes hold fetched."""
     return {
         name: multihost_utils.process_allgather(array, tiled=True)
         if isinstance(array, jax.Array) and not array.is_fully_addressable

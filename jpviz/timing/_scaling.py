@@ -105,7 +105,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 
 
 def line_of(point: Point) -> tuple[str, ...]:
-    """What the points of one line share."""
+    """The key by which points are grouped into lines."""
     row = point.row
     return point.file, row.function, point.column, row.precision, row.backend, point.strategy
 
@@ -185,7 +185,7 @@ def _decomposition_kind(row: Row) -> str:
 
 
 def _decomposition_line(row: Row) -> str:
-    """The decompositions that grow along one axis, which one line can join."""
+    """The name of the line that joins the decompositions growing along one axis."""
     return "N×1" if row.py == 1 else f"{row.px}×N"
 
 

@@ -63,8 +63,8 @@ def test_ranges_equal_devices_indices_map():
         shape, named = random_case(seed)
         for layout in (layout_of(named, shape), _from_indices(named, shape)):
             spans = {
-                holder.id: [layout.span(axis, part) for axis, part in enumerate(holder.tile)]
-                for holder in layout.holders
+                shard.id: [layout.span(axis, part) for axis, part in enumerate(shard.tile)]
+                for shard in layout.shards
             }
             assert spans == true_spans(shape, named), seed
             assert layout.shard_shape == named.shard_shape(shape), seed

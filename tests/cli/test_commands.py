@@ -128,6 +128,22 @@ def test_timing_is_reached(command):
 
 
 @pytest.mark.once
+def test_every_command_prints_in_an_ascii_locale():
+    csv, saved = str(ROOT / "tests/timing/data/jpviz-1.0.csv"), str(VERSION_1)
+    commands = [
+        ["timing", "probe", "-f", csv],
+        ["timing", "plot", "--table", "-f", csv],
+        ["timing", "plot", "--help"],
+        ["diff", saved, saved],
+        [saved, "--color-by", "memory"],
+    ]
+    script = f"from jpviz._cli import main; assert not any(map(main, {commands!r}))"
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    out = subprocess.check_output([sys.executable, "-c", script], env=os.environ | locale, cwd=ROOT)
+    assert r"r\xe9sum\xe9" in out.decode("ascii")
+
+
+@pytest.mark.once
 def test_as_a_process_it_needs_no_jax_for_a_file_and_survives_a_closed_pipe():
     reader, writer = os.pipe()
     os.close(reader)

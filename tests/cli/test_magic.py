@@ -1,5 +1,7 @@
 """`%jpviz` in a real kernel, which keeps IPython's hooks out of this process."""
 
+import ast
+
 import pytest
 
 from tests.notebook import run_cells
@@ -24,6 +26,10 @@ CELLS = {
     "shapes": "%jpviz --color-by flops loss({'a': f32[3,2]}, bf16[7,3]) --depth 1  # why",
     "local": "def f(y):\n    p = %jpviz jnp.sin(y)\n    return p.flops\nf(jnp.ones(5))",
     "run": "p = %jpviz --run -o a.json loss(w, -x)\njpviz.load('a.json').findings[0].kind",
+    "backslash": r"%jpviz -o 'a\b.json' -o c\d.json loss(w, x)" "\nimport os; sorted(os.listdir())",
+    "silent": "%jpviz loss(w, x); # why",
+    "silent and kept": "q = %jpviz loss(w, x) --depth 1;",
+    "shown later": "q",
     "help": "%jpviz",
     "mistakes": "for line in ('loss', '--colour loss(w, x)', 'loss(w, x) --expand no', 'loss(v)'):"
     "\n    attempt(line)",
@@ -61,6 +67,15 @@ def test_it_gives_the_program_and_sees_local_variables(outputs):
 def test_shapes_and_options_on_either_side(outputs):
     assert "bf16[7,3]" in value(outputs["shapes"]) and "FLOPs: " in value(outputs["shapes"])
     assert value(outputs["run"]) == "'nan'"
+
+
+def test_backslashes_stay(outputs):
+    assert {r"a\b.json", r"c\d.json"} <= set(ast.literal_eval(value(outputs["backslash"])))
+
+
+def test_a_semicolon_hides_the_program_but_it_can_be_kept(outputs):
+    assert outputs["silent"] == outputs["silent and kept"] == []
+    assert value(outputs["shown later"]).startswith("loss: ")
 
 
 def test_help_and_mistakes(outputs):

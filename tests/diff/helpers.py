@@ -2,8 +2,12 @@ import jpviz
 from jpviz._ir import ops_along, path_of
 
 
+def overlay_in(diff):
+    return diff._facts.overlay("diff")
+
+
 def overlay_of(before, after):
-    return jpviz.diff(before, after)._graph.overlays[-1]
+    return overlay_in(jpviz.diff(before, after))
 
 
 def marks(before, after):

@@ -6,7 +6,7 @@ import pytest
 
 import jpviz
 from jpviz._ir import ops_along, path_of
-from tests.diff.helpers import overlay_of, rows
+from tests.diff.helpers import overlay_in, overlay_of, rows
 from tests.diff.transformer import train_step
 from tests.programs.models import equinox_mlp_grad
 
@@ -53,7 +53,7 @@ def marked_parts(diff):
     graph = diff._graph
     parts = parts_of(graph)
     found = set()
-    for place in graph.overlays[-1].notes:
+    for place in overlay_in(diff).notes:
         if place.startswith("b"):  # The correction's body serves both of Adam's moments.
             number, index = map(int, place[1:].split("."))
             step = graph.bodies[graph.root.ops[0].regions[0].body]
@@ -82,7 +82,7 @@ def marked_parts(diff):
 )
 def test_only_the_changed_layer_is_marked(change, parts, marks):
     diff = changed(change)
-    overlay = diff._graph.overlays[-1]
+    overlay = overlay_in(diff)
     assert marked_parts(diff) == parts
     assert {note.mark for note in overlay.notes.values()} == marks
     picture = diff.draw().to_string()
@@ -90,14 +90,14 @@ def test_only_the_changed_layer_is_marked(change, parts, marks):
 
 
 def test_replaced_work_is_named_on_what_replaces_it():
-    overlay = changed("activation")._graph.overlays[-1]
+    overlay = overlay_in(changed("activation"))
     assert {note.badge for note in overlay.notes.values()} == {"relu replaces gelu"}
     listed = [row[:2] for row in rows(overlay, "Operations")]
     assert listed == [("added", "relu"), ("removed", "gelu")] * 2
 
 
 def test_new_types_are_listed_once_for_each_line_and_group():
-    found = rows(changed("width")._graph.overlays[-1], "Operations")
+    found = rows(overlay_in(changed("width")), "Operations")
     assert len({row[3:] for row in found}) == len(found) < 25
     assert found[0][1].startswith("dot_general, ") and found[0][3].endswith("Dense_0")
 

@@ -129,5 +129,5 @@ def test_programs_with_different_jaxprs_never_pass_for_equal(first, second):
     overlay = overlay_of(before, after)
     if not overlay.notes:
         assert str(jax.make_jaxpr(f)(*args)) == str(jax.make_jaxpr(g)(*args))
-    assert jpviz.diff(before, after)._graph._replace(overlays=()) == after._graph
+    assert jpviz.diff(before, after)._graph._replace(comparison=None) == after._graph
     jpviz.diff(before, after).draw()

@@ -60,6 +60,7 @@ SAVED = {
     "french thousands": sheet(CELLS, ";", lambda c: german(c).replace(".", "\u202f")).encode(),
     "exponents": sheet(CELLS, ",", lambda cell: f"{float(cell):.8E}").encode(),
     "unicode text": sheet([HEADER, *CELLS], "\t").encode("utf-16"),
+    "big-endian unicode text": ("\ufeff" + sheet(CELLS, "\t")).encode("utf-16-be"),
     "blank rows": sheet([[], CELLS[0], [""] * 19, *CELLS[1:], [], [" "]], ";").encode(),
     "title": ("sep=;\n" + sheet([["Runs on A100"], [], HEADER, *CELLS], ";")).encode(),
     "no final newline": sheet(CELLS).rstrip().encode(),
