@@ -71,9 +71,9 @@ def _split(data: bytes) -> tuple[Layout, list[Record]]:
 def _decode(data: bytes) -> tuple[str, str]:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ValueError("line 1: this is a workbook or an archive; save the sheet as CSV")
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    decoded = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
-    if "\0" in text or decoded.contains_replacement_characters:
+    if "\0" in text or (text and decoded.contains_replacement_characters):
         line = text.partition("\0")[0].count("\n") + 1 if "\0" in text else 1
         raise ValueError(f"line {line}: this is not text; save the file as UTF-8 CSV")
     return text.replace("\ufeff", "").removesuffix("\x1a"), decoded.original_encoding or "utf-8"

@@ -1,5 +1,6 @@
 """What was added, removed and changed since an earlier program."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -70,7 +71,7 @@ def _change_note(change: Change) -> Note:
         side = "in favour of" if change.side == "replaced" else change.side
         text += f" {side} this operation" if side else ""
         text += f", from {change.source}" if change.source else ""
-    return Note("\n".join([text, *_lines([change])]), badge, change.mark)
+    return Note("\n".join([text, *_lines(change)]), badge, change.mark)
 
 
 def _leaf_note(difference: Difference) -> Note:
@@ -85,10 +86,8 @@ def _details(change: Change) -> list[str]:
     return [f"{title(difference)}: {detail(difference)}" for difference in change.differences]
 
 
-def _lines(changes: Sequence[Change]) -> list[str]:
-    olds = [f"- {line}" for change in changes for line in change.old_lines]
-    news = [f"+ {line}" for change in changes for line in change.new_lines]
-    return list(dict.fromkeys([*olds, *news]))
+def _lines(change: Change) -> list[str]:
+    return [f"- {old}" for old in change.old_lines] + [f"+ {new}" for new in change.new_lines]
 
 
 def _revealed(changes: Sequence[Change]) -> tuple[str, ...]:
@@ -103,17 +102,14 @@ def _revealed(changes: Sequence[Change]) -> tuple[str, ...]:
 
 
 def _source_table(changes: Sequence[Change]) -> Table:
-    """Each edit of the source once, however many operations it touches."""
-    by_place: dict[str, list[Change]] = defaultdict(list)
-    for change in changes:
-        if change.old_lines or change.new_lines:
-            by_place[change.place].append(change)
-    rows, shown = [], set()
-    for place, together in by_place.items():
-        if lines := [line for line in _lines(together) if line not in shown]:
-            shown.update(lines)
-            rows.append(Row((together[0].source, "\n".join(lines)), place))
-    return _cut(Table("Source", ("Source", "Lines"), tuple(rows)))
+    """Each old and new line once, however many operations it touches."""
+    edited = [change for change in changes if change.old_lines or change.new_lines]
+    rows: dict[str, Row] = {}
+    for place, together in itertools.groupby(edited, lambda change: change.place):
+        for change in sorted(together, key=lambda change: change.mark != "removed"):
+            for line in _lines(change):
+                rows.setdefault(line, Row((change.source, line), place))
+    return _cut(Table("Edited lines", ("Source", "Line"), tuple(rows.values())))
 
 
 def _operations_table(changes: Sequence[Change], function: str) -> Table:
