@@ -17,7 +17,7 @@ from rich.text import Text
 from jpviz._format import counted
 from jpviz.arrays._console import new_console, show, text
 from jpviz.arrays._facts import Facts, array_leaves, is_array, when_known
-from jpviz.arrays._layout import Shard, Layout, Tile, device_names
+from jpviz.arrays._layout import Layout, Shard, Tile, device_names
 from jpviz.arrays._tree import tree_printer
 
 ColorMap = Callable[[float], Sequence[float]]
