@@ -1,6 +1,6 @@
 """Amounts added up through calls, branches and loops, once for each body."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from jpviz._ir import Graph, Op
@@ -33,7 +33,7 @@ class Totals:
 
     def __init__(self, graph: Graph, own: ByBody, per_device: bool = False) -> None:
         self.own = own
-        self._per_device = per_device
+        self._graph, self._per_device = graph, per_device
         self.ops: list[dict[int, Total]] = []
         """By body, then by operation: the amount in one run of that body, where there is any."""
         self.bodies: list[Total] = []
@@ -61,6 +61,17 @@ class Totals:
             return [max(slots, key=lambda slot: self.bodies[op.regions[slot].body])]
         return slots
 
+    def counted_ops(self) -> Iterator[tuple[int, int]]:
+        """The body and index of each operation that has an amount and can run, callers first."""
+        graph = self._graph
+        reached = {len(graph.bodies) - 1}
+        for body in reversed(range(len(graph.bodies))):
+            for at in sorted(self.ops[body]) if body in reached else ():
+                yield body, at
+                op = graph.bodies[body].ops[at]
+                if op.regions and at not in self.own.get(body, ()):
+                    reached.update(region.body for _, region in running_regions(op))
+
     def _inside(self, op: Op) -> Total:
         inside = added(self.bodies[op.regions[slot].body] for slot in self.counted_regions(op))
         runs = self.runs(op)
@@ -69,3 +80,26 @@ class Totals:
         if op.form == "cond":  # The largest branch may be the one whose amount is not known.
             return Total(inside.amount, max(self.bodies[r.body].unknown for r in op.regions))
         return Total(runs * inside.amount, inside.unknown if runs else 0)
+
+
+class StaticTotals(Totals):
+    """As the program is written, with its calls unfolded: every region counts, and once."""
+
+    def runs(self, op: Op) -> int:
+        return 1
+
+    def counted_regions(self, op: Op) -> list[int]:
+        return [] if op.form == "opaque" else list(range(len(op.regions)))
+
+
+def operation_counts(graph: Graph) -> Totals:
+    """They add up to the size of the function's body."""
+    own = {
+        number: {
+            at: 1 + sum(graph.bodies[region.body].size for region in op.regions)
+            for at, op in enumerate(body.ops)
+            if op.form in ("", "opaque")
+        }
+        for number, body in enumerate(graph.bodies)
+    }
+    return StaticTotals(graph, own)

@@ -87,6 +87,13 @@ _ENTRIES: dict[str, Primitive] = {
     "scaled_dot": _P("contraction", "dot"),
     "ragged_dot_general ragged_dot": _P("contraction", "ragged_dot"),
     "conv_general_dilated": _P("contraction", "convolution", "conv", detail="convolution"),
+    "scaled_matmul scaled_matmul_wrapper": _P("contraction", "scaled_matmul", "scaled_matmul"),
+    "dot_product_attention_fwd dot_product_attention_fwd_wrapper dot_product_attention_fp8_fwd "
+    "dot_product_attention_fp8_fwd_wrapper": _P("contraction", "attention", "cudnn attention"),
+    "dot_product_attention_bwd dot_product_attention_bwd_wrapper dot_product_attention_fp8_bwd "
+    "dot_product_attention_fp8_bwd_wrapper": _P(
+        "contraction", "attention_gradient", "cudnn attention gradient"
+    ),
     "fft": _P("", "fft"),
     "cholesky": _P("decomposition", "cholesky"),
     "cholesky_update": _P("decomposition", "cholesky_update"),
@@ -119,18 +126,18 @@ _ENTRIES: dict[str, Primitive] = {
     "iota iota_2x32_shape empty empty2 zeros_like real imag complex roll repeat relayout "
     "lu_pivots_to_permutation": _P("", 0),
     # Random numbers.
-    "random_bits raw_bits random_split random_fold_in threefry2x32 rng_uniform": _P(
+    "random_bits raw_bits random_split random_fold_in threefry2x32 rng_uniform prng_random_bits": _P(
         "random", "random"
     ),
     "rng_bit_generator": _P("random", "bit_generator"),
-    "random_seed": _P("random", 0),
+    "random_seed prng_seed": _P("random", 0),
     # Refs, and the inside of kernels.
     "get": _P("selection", 0, "read", any_order=True),
     "swap": _P("", 0, "write", any_order=True),
     "addupdate": _P("", "accumulation", any_order=True),
     "atomic_rmw": _P("", "accumulation"),
     "new_ref empty_ref mutable_array free_ref masked_swap program_id num_programs delay "
-    "semaphore_read semaphore_signal semaphore_wait get_barrier_semaphore dma_start dma_wait": _P(
+    "semaphore_read semaphore_signal semaphore_wait get_barrier_semaphore dma_start dma_wait debug_barrier_p": _P(
         "", 0
     ),
     # Collectives.
@@ -156,7 +163,12 @@ _ENTRIES: dict[str, Primitive] = {
     "debug_print": _P("callback", 0, "print", detail="message"),
     "debug_callback": _P("callback", 0, any_order=True, detail="message"),
     "pure_callback io_callback": _P("callback", detail="message"),
-    "ffi_call custom_lin": _P(),
+    "ffi_call custom_lin call_exported tpu_custom_call cudnn_fusion": _P(),
+    # JAX's own, but of a cost that shapes do not tell.
+    "random_gamma core_map mpmd_map emit_pipeline ormqr spsolve todense bcoo_dot_general "
+    "bcoo_dot_general_sampled bcoo_extract bcoo_fromdense bcoo_sort_indices bcoo_spdot_general "
+    "bcoo_sum_duplicates bcoo_todense bcoo_transpose bcsr_dot_general bcsr_extract bcsr_fromdense "
+    "bcsr_todense": _P(),
     # Markers, which only steer tracing and transformations.
     "tie stage pin unpin create_token after_all dce_sink check shape_assertion dim_as_value "
     "dimension_size platform_index inspect_sharding unreachable CheckpointName CheckpointNameFwd "
@@ -179,6 +191,7 @@ _ENTRIES: dict[str, Primitive] = {
     "custom_linear_solve": _P(wiring="linear_solve"),
     "pallas_call": _P(wiring="pallas"),
     "run_state": _P(wiring="run_state"),
+    "run_scoped": _P(wiring="run_scoped"),
     # Equinox's own, which every Diffrax solve holds.
     "unvmap_any unvmap_all unvmap_max": _P("", "reduction"),
     "nonbatchable nondifferentiable nondifferentiable_backward nontraceable select_if_vmap "

@@ -9,7 +9,7 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from jpviz._analysis.totals import ByBody, Total, Totals, added
+from jpviz._analysis.totals import Total, Totals, added
 from jpviz._format import quantity
 from jpviz._ir import Graph, Overlay, Path, Row, Table, ops_along
 from jpviz._ir.index import index_of
@@ -17,7 +17,7 @@ from jpviz._ir.places import path_of, place_of, shared_of, shared_place
 from jpviz._ir.repetition import copies_of, running_regions
 from jpviz._report.breakdown import Breakdown, By, Entry
 
-_MOST_ROWS = 20
+MOST_ROWS = 20
 
 
 class Rollup:
@@ -42,10 +42,10 @@ class Rollup:
         self._entries: dict[By, dict[str, Entry]] = {}
 
     @classmethod
-    def of_bodies(cls, graph: Graph, amounts: ByBody, per_device: bool = False) -> "Rollup":
-        """For amounts at shared places that are keyed by body and index already."""
+    def of_totals(cls, graph: Graph, totals: Totals) -> "Rollup":
+        """For amounts at shared places that an analysis has added up already."""
         rollup = cls(graph, {})
-        rollup.totals = Totals(graph, amounts, per_device)
+        rollup.totals = totals
         return rollup
 
     @property
@@ -71,7 +71,7 @@ class Rollup:
 
     def table(self, by: By, unit: str) -> Table:
         """The largest entries, with their shares of the total."""
-        entries = sorted(self.by(by).items(), key=lambda pair: -pair[1].amount)[:_MOST_ROWS]
+        entries = sorted(self.by(by).items(), key=lambda pair: -pair[1].amount)[:MOST_ROWS]
         total = self.total.amount
         rows = tuple(
             Row((name, quantity(e.amount, unit), f"{e.amount / total:.1%}"), place_of(e.path))

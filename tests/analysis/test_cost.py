@@ -7,8 +7,10 @@ from jax import export, lax
 from jax.extend.core import jaxpr_as_fun
 
 import jpviz
-from jpviz._analysis.cost import bytes_overlay, flops_overlay, total_flops
+from jpviz._analysis.cost import total_flops
 from jpviz._jax.capture import tracing
+from jpviz._report.overlays.bytes import overlay as bytes_overlay
+from jpviz._report.overlays.flops import overlay as flops_overlay
 from jpviz._view.paint import Painter
 from tests.analysis.shapes import f32, i32
 from tests.analysis.traced import doubling_calls, graph_of, model, rows

@@ -1,55 +1,105 @@
-"""FLOPs and bytes, from shapes alone."""
+"""FLOPs and bytes from shapes alone, for the whole program or for one device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
-from jpviz._analysis.cost.measures import bytes_measure, flops_measure
-from jpviz._analysis.cost.report import described
-from jpviz._analysis.cost.tally import Measure, Tally
-from jpviz._analysis.liveness import needs_of, uses_of
+from jpviz._analysis.cost import kernels
+from jpviz._analysis.cost.flops import flops_of
+from jpviz._analysis.cost.traffic import bytes_of
+from jpviz._analysis.liveness import liveness_of
 from jpviz._analysis.per_device import Shares
-from jpviz._ir import Graph, Overlay
+from jpviz._analysis.totals import Totals
+from jpviz._ir import Graph, Op, Type, primitives
+from jpviz._ir.cache import per_graph
 
-_CONTROL_FLOW = (
-    " A scan counts once for each step, a while loop for one iteration, and a cond as its dearest"
-    " branch. Work that reaches no output is left out, since compilation drops it. Figures"
-    " per device assume that a split dimension stays split from operand to result."
-)
-_FLOPS = Overlay(
-    "flops",
-    "FLOPs",
-    "",
-    "Counted from shapes: a multiply-add is two, and any other elementwise operation is one for"
-    " each element, whatever its type." + _CONTROL_FLOW,
-    "FLOP",
-    per_trip=True,
-)
-_BYTES = Overlay(
-    "bytes",
-    "Bytes read and written",
-    "",
-    "Each operation reads its operands and writes its results. Fusion keeps many of these out of"
-    " main memory, so the compiled program usually moves less." + _CONTROL_FLOW,
-    "B",
-    per_trip=True,
-)
+_Formula = Callable[[Op, Sequence[Type], Sequence[Type]], int | None]
+_Amounts = dict[int, dict[int, float | None]]
 
 
 def total_flops(graph: Graph) -> int:
-    return Tally(graph, uses_of(needs_of(graph)), flops_measure(graph)).total.amount
+    return int(live_flops(graph).total.amount)
 
 
-def flops_overlay(graph: Graph) -> Overlay:
-    return _overlay(graph, _FLOPS, flops_measure)
+@per_graph
+def live_flops(graph: Graph, per_device: bool = False) -> Totals:
+    """Of the operations that are live in any call of their body."""
+    own = _without_dead_calls(graph, _flops(graph, liveness_of(graph).ops))
+    if per_device:
+        shares = Shares(graph)
+        for body, amounts in own.items():
+            for at, amount in amounts.items():
+                op = graph.bodies[body].ops[at]
+                is_summed = op.primitive in primitives.CONTRACTIONS | primitives.REDUCTIONS
+                ways = shares.ways(body, op.results + op.operands if is_summed else op.results)
+                amounts[at] = amount and -(-amount // ways)
+    return Totals(graph, own, per_device)
 
 
-def bytes_overlay(graph: Graph) -> Overlay:
-    return _overlay(graph, _BYTES, bytes_measure)
+@per_graph
+def all_flops(graph: Graph) -> Totals:
+    """Of every operation, live or not."""
+    ops = {number: range(len(body.ops)) for number, body in enumerate(graph.bodies)}
+    return Totals(graph, _flops(graph, ops))
 
 
-def _overlay(
-    graph: Graph, blank: Overlay, measure: Callable[[Graph, Shares | None], Measure]
-) -> Overlay:
-    uses, shares = uses_of(needs_of(graph)), Shares(graph)
-    whole = Tally(graph, uses, measure(graph, None))
-    each = Tally(graph, uses, measure(graph, shares), True) if shares.devices > 1 else None
-    return described(graph, blank, uses, whole, each)
+@per_graph
+def live_bytes(graph: Graph, per_device: bool = False) -> Totals:
+    """What each operation reads and writes. A kernel's inside is not in main memory."""
+    own_bytes = _memoized(bytes_of, Shares(graph).type if per_device else _whole_type(graph))
+    own: _Amounts = {}
+    for body, indices in liveness_of(graph).ops.items():
+        amounts = own[body] = {}
+        for at in indices:
+            op = graph.bodies[body].ops[at]
+            if op.form in ("", "opaque") or kernels.is_launch(op):
+                amounts[at] = kernels.estimate(op, "bytes_accessed") or own_bytes(body, op)
+    return Totals(graph, _without_dead_calls(graph, own), per_device)
+
+
+def _flops(graph: Graph, chosen: Mapping[int, Iterable[int]]) -> _Amounts:
+    own_flops = _memoized(flops_of, _whole_type(graph))
+    own: _Amounts = {}
+    for body in sorted(chosen):  # A kernel's cost can rest on that of its bodies.
+        amounts = own[body] = {}
+        for at in chosen[body]:
+            op = graph.bodies[body].ops[at]
+            if not op.regions:
+                amounts[at] = own_flops(body, op)
+            elif kernels.is_launch(op) and (flops := kernels.launch_flops(graph, op, own)):
+                amounts[at] = flops
+            elif op.form == "opaque":  # Its formula counts applications of a scalar function.
+                function = op.regions[0].body
+                steps = [own_flops(function, step) for step in graph.bodies[function].ops]
+                count = own_flops(body, op)
+                amounts[at] = count and count * sum(1 if step is None else step for step in steps)
+    return own
+
+
+def _without_dead_calls(graph: Graph, own: _Amounts) -> _Amounts:
+    """A call that is dead counts as nothing, though another call of its body may be live."""
+    for body, indices in liveness_of(graph).ops.items():
+        ops = graph.bodies[body].ops
+        if len(indices) < len(ops):
+            dead = set(range(len(ops))).difference(indices)
+            own[body].update((at, 0) for at in dead if ops[at].regions)
+    return own
+
+
+def _memoized(
+    formula: _Formula, type_of: Callable[[int, int], Type]
+) -> Callable[[int, Op], int | None]:
+    """A program has far fewer kinds of operation than operations."""
+    known: dict[Any, int | None] = {}
+
+    def amount(body: int, op: Op) -> int | None:
+        types = tuple([type_of(body, value) for value in op.operands + op.results])
+        key = (op.primitive, op.params, op.form, len(op.operands), types)
+        if key not in known:
+            known[key] = formula(op, types[: len(op.operands)], types[len(op.operands) :])
+        return known[key]
+
+    return amount
+
+
+def _whole_type(graph: Graph) -> Callable[[int, int], Type]:
+    return lambda body, value: graph.bodies[body].values[value].type

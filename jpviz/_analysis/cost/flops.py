@@ -1,62 +1,35 @@
-"""The arithmetic in one operation, less that in its bodies."""
+"""Formulas for the arithmetic in one operation. The table of primitives names the one to use."""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jpviz._ir import Op, Type, primitives
-from jpviz._ir.primitives import family
+from jpviz._ir import Op, Type
+from jpviz._ir.primitives import name_of, primitive
 
 Shape = tuple[int, ...]
 Rule = Callable[[dict[str, Any], list[Shape], list[Shape]], float]
 """From the parameters and the shapes of the operands and of the results."""
 
-_NO_ARITHMETIC = (
-    primitives.VIEWS
-    | primitives.PLACEMENTS
-    | primitives.REARRANGEMENTS
-    | primitives.SELECTIONS
-    | family(
-        "iota iota_2x32_shape empty empty2 zeros_like dynamic_update_slice scatter real imag "
-        "complex roll repeat relayout lu_pivots_to_permutation random_seed tie stage pin unpin "
-        "new_ref empty_ref mutable_array free_ref swap masked_swap program_id num_programs delay "
-        "semaphore_read semaphore_signal semaphore_wait get_barrier_semaphore dma_start dma_wait "
-        "create_token after_all dce_sink check shape_assertion dim_as_value dimension_size "
-        "platform_index debug_print debug_callback inspect_sharding unreachable axis_index "
-        "all_gather all_gather_invariant all_gather_reduced all_to_all ragged_all_to_all ppermute "
-        "pbroadcast pgather psend precv all_gather_start all_gather_done all_to_all_start "
-        "all_to_all_done ppermute_start ppermute_done psum_done reduce_scatter_done "
-        "CheckpointName CheckpointNameFwd PrimalLeftTangentRight "
-        # Equinox's own, which every Diffrax solve holds: they only steer transformations.
-        "nonbatchable nondifferentiable nondifferentiable_backward nontraceable select_if_vmap "
-        "maybe_set announce_transform"
-    )
-)
-_ALL_REDUCES = family(
-    "psum psum_invariant psum_invariant_start pmax pmin pxor reduce_scatter reduce_scatter_start "
-    "pmax_scatter pmin_scatter unreduced_psum unreduced_pmax unreduced_pmin "
-    "unreduced_reduce_scatter"
-)
 _BLOCK_OF_RANDOM_BITS = 20 * 5 + 5 * 3 + 2
 """Threefry: 20 rounds of an add, a rotation (three operations) and a xor, and the key's adds."""
 
 
 def flops_of(op: Op, operands: Sequence[Type], results: Sequence[Type]) -> int | None:
-    """None if there is no rule, or if a dimension is symbolic."""
-    # A newer JAX has high-level primitives, each under the name of its class.
-    name = str(op.param("name")) if op.primitive == "call_hi_primitive" else op.primitive
-    if name in _NO_ARITHMETIC and not op.regions:
+    """Less what is in its bodies. None if there is no formula, or a dimension is symbolic."""
+    cost = primitive(name_of(op)).flops
+    if cost == 0 and not op.regions:
         return 0
-    rule = _RULES.get(name)
-    if rule is None or any(type_.size is None for type_ in (*operands, *results)):
+    if cost is None or any(type_.size is None for type_ in (*operands, *results)):
         return None
-    if op.primitive == "convert_element_type" and operands[0].dtype == results[0].dtype:
-        return 0
+    rule = _each_result(cost) if isinstance(cost, int) else FORMULAS[cost]
     shapes: Any = ([type_.shape for type_ in side] for side in (operands, results))
     try:
+        if cost == "conversion" and operands[0].dtype == results[0].dtype:
+            return 0
         return max(0, round(rule(dict(op.params), *shapes)))
-    except (LookupError, TypeError, ValueError):  # Another JAX may lay out its parameters anew.
-        return None
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        return None  # Another JAX may lay out its parameters anew.
 
 
 def _each_result(cost: int) -> Rule:
@@ -76,7 +49,7 @@ def _reduce(params: dict[str, Any], operands: list[Shape], results: list[Shape])
 def _all_reduce(params: dict[str, Any], operands: list[Shape], results: list[Shape]) -> int:
     """A device combines about as many elements as it holds. Under vmap, it is a plain sum."""
     is_local = all(isinstance(axis, int) for axis in params.get("axes", [""]))
-    return sum(map(math.prod, operands)) - is_local * sum(map(math.prod, results))
+    return sum(map(math.prod, operands)) - (sum(map(math.prod, results)) if is_local else 0)
 
 
 def _cumulative(params: dict[str, Any], operands: list[Shape], results: list[Shape]) -> int:
@@ -117,17 +90,17 @@ def _convolution(params: dict[str, Any], operands: list[Shape], results: list[Sh
 
 
 def _taps(
-    image: int, kernel: int, result: int, stride: int, padding: Shape, spread: int, dilation: int
+    image: int, kernel: int, result: int, stride: int, padding: Shape, image_dilation: int, dilation: int
 ) -> int:
     """Along one axis, the pairs of a kernel element and an output that meet a real input."""
-    period = spread // math.gcd(stride, spread)
+    period = image_dilation // math.gcd(stride, image_dilation)
     count = 0
     for tap in range(kernel):
         offset = tap * dilation - padding[0]
         first = max(0, -(offset // stride))
-        stop = min(result, ((image - 1) * spread - offset) // stride + 1)
+        stop = min(result, ((image - 1) * image_dilation - offset) // stride + 1)
         for start in range(first, min(stop, first + period)):
-            if (start * stride + offset) % spread == 0:
+            if (start * stride + offset) % image_dilation == 0:
                 count += len(range(start, stop, period))
                 break
     return count
@@ -182,51 +155,54 @@ def _eig(params: dict[str, Any], m: int, n: int) -> float:
     return (25 if has_vectors else 10) * n**3
 
 
-def _same(names: frozenset[str], rule: Rule) -> dict[str, Rule]:
-    return dict.fromkeys(names, rule)
+def _attention(with_keys: int, with_values: int) -> Rule:
+    """A fused attention kernel, with no mask: its products as wide as a key, and as a value."""
+
+    def rule(params: dict[str, Any], operands: list[Shape], results: list[Shape]) -> int:
+        query, key, value = operands[:3]
+        length = key[-2] if params["layout"] in (1, "BNTH") else key[-3]
+        if "mask_type" in params and len(operands) > 8 and len(operands[8]) == 4:
+            length *= operands[8][2]  # The keys are in pages, and this is the page table.
+        widths = with_keys * query[-1] + with_values * value[-1]
+        return 2 * math.prod(query[:-1]) * length * widths
+
+    return rule
 
 
-_RULES: dict[str, Rule] = {
-    **_same(primitives.ELEMENTWISE, _each_result(1)),
-    **_same(family("fma fmuladd clamp one_minus_square"), _each_result(2)),
-    "integer_pow": _integer_power,
-    **_same(primitives.REDUCTIONS | family("reduce unvmap_any unvmap_all unvmap_max"), _reduce),
-    **_same(_ALL_REDUCES, _all_reduce),
-    **_same(primitives.CUMULATIVE, _cumulative),
-    **_same(family("reduce_window reduce_window_sum reduce_window_max reduce_window_min"), _window),
-    "select_and_gather_add": _window,
-    "select_and_scatter_add": _window_gradient(0),
-    "select_and_scatter": _window_gradient(1),
-    **_same(primitives.COMBINING_SCATTERS | {"scatter"}, lambda p, ins, _: math.prod(ins[2])),
-    **_same(family("addupdate atomic_rmw"), lambda p, ins, _: math.prod(ins[1])),
-    **_same(family("dot_general scaled_dot"), _dot),
-    "ragged_dot_general": _ragged_dot,
-    "conv_general_dilated": _convolution,
+FORMULAS: dict[str, Rule] = {
+    "conversion": _each_result(1),
+    "integer_power": _integer_power,
+    "reduction": _reduce,
+    "all_reduce": _all_reduce,
+    "cumulative": _cumulative,
+    "window": _window,
+    "window_gradient": _window_gradient(0),
+    "general_window_gradient": _window_gradient(1),
+    "scatter": lambda p, ins, _: math.prod(ins[2]),
+    "accumulation": lambda p, ins, _: math.prod(ins[1]),
+    "dot": _dot,
+    "ragged_dot": _ragged_dot,
+    "scaled_matmul": lambda p, ins, outs: 2 * ins[0][-1] * math.prod(outs[0]),
+    "attention": _attention(1, 1),
+    "attention_gradient": _attention(3, 2),  # It works out the scores again.
+    "convolution": _convolution,
     "fft": _fft,
     "sort": _sort,
-    "SearchSorted": lambda p, ins, outs: ins[0][p["dimension"]].bit_length() * math.prod(outs[0]),
-    "Nonzero": lambda p, ins, _: 2 * math.prod(ins[0]),  # A test and a running count.
-    **_same(family("Ldexp Frexp"), _each_result(1)),
-    **_same(family("top_k approx_top_k"), _top_k),
-    **_same(
-        family("random_bits raw_bits random_split random_fold_in threefry2x32 rng_uniform"),
-        _each_result(_BLOCK_OF_RANDOM_BITS),
-    ),
-    "rng_bit_generator": lambda p, _, outs: _BLOCK_OF_RANDOM_BITS * math.prod(outs[1]),
+    "binary_search": lambda p, ins, outs: ins[0][p["dimension"]].bit_length() * math.prod(outs[0]),
+    "nonzero": lambda p, ins, _: 2 * math.prod(ins[0]),  # A test and a running count.
+    "top_k": _top_k,
+    "random": _each_result(_BLOCK_OF_RANDOM_BITS),
+    "bit_generator": lambda p, _, outs: _BLOCK_OF_RANDOM_BITS * math.prod(outs[1]),
     # The leading terms of the textbook counts; those of the iterative methods are typical ones.
     "cholesky": _of_matrices(lambda _, m, n: n**3 / 3),
     "cholesky_update": _of_matrices(lambda _, m, n: 3 * n**2),
     "lu": _of_matrices(lambda _, m, n: m * n**2 - n**3 / 3),
-    **_same(
-        family("geqrf geqp3 householder_product"), _of_matrices(lambda _, m, n: _reflections(m, n))
-    ),
+    "reflections": _of_matrices(lambda _, m, n: _reflections(m, n)),
     "qr": _qr,
     "svd": _of_matrices(_svd),
-    **_same(family("eigh eigh_jacobi"), _of_matrices(lambda _, m, n: 9 * n**3)),
-    **_same(family("eig schur"), _of_matrices(_eig)),
+    "eigh": _of_matrices(lambda _, m, n: 9 * n**3),
+    "eig": _of_matrices(_eig),
     "hessenberg": _of_matrices(lambda _, m, n: 10 * n**3 / 3),
     "tridiagonal": _of_matrices(lambda _, m, n: 4 * n**3 / 3),
-    "triangular_solve": lambda p, ins, outs: ins[0][-1] * math.prod(outs[0]),
-    "symmetric_product": lambda p, ins, outs: ins[0][-1] * math.prod(outs[0]),
-    "tridiagonal_solve": _each_result(8),
+    "triangular": lambda p, ins, outs: ins[0][-1] * math.prod(outs[0]),
 }

@@ -13,11 +13,12 @@ def bytes_of(op: Op, operands: Sequence[Type], results: Sequence[Type]) -> int |
     if name in primitives.SELECTIONS:
         touched = [*operands[1:], *results, *results]
     elif name in ("dynamic_update_slice", "swap", "masked_swap"):
-        touched = [*operands[1:], operands[1]]
+        touched = [*operands[1:], *operands[1:2]]
     elif name == "addupdate":
-        touched = [*operands[1:], operands[1], operands[1]]
+        touched = [*operands[1:], *operands[1:2], *operands[1:2]]
     elif name in primitives.UPDATES:
-        touched = [*operands[1:], *[operands[2]] * (1 if name == "scatter" else 2)]
+        read = () if name == "scatter" else operands[2:3]
+        touched = [*operands[1:], *read, *operands[2:3]]
     else:
         touched = [*operands, *results]
     sizes = [type_.nbytes for type_ in touched]
