@@ -12,6 +12,7 @@ from jpviz._view.pictures import diagram_of
 
 if TYPE_CHECKING:
     import os
+    from collections.abc import Mapping
 
     import pydot
 
@@ -22,8 +23,9 @@ class Program:
     Its constructor is not public.
     """
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, kept: Mapping[str, Any] | None = None) -> None:
         self._graph = graph
+        self._kept = dict(kept or {})
         self._facts = Facts(graph)
 
     def __eq__(self, other: object) -> bool:
@@ -33,7 +35,7 @@ class Program:
         return hash((self._graph.name, self._graph.root.size))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (self._graph,)
+        return Program, (self._graph, self._kept)
 
     def __str__(self) -> str:
         from jpviz._output.text import outline
@@ -49,6 +51,10 @@ class Program:
 
         return notebook_bundle(self._facts, checked())
 
+    def _mime_(self) -> tuple[str, str]:
+        """What marimo shows."""
+        return "text/html", self._repr_mimebundle_()["text/html"]
+
     @property
     def flops(self) -> int:
         """Floating-point operations in one call, leaving out any of unknown cost."""
@@ -58,7 +64,7 @@ class Program:
 
     @property
     def peak_bytes(self) -> int:
-        """The most memory that is alive at once: an estimate, before XLA fuses anything."""
+        """The most memory that is alive at once: an estimate that allows for fusion."""
         from jpviz._analysis.memory import peak_bytes
 
         return peak_bytes(self._graph)
@@ -67,6 +73,40 @@ class Program:
     def findings(self) -> tuple[Finding, ...]:
         """Probable mistakes, each with `.kind`, `.message`, `.source` and `.remedy`."""
         return self._facts.findings
+
+    @property
+    def kept(self) -> dict[str, Any]:
+        """The arrays that `jpviz.run(f, keep=...)` asked for, by name. They are not saved."""
+        return self._kept
+
+    @property
+    def totals(self) -> dict[str, Any]:
+        """The whole program's numbers: `parameters`, `flops` and `peak_bytes`.
+
+        Where they are known it also has `peak_bytes_per_device`, `xla_bytes`,
+        `communication_bytes`, `seconds` and `least_seconds`. If `flops` leaves out operations of
+        unknown cost, `uncounted_operations` says how many.
+        """
+        from jpviz._report.table import totals_of
+
+        return totals_of(self._graph)
+
+    def table(self, by: str = "module") -> list[dict[str, Any]]:
+        """The program's numbers, as a list of dicts that prints as a table.
+
+        Args:
+            by: `"module"`, `"function"`, `"line"` or `"primitive"`. A module's or function's row
+                includes what it calls. Rows by line or primitive add up to the program.
+
+        Returns:
+            A dict for each row, with `name`, `source`, `operations`, `parameters`, `flops` and
+            `bytes`, and where measured `seconds` and `communication_bytes`. A gradient adds
+            `forward_flops` and `backward_flops`, and `device=` adds `least_seconds` and `bound`.
+            An unknown figure is None.
+        """
+        from jpviz._output.table import Rows
+
+        return Rows(self._graph, by)
 
     def draw(
         self, collapse_primitives: bool = True, show_avals: bool = True, **options: Any

@@ -20,8 +20,8 @@ class Scope(NamedTuple):
     name: str
     class_name: str
     """A module's class; empty for a function."""
-    frame: int | None
-    """Where it was called."""
+    group: int | None
+    """None for the function of the whole body."""
 
 
 class Index:
@@ -102,15 +102,16 @@ class Index:
 
     def modules(self, path: Path) -> tuple[str, ...]:
         """The names of the modules that hold an operation, outermost first."""
-        return tuple(scope.name for scope in self._along(path) if scope.class_name)
+        return tuple(scope.name for _, scope in self.scopes_along(path) if scope.class_name)
 
     def functions(self, path: Path) -> tuple[str, ...]:
         """The functions that hold an operation, outermost first. A module goes by its class."""
-        return tuple(scope.class_name or scope.name for scope in self._along(path))
+        return tuple(scope.class_name or scope.name for _, scope in self.scopes_along(path))
 
-    def _along(self, path: Path) -> list[Scope]:
-        steps = ops_along(self.graph, path)
-        return [scope for body, at, _ in steps for scope in self.scopes(body, at)]
+    def scopes_along(self, path: Path) -> list[tuple[Path, Scope]]:
+        """All that hold an operation, outermost first, each with the path of its region."""
+        steps = enumerate(ops_along(self.graph, path))
+        return [(path[: 2 * n], scope) for n, (b, at, _) in steps for scope in self.scopes(b, at)]
 
     def _scopes_by_group(self, number: int) -> dict[int | None, tuple[Scope, ...]]:
         body = self.graph.bodies[number]
@@ -120,9 +121,9 @@ class Index:
         for at, group in enumerate(body.groups):
             scopes[at] = scopes[group.parent]
             if group.kind == "module":
-                scopes[at] += (Scope(group.name, group.class_name or group.name, group.frame),)
+                scopes[at] += (Scope(group.name, group.class_name or group.name, at),)
             elif group.kind == "function":
-                scopes[at] += (Scope(group.name, "", group.frame),)
+                scopes[at] += (Scope(group.name, "", at),)
         return scopes
 
     @functools.cached_property

@@ -29,6 +29,16 @@ class Table(NamedTuple):
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
 
+    def without(self, *headings: str) -> "Table":
+        """The table less these columns, and less any that is empty."""
+        kept = [
+            at
+            for at, heading in enumerate(self.columns)
+            if heading not in headings and any(row.cells[at] for row in self.rows)
+        ]
+        rows = (row._replace(cells=tuple(row.cells[at] for at in kept)) for row in self.rows)
+        return Table(self.title, tuple(self.columns[at] for at in kept), tuple(rows))
+
 
 class Axis(NamedTuple):
     title: str

@@ -126,9 +126,8 @@ _ENTRIES: dict[str, Primitive] = {
     "iota iota_2x32_shape empty empty2 zeros_like real imag complex roll repeat relayout "
     "lu_pivots_to_permutation": _P("", 0),
     # Random numbers.
-    "random_bits raw_bits random_split random_fold_in threefry2x32 rng_uniform prng_random_bits": _P(
-        "random", "random"
-    ),
+    "random_bits raw_bits random_split random_fold_in threefry2x32 rng_uniform "
+    "prng_random_bits": _P("random", "random"),
     "rng_bit_generator": _P("random", "bit_generator"),
     "random_seed prng_seed": _P("random", 0),
     # Refs, and the inside of kernels.
@@ -137,9 +136,8 @@ _ENTRIES: dict[str, Primitive] = {
     "addupdate": _P("", "accumulation", any_order=True),
     "atomic_rmw": _P("", "accumulation"),
     "new_ref empty_ref mutable_array free_ref masked_swap program_id num_programs delay "
-    "semaphore_read semaphore_signal semaphore_wait get_barrier_semaphore dma_start dma_wait debug_barrier_p": _P(
-        "", 0
-    ),
+    "semaphore_read semaphore_signal semaphore_wait get_barrier_semaphore dma_start dma_wait "
+    "debug_barrier_p": _P("", 0),
     # Collectives.
     "psum psum2 psum_invariant unreduced_psum": _P(
         "collective", "all_reduce", "psum", collective="all-reduce"

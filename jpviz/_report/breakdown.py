@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from jpviz._analysis.totals import Total, Totals
-from jpviz._ir import Frame, Graph, Op, Path, ops_along
+from jpviz._ir import Graph, Op, Path, ops_along
 from jpviz._ir.graph import Phase
 from jpviz._ir.index import index_of
+from jpviz._ir.places import line_of
 from jpviz._ir.primitives import name_of
 
 By: TypeAlias = Literal["module", "function", "line", "primitive"]
 
 NO_SOURCE = "(no source)"
+NO_MODULE = "(outside modules)"
 
 
 @dataclass(slots=True)
@@ -26,7 +28,8 @@ class Entry:
 
 
 _Entries: TypeAlias = dict[Any, Entry]
-"""By key, as far as one body can tell it. The key None holds the body's whole amount."""
+"""By key, as far as one body can tell it. A module's is its path, and a line's says whether it is a
+library's. The key None holds the body's whole amount."""
 
 
 class Breakdown:
@@ -72,7 +75,9 @@ class Breakdown:
         entry = Entry((), total.amount, total.unknown, {"": total.amount})
         if self._by == "primitive":
             return {name_of(op): entry}
-        return {(NO_SOURCE, True) if self._by == "line" else None: entry}
+        if self._by == "line":
+            return {(NO_SOURCE, True): entry}
+        return {None: entry, (): entry} if self._by == "module" else {None: entry}
 
     def _lift(self, entries: _Entries, inside: _Entries, body: int, step: Path, runs: int) -> None:
         """Add what is inside an operation to the entries of the body that holds it."""
@@ -96,23 +101,19 @@ class Breakdown:
         path = tuple(scope.name for scope in scopes if scope.class_name)
         if key is None:
             return (None, *(path[: depth + 1] for depth in range(len(path))))
-        return (path + key,)
+        return () if path and not key else (path + key,)
 
     def _line(self, op: Op, line: str, is_library: bool) -> tuple[str, bool]:
         if not is_library or op.frame is None:
             return line, is_library
         if (frame := self._index.user_frame(op.frame)) is not None:
-            return _source(frame), False
-        return _source(self._graph.frames[op.frame]) if line == NO_SOURCE else line, True
+            return line_of(frame), False
+        return line_of(self._graph.frames[op.frame]) if line == NO_SOURCE else line, True
 
     def _name(self, key: Any) -> str:
         if self._by == "module":
-            return "/".join(key)
+            return "/".join(key) if key else NO_MODULE
         return key[0] if self._by == "line" else key
-
-
-def _source(frame: Frame) -> str:
-    return f"{frame.file}:{frame.line}"
 
 
 def _add(entries: _Entries, key: Any, part: Entry, step: Path, runs: int, phase: Phase) -> None:

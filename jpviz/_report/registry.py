@@ -1,16 +1,14 @@
-"""The overlays and findings that follow from a graph's structure, worked out on first use."""
+"""The registry of overlays and findings: each is one module, loaded on first use."""
 
 import functools
 import importlib
 import pkgutil
-from collections.abc import Iterator
 from types import ModuleType
 
-from jpviz._analysis import findings
+from jpviz._analysis.findings import find
 from jpviz._ir import Finding, Graph, Note, Overlay
-from jpviz._ir.cache import cache_of
-from jpviz._report import findings as rules
-from jpviz._report import overlays
+from jpviz._ir.cache import cache_of, per_graph
+from jpviz._report import findings, overlays
 
 
 def _modules_of(package: ModuleType) -> list[str]:
@@ -18,16 +16,27 @@ def _modules_of(package: ModuleType) -> list[str]:
     return [name for name in names if not name.startswith("_")]
 
 
-KINDS = _modules_of(rules)
-"""The kinds of finding. Each is a module with a function `find(graph)`."""
+KINDS = _modules_of(findings)
+"""The kinds of finding. Each module has a function `find(graph)`."""
 _OVERLAYS = _modules_of(overlays)
-"""Each module's `overlay(graph)` gives None where it has nothing to say. A plain picture needs none
-of them, so they load on first use."""
+"""Each module has a function `overlay(graph)`, which gives None where it has nothing to say."""
+_ANSWERS = {
+    "communication": "compiled",
+    "roofline": "device",
+    "values": "run",
+    "time": "profile",
+    "diff": "comparison",
+}
+"""The overlay that answers each record of a graph. A picture shows the last that there is."""
 
 
-def _found(graph: Graph) -> Iterator[Finding]:
-    for kind in KINDS:
-        yield from importlib.import_module(f"{rules.__name__}.{kind}").find(graph)
+@per_graph
+def _overlay(graph: Graph, name: str) -> Overlay | None:
+    """One that a file of format version 1 brought is kept as it is."""
+    saved = next((overlay for overlay in graph.overlays if overlay.name == name), None)
+    if saved is not None or name not in _OVERLAYS:
+        return saved
+    return importlib.import_module(f"{overlays.__name__}.{name}").overlay(graph)
 
 
 class Facts:
@@ -36,36 +45,37 @@ class Facts:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self._cache = cache_of(graph)  # The analyses last as long as this does.
-        self._known: dict[str, Overlay | None] = {
-            overlay.name: overlay for overlay in graph.overlays
-        }
 
     def names(self) -> list[str]:
         return list(dict.fromkeys([*(overlay.name for overlay in self.graph.overlays), *_OVERLAYS]))
 
     def overlay(self, name: str) -> Overlay | None:
-        if name not in self._known and name in _OVERLAYS:
-            module = importlib.import_module(f"{overlays.__name__}.{name}")
-            self._known[name] = module.overlay(self.graph)
-        return self._known.get(name)
+        return _overlay(self.graph, name)
 
     def overlays(self) -> list[Overlay]:
-        return [overlay for name in self.names() if (overlay := self.overlay(name)) is not None]
+        return list(filter(None, map(self.overlay, self.names())))
+
+    @property
+    def answers(self) -> list[Overlay]:
+        """The overlays of what was measured or asked for."""
+        saved = [overlay.name for overlay in self.graph.overlays]
+        asked = [
+            name
+            for name, record in _ANSWERS.items()
+            if getattr(self.graph, record) is not None and name not in saved
+        ]
+        return list(filter(None, map(self.overlay, saved + asked)))
 
     @property
     def answer(self) -> Overlay | None:
-        """What the program was measured for, and so what its picture shows unasked."""
-        graph = self.graph
-        measured = {
-            "diff": graph.comparison, "time": graph.profile, "values": graph.run,
-            "communication": graph.compiled,
-        }  # fmt: skip
-        shown = (self.overlay(name) for name, record in measured.items() if record is not None)
-        return next(filter(None, shown), graph.overlays[-1] if graph.overlays else None)
+        """The one that a picture shows unasked."""
+        return next(reversed(self.answers), None)
 
     @functools.cached_property
     def findings(self) -> tuple[Finding, ...]:
-        return (*self.graph.findings, *findings.find(self.graph), *_found(self.graph))
+        rules = (importlib.import_module(f"{findings.__name__}.{kind}") for kind in KINDS)
+        found = (finding for rule in rules for finding in rule.find(self.graph))
+        return (*self.graph.findings, *find(self.graph), *found)
 
     @functools.cached_property
     def finding_marks(self) -> Overlay:

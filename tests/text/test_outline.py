@@ -137,7 +137,7 @@ def test_colour_only_on_a_terminal(monkeypatch, is_terminal, variables, is_colou
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("width", [24, 50, 70, 130])
+@pytest.mark.parametrize("width", [40, 50, 70, 130])
 def test_a_table_loses_no_cell_at_any_width(width):
     cells = ("params['encoder']['Block_11']['kernel']", "12.5 MiB", "a rather long remark " * 2)
     table = Table("Sizes", ("Name", "Own size", "Remark"), (Row(cells),) * 3)

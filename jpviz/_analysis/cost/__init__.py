@@ -17,11 +17,11 @@ _Amounts = dict[int, dict[int, float | None]]
 
 
 def total_flops(graph: Graph) -> int:
-    return int(live_flops(graph).total.amount)
+    return int(live_flops(graph, False).total.amount)
 
 
 @per_graph
-def live_flops(graph: Graph, per_device: bool = False) -> Totals:
+def live_flops(graph: Graph, per_device: bool) -> Totals:
     """Of the operations that are live in any call of their body."""
     own = _without_dead_calls(graph, _flops(graph, liveness_of(graph).ops))
     if per_device:
@@ -43,7 +43,7 @@ def all_flops(graph: Graph) -> Totals:
 
 
 @per_graph
-def live_bytes(graph: Graph, per_device: bool = False) -> Totals:
+def live_bytes(graph: Graph, per_device: bool) -> Totals:
     """What each operation reads and writes. A kernel's inside is not in main memory."""
     own_bytes = _memoized(bytes_of, Shares(graph).type if per_device else _whole_type(graph))
     own: _Amounts = {}

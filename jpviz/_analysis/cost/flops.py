@@ -90,7 +90,13 @@ def _convolution(params: dict[str, Any], operands: list[Shape], results: list[Sh
 
 
 def _taps(
-    image: int, kernel: int, result: int, stride: int, padding: Shape, image_dilation: int, dilation: int
+    image: int,
+    kernel: int,
+    result: int,
+    stride: int,
+    padding: Shape,
+    image_dilation: int,
+    dilation: int,
 ) -> int:
     """Along one axis, the pairs of a kernel element and an output that meet a real input."""
     period = image_dilation // math.gcd(stride, image_dilation)

@@ -45,7 +45,9 @@ class Known(dict[int, Interval]):
     def passed(self, op: Op, region: Region) -> tuple[Interval, ...]:
         """The intervals of a region's inputs. A carry can become anything."""
         return tuple(
-            self.of(op.operands[port.slot]) if port.role == "pass" and port.slot is not None else ANY
+            self.of(op.operands[port.slot])
+            if port.role == "pass" and port.slot is not None
+            else ANY
             for port in region.inputs
         )
 

@@ -1,20 +1,18 @@
 """The words around the outline: the heading, an overlay's notes, plot and tables, and findings."""
 
-import itertools
-import math
 import re
 from collections.abc import Sequence
 
 from rich.text import Text
 
-from jpviz._format import counted, quantity, shorten
+from jpviz._format import counted, shorten
 from jpviz._ir import Finding, Graph, Overlay, path_of, source_of
+from jpviz._output.text.plots import plot_lines, series_lines
 from jpviz._output.text.screen import MARK_STYLES, Screen
 from jpviz._output.text.tables import table_lines
+from jpviz._report.registry import Facts
 from jpviz._view.choose import View
 
-_BARS = "▁▂▃▄▅▆▇█"
-_FEWEST_BARS = 8
 _MOST_NOTES = 3
 
 
@@ -28,7 +26,8 @@ def heading_lines(view: View, screen: Screen) -> list[Text]:
         words.append(f"mesh({', '.join(f'{axis}={size}' for axis, size in graph.mesh)})")
     title = screen.text(graph.name, "bold") + screen.text(f": {' · '.join(words)}")
     lines = screen.wrapped(title, hanging=2)
-    overlays = {o.name: o for o in (*graph.overlays, view.painter.colouring) if o is not None}
+    shown = (*Facts(graph).answers, view.painter.colouring)
+    overlays = {overlay.name: overlay for overlay in shown if overlay is not None}
     for overlay in overlays.values():
         answer = screen.text(f"{overlay.title}: ", "bold") + screen.text(overlay.summary)
         lines += screen.wrapped(answer, hanging=2)
@@ -44,7 +43,8 @@ def answer_lines(view: View, findings: Sequence[Finding], screen: Screen) -> lis
     method = screen.wrapped(screen.text(overlay.method, "dim")) if overlay.method else []
     tables = [table_lines(table, screen) for table in overlay.tables if table.rows]
     notes = _notes(view.scene.graph, overlay, {finding.place for finding in findings}, screen)
-    return [*notes, _plot(overlay, screen), *tables, method]
+    plots = [plot_lines(plot, screen) for plot in overlay.plots]
+    return [*notes, series_lines(overlay, screen), *plots, *tables, method]
 
 
 def finding_lines(graph: Graph, findings: Sequence[Finding], screen: Screen) -> list[Text]:
@@ -84,17 +84,3 @@ def _notes(graph: Graph, overlay: Overlay, told: set[str], screen: Screen) -> li
             lines += screen.wrapped(screen.text(line), 2, 2)
         paragraphs.append(lines)
     return paragraphs
-
-
-def _plot(overlay: Overlay, screen: Screen) -> list[Text]:
-    """Each bar is the largest amount in its stretch, so that no peak is lost."""
-    amounts = [max(amount, 0) for _, amount in overlay.series if math.isfinite(amount)]
-    top = max(amounts, default=0)
-    if len(amounts) < _FEWEST_BARS or not top:
-        return []
-    count = min(len(amounts), screen.width)
-    cuts = [len(amounts) * at // count for at in range(count + 1)]
-    heights = (max(amounts[start:stop]) / top for start, stop in itertools.pairwise(cuts))
-    bars = "".join(_BARS[round(height * (len(_BARS) - 1))] for height in heights)
-    title = f"From start to end, up to {quantity(top, overlay.unit)}"
-    return [screen.text(title, "bold"), screen.text(bars, "blue")]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.color import ColorSystem
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.style import Style
 from rich.text import Text
 
@@ -71,7 +71,8 @@ class Screen(NamedTuple):
                 if used and used + cell_len(piece[0].rstrip()) > width:
                     cuts.append(piece.start())
                     used = 0
-                used += cell_len(piece[0]) + word.start() * (not cuts and not used)
+                indent = word.start() if not cuts and not used else 0
+                used += indent + cell_len(piece[0])
         lines: list[Text] = []
         for line in text.divide(cuts):
             line.rstrip()
@@ -82,7 +83,13 @@ class Screen(NamedTuple):
     def wrapped(self, text: Text, indent: int = 0, hanging: int = 0) -> list[Text]:
         fits = indent + text.cell_len <= self.width
         lines = [text] if fits else self.folded(text, self.width - indent - hanging)
-        return [Text(" " * (indent + hanging * bool(at))) + line for at, line in enumerate(lines)]
+        return [
+            Text(" " * (indent + hanging if at else indent)) + line for at, line in enumerate(lines)
+        ]
+
+    def rendered(self, layout: RenderableType) -> list[Text]:
+        lines = _CONSOLE.render_lines(layout, _CONSOLE.options.update_width(self.width), pad=False)
+        return [Text.assemble(*((part.text, part.style or "") for part in line)) for line in lines]
 
     def joined(self, *paragraphs: Sequence[Text]) -> str:
         return "\n\n".join("\n".join(map(self._written, lines)) for lines in paragraphs if lines)

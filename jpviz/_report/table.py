@@ -1,0 +1,160 @@
+"""A program's numbers: by module, function, line or primitive, and in all."""
+
+import typing
+from typing import Any, NamedTuple
+
+from jpviz._analysis.cost import live_bytes, live_flops
+from jpviz._analysis.parameters import parameters_of
+from jpviz._analysis.totals import operation_counts
+from jpviz._format import printable, shorten
+from jpviz._ir import Graph, Path, call_stack, group_place, ops_along, place_of
+from jpviz._ir.cache import per_graph
+from jpviz._ir.index import index_of
+from jpviz._ir.places import line_of
+from jpviz._report import measures
+from jpviz._report.breakdown import NO_MODULE, NO_SOURCE, By, Entry
+from jpviz._report.rollup import Rollup
+
+GROUPINGS: tuple[By, ...] = typing.get_args(By)
+UNPLACED = "(unplaced)"
+
+_PASSES = {"forward": "forward", "backward": "backward", "recompute": "recomputed"}
+_IN_PASSES = ("flops", "seconds")
+_COUNTS = ("operations", "parameters", "flops", "bytes")
+
+
+class Line(NamedTuple):
+    """One row of the table."""
+
+    values: dict[str, Any]
+    place: str
+    partial: frozenset[str]
+    """The figures that leave out something unknown."""
+
+
+def checked_grouping(by: object) -> By:
+    for grouping in GROUPINGS:
+        if by == grouping:
+            return grouping
+    choices = ", ".join(map(repr, GROUPINGS))
+    raise ValueError(f"by must be one of {choices}, not {printable(shorten(repr(by), 40))}")
+
+
+@per_graph
+def rollups(graph: Graph) -> dict[str, Rollup]:
+    """By column."""
+    parameters = parameters_of(graph)
+    placed = {place_of(path): count for path, count in parameters.by_path.items()}
+    least = measures.least_time(graph)
+    found = {
+        "operations": Rollup.of_totals(graph, operation_counts(graph)),
+        "parameters": Rollup(graph, {**placed, "": parameters.total - sum(placed.values())}),
+        "flops": Rollup.of_totals(graph, live_flops(graph, False)),
+        "bytes": Rollup.of_totals(graph, live_bytes(graph, False)),
+        "seconds": measures.seconds(graph),
+        "communication_bytes": measures.communication(graph),
+        "least_seconds": least and least.seconds,
+    }
+    return {column: rollup for column, rollup in found.items() if rollup is not None}
+
+
+@per_graph
+def lines_of(graph: Graph, by: By) -> list[Line]:
+    """Modules as a tree, functions and lines in the program's order, primitives dearest first."""
+    entries = {column: rollup.by(by) for column, rollup in rollups(graph).items()}
+    paths: dict[str, Path] = {}
+    for column in entries.values():
+        paths.update({name: entry.path for name, entry in column.items() if name not in paths})
+    lines = []
+    for name in _ordered(by, paths, entries["flops"]):
+        place, source = _located(graph, by, name, paths[name])
+        row = {column: found.get(name, Entry(())) for column, found in entries.items()}
+        lines.append(_line(graph, by, name, source, place, row))
+    unplaced = {column: Entry((), *rollup.unplaced) for column, rollup in rollups(graph).items()}
+    if any(entry.amount for entry in unplaced.values()):
+        lines.append(_line(graph, by, UNPLACED, "", "", unplaced))
+    return lines
+
+
+def totals_of(graph: Graph) -> dict[str, Any]:
+    from jpviz._analysis.memory import peak_bytes, xla_bytes
+
+    flops = live_flops(graph, False).total
+    timed, sent = measures.seconds(graph), measures.communication(graph)
+    least = measures.least_time(graph)
+    known = {
+        "xla_bytes": xla_bytes(graph),
+        "communication_bytes": sent and _figure("", *sent.total),
+        "seconds": timed and timed.total.amount,
+        "least_seconds": least and least.seconds.total.amount,
+        "uncounted_operations": flops.unknown or None,
+    }
+    return {
+        "parameters": parameters_of(graph).total,
+        "flops": _figure("flops", *flops),
+        "peak_bytes": peak_bytes(graph),
+        **{key: figure for key, figure in known.items() if figure is not None},
+    }
+
+
+def _line(graph: Graph, by: By, name: str, source: str, place: str, row: dict[str, Entry]) -> Line:
+    values: dict[str, Any] = {"name": name, "source": source}
+    for column, entry in row.items():
+        values[column] = _figure(column, entry.amount, entry.unknown)
+        for phase in _passes(graph) if column in _IN_PASSES else ():
+            is_known = values[column] is not None
+            figure = _figure(column, entry.phases.get(phase, 0), 0) if is_known else None
+            values[f"{_PASSES[phase]}_{column}"] = figure
+    if (least := measures.least_time(graph)) is not None:
+        best, taken = values["least_seconds"], values.get("seconds")
+        values["bound"] = least.bound(by, name) if best else None
+        if "seconds" in values:
+            values["share_of_peak"] = best / taken if best and taken else None
+    return Line(values, place, frozenset(column for column in row if row[column].unknown))
+
+
+def _figure(column: str, amount: float, unknown: int) -> float | None:
+    if unknown and not amount:
+        return None
+    return int(amount) if column in _COUNTS else float(amount)
+
+
+@per_graph
+def _passes(graph: Graph) -> list[Any]:
+    phases = {op.phase for body in graph.bodies for op in body.ops}
+    return [phase for phase in _PASSES if phase in phases]
+
+
+def _ordered(by: By, paths: dict[str, Path], flops: dict[str, Entry]) -> list[str]:
+    if by == "primitive":
+        return sorted(paths, key=lambda name: (-flops.get(name, Entry(())).amount, name))
+    if by != "module":
+        return sorted(paths, key=paths.__getitem__)
+
+    def branch(name: str) -> tuple[bool, list[tuple[Path, str]]]:
+        parts = name.split("/")
+        ancestors = ("/".join(parts[: depth + 1]) for depth in range(len(parts)))
+        return name == NO_MODULE, [(paths.get(above, ()), above) for above in ancestors]
+
+    return sorted(paths, key=branch)
+
+
+def _located(graph: Graph, by: By, name: str, path: Path) -> tuple[str, str]:
+    """A row's place and source. A module or function is at the statement that first calls it."""
+    index = index_of(graph)
+    if by == "line":
+        return place_of(path), "" if name == NO_SOURCE else name
+    modules: list[str] = []
+    for region, scope in index.scopes_along(path) if by != "primitive" else ():
+        modules += [scope.name] if scope.class_name else []
+        if name == ("/".join(modules) if by == "module" else scope.class_name or scope.name):
+            caller = index.statement(region[:-1]) if region else None
+            if scope.group is None:
+                first = next(iter(call_stack(graph, path)[-1:]), None)
+                return place_of(region[:-1] or path[:1]), line_of(caller or first)
+            body, _, _ = ops_along(graph, path)[len(region) // 2]
+            frame = index.user_frame(graph.bodies[body].groups[scope.group].frame)
+            return group_place(region, scope.group), line_of(
+                frame or caller or index.statement(path)
+            )
+    return place_of(path), line_of(index.statement(path)) if by == "primitive" else ""
