@@ -6,6 +6,8 @@ import numbers
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+from jpviz._api.compiling import compiled_graph
+from jpviz._ir.devices import checked_device
 from jpviz._program import Program
 from jpviz._view.options import names_in
 
@@ -16,7 +18,9 @@ Positions = int | Iterable[int] | None
 Names = str | Iterable[str] | None
 
 
-def tracer_of(f: Any, static_argnums: Positions, static_argnames: Names) -> Callable[..., Traced]:
+def tracer_of(
+    f: Any, static_argnums: Positions, static_argnames: Names, *, comparable: bool = True
+) -> Callable[..., Traced]:
     """Check what can be checked now, so that a mistake is reported where it is made."""
     from jpviz._jax.capture import tracing
 
@@ -28,22 +32,40 @@ def tracer_of(f: Any, static_argnums: Positions, static_argnames: Names) -> Call
             f"static_argnums must be an integer or a sequence of them, got {static_argnums!r}"
         )
     names = names_in("static_argnames", static_argnames)
-    return lambda *args, **kwargs: tracing.trace(f, args, kwargs, tuple(map(int, positions)), names)
+    return lambda *args, **kwargs: tracing.trace(
+        f, args, kwargs, tuple(map(int, positions)), names, comparable=comparable
+    )
 
 
 def trace(
-    f: Any, *, compiled: bool = False, static_argnums: Positions = (), static_argnames: Names = ()
+    f: Any,
+    *,
+    compiled: bool = False,
+    device: Any = None,
+    static_argnums: Positions = (),
+    static_argnames: Names = (),
 ) -> Callable[..., Program]:
     """`trace(f)(*args, **kwargs)` is the `Program` of that call. Nothing is run.
 
-    `f` is any callable, a Flax or Equinox module, a jaxpr or a `jax.jit(f).trace(...)`. With
-    `compiled=True` it is compiled too, for the transfers that XLA adds and XLA's memory figures.
+    Args:
+        f: Any callable, a model, a jaxpr or a `jax.jit(f).trace(...)`.
+        compiled: Compile it too, for the transfers that XLA adds and XLA's memory figures.
+        device: An accelerator, such as "h100", for the least time on it and whether it fits.
+        static_argnums: Positions of arguments that are not to be traced.
+        static_argnames: Names of such arguments.
     """
-    tracer = tracer_of(f, static_argnums, static_argnames)
+    return program_of(tracer_of(f, static_argnums, static_argnames), compiled, device)
+
+
+def program_of(
+    tracer: Callable[..., Traced], compiled: bool, device: Any
+) -> Callable[..., Program]:
+    figures = checked_device(device)
 
     def traced(*args: Any, **kwargs: Any) -> Program:
-        from jpviz._jax import sharding
+        from jpviz._jax.sharding import sharded_graph
 
-        return Program(sharding.laid_out(tracer(*args, **kwargs), compiled))
+        graph = (compiled_graph if compiled else sharded_graph)(tracer(*args, **kwargs))
+        return Program(graph._replace(device=figures))
 
     return traced

@@ -28,9 +28,8 @@ class StaleFunction(NamedTuple):
     """A function that JAX has cached in a form that it no longer has."""
 
     name: str
-    transform: str
-    """The primitive that holds the cached body."""
-    place: str = ""
+    source: str = ""
+    """The `file.py:12` of its definition, if that is in the user's code."""
 
 
 class Operand(NamedTuple):
@@ -53,6 +52,8 @@ class Failure(NamedTuple):
     statement: str
     operands: tuple[Operand, ...] = ()
     place: str = ""
+    trips: tuple[int, ...] = ()
+    """For a failure at run time: the iteration, from 0, of each loop round it, outermost first."""
 
 
 class CallFacts(NamedTuple):

@@ -1,21 +1,110 @@
-"""JAX's private names, and what differs between its versions. Tests features, never versions."""
+"""JAX's private names, and what differs between its versions. Tests features, never versions.
 
-from collections.abc import Sequence
+No private name is needed to draw a program. When one is gone, jpviz warns once of what it lost.
+"""
+
+import contextlib
+import importlib
+import inspect
+import sys
+import threading
+import warnings
+import weakref
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
-from jax._src import config as _config
-from jax._src import pjit as _pjit
-from jax._src import source_info_util
-from jax._src.effects import ordered_effects
+from jax.extend.core import ClosedJaxpr
 
-__all__ = ["source_info_util"]
+_warned: set[str] = set()
+
+
+def warn_once(lost: str) -> None:
+    if lost not in _warned:
+        _warned.add(lost)
+        warnings.warn(
+            f"jpviz does not fully know JAX {jax.__version__}: {lost}. "
+            "The graph itself is still exact. A newer jpviz may help.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+
+
+def _module(name: str) -> Any:
+    try:
+        return importlib.import_module(f"jax._src.{name}")
+    except ImportError:
+        return None
+
+
+def _private(path: str, lost: str = "") -> Any:
+    """`jax._src.<path>`; if it is gone, None and a warning of what is `lost` without it."""
+    module, _, name = path.rpartition(".")
+    found = getattr(sys.modules.get(f"jax._src.{module}") or _module(module), name, None)
+    if found is None and lost:
+        warn_once(lost)
+    return found
+
+
+class Hook:
+    """Replaces a private function with `wrap(function)` for as long as any thread is inside."""
+
+    _lock = threading.Lock()
+
+    def __init__(self, path: str, wrap: Callable[[Any], Any], lost: str = "") -> None:
+        self._path, self._wrap, self._lost = path, wrap, lost
+        self._users = 0
+        self._original: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._original = _private(self._path, self._lost)
+                self._install(self._original and self._wrap(self._original))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._install(self._original)
+
+    def _install(self, function: Any) -> None:
+        if function is not None:
+            module, _, name = self._path.rpartition(".")
+            setattr(sys.modules[f"jax._src.{module}"], name, function)
+
+
+def hide_frames(file: str) -> None:
+    """Have JAX treat a file's frames as its own: in errors, source lines and breakpoints."""
+    for module in ("traceback_util", "source_info_util"):
+        if register := _private(f"{module}.register_exclusion"):
+            register(file)
+
+
+source_info_util = _module("source_info_util")
+
+# Jaxprs.
 
 
 def open_jaxpr(jaxpr: Any) -> tuple[Any, Sequence[Any]]:
     """The plain jaxpr and the arrays that it closes over. They are one class from JAX 0.12."""
     return getattr(jaxpr, "jaxpr", jaxpr), getattr(jaxpr, "consts", ())
+
+
+def definition_of(jaxpr: Any) -> tuple[str, str, str]:
+    """The name, file and line of the function that a jaxpr was traced from; empty if unknown."""
+    info = getattr(open_jaxpr(jaxpr)[0].debug_info, "func_src_info", None) or ""
+    name, _, place = info.partition(" at ")
+    file, _, line = place.rpartition(":")
+    return {"<lambda>": "lambda", "<unknown>": ""}.get(name, name), file, line
+
+
+def with_outputs(closed: Any, outvars: Sequence[Any]) -> Any:
+    jaxpr, consts = open_jaxpr(closed)
+    debug_info = jaxpr.debug_info._replace(result_paths=("",) * len(outvars))
+    return ClosedJaxpr(jaxpr.replace(outvars=list(outvars), debug_info=debug_info), consts)
 
 
 def is_jaxpr(thing: object) -> bool:
@@ -40,11 +129,156 @@ def scan_counts(params: dict[str, Any]) -> tuple[int, int]:
 
 
 def is_ordered(effect: Any) -> bool:
-    return bool(ordered_effects.contains(effect))
+    ordered = _private("effects.ordered_effects", "it cannot show the order of side effects")
+    return ordered is not None and bool(ordered.contains(effect))
+
+
+# Settings and compiling.
 
 
 def checking_leaks() -> bool:
-    return bool(_config.check_tracer_leaks.value)
+    return bool(getattr(jax.config, "jax_check_tracer_leaks", False))
+
+
+def metadata_in_cache_key() -> contextlib.AbstractContextManager[Any]:
+    """Keeps a persistent cache from answering with a program that has other metadata."""
+    setting = _private(
+        "config.compilation_cache_include_metadata_in_key",
+        "with a persistent compilation cache, it may not place kernels on their operations",
+    )
+    return contextlib.nullcontext() if setting is None else setting(True)
+
+
+def hlo_text(module_proto: bytes) -> str:
+    computation = _private("lib.xla_client").XlaComputation(module_proto)
+    return str(computation.get_hlo_module().to_string())
+
+
+# The caches of traced functions.
+
+JIT_CACHE = "pjit._infer_params"
+"""Takes the function, jit's options, and the call's args and kwargs."""
+_BODY_CACHES = (
+    "interpreters.partial_eval.trace_to_jaxpr",
+    "lax.control_flow.common._initial_style_open_jaxpr",  # Before JAX 0.8.
+)
+_OTHER_CACHES = (
+    "ad_checkpoint._trace_to_jaxpr",
+    "custom_derivatives._closure_convert_for_avals",
+    "pjit._create_pjit_jaxpr",
+    "lax.control_flow.loops._initial_style_jaxpr",
+    "lax.control_flow.solves._initial_style_jaxpr",
+)
+_KERNEL_CACHE = "pallas.pallas_call._trace_kernel_to_jaxpr"
+
+
+def trace_caches() -> list[str]:
+    """The caches that are keyed, weakly, by a function that they take first; none if unknown."""
+    bodies = [path for path in _BODY_CACHES if hasattr(_private(path), "cache_keys")]
+    if not (bodies and _private(JIT_CACHE) and _private("config.trace_context")):
+        warn_once("it cannot tell when JAX would run a function as it was before an edit")
+        return []
+    kernels = [_KERNEL_CACHE] if "jax._src.pallas.pallas_call" in sys.modules else []
+    return [JIT_CACHE, *bodies, *filter(_private, [*_OTHER_CACHES, *kernels])]
+
+
+def cached_function(first: Any) -> Any:
+    """The function in a cache's first argument: an older jit's cache is given it wrapped."""
+    return first.f if type(first).__name__ == "WrappedFun" else first
+
+
+def cached_jaxpr(result: Any) -> tuple[Any, Sequence[Any]] | None:
+    """The jaxpr in what one of these caches returns, and the values that it closes over."""
+    jaxpr, *rest = result
+    if inspect.isfunction(jaxpr):  # That of `closure_convert`.
+        jaxpr, rest = inspect.getclosurevars(jaxpr).nonlocals.get("jaxpr"), []
+    if not is_jaxpr(jaxpr):
+        return None
+    apart = rest[0] if rest and isinstance(rest[0], list | tuple) else ()
+    return jaxpr, open_jaxpr(jaxpr)[1] or apart
+
+
+class CacheReader:
+    """Looks into the caches of traced functions, and neither traces nor adds an entry.
+
+    A lookup that is made to fail would leave an entry that never holds a result.
+    """
+
+    def __init__(self) -> None:
+        self._keys: dict[int, dict[Any, list[Any]]] = {}
+
+    def entry(
+        self, cache: Any, function: Any, first: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Callable[[bool], Any] | None:
+        """Gives what `cache` has for `function`. Pass it True if JAX is to go on with that."""
+        context = _private("config.trace_context")
+        if cached_function(first) is not first:
+            entries = inspect.getclosurevars(cache).nonlocals.get("fun_caches", {})
+            key = (first.transforms, first.params, first.in_type, args, context())
+            found = entries.get(function, {}).get(key)
+            return found and (lambda used: (used and first.populate_stores(found[1])) or found[0])
+        if id(cache) not in self._keys:
+            keys = self._keys[id(cache)] = {}
+            for reference, *rest in getattr(cache, "cache_keys", list)():
+                if reference() is not None:
+                    keys.setdefault(reference, []).append(rest)
+        known = self._keys[id(cache)].get(weakref.ref(function))
+        if not known or [context(), args, kwargs] not in known:
+            return None
+
+        def read(_: bool) -> Any:
+            with jax.no_tracing(True):  # The entry of a trace that failed would trace again.
+                return cache(function, *args, **kwargs)
+
+        return read
+
+
+def is_differentiating() -> bool:
+    frame: Any = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__") != "jax._src.interpreters.ad":
+        frame = frame.f_back
+    return frame is not None
+
+
+# Traces in progress.
+
+
+def current_trace() -> Any:
+    return getattr(_private("core.trace_ctx"), "trace", None)
+
+
+def new_input(trace: Any, shape: jax.ShapeDtypeStruct) -> Any:
+    """A tracer for one more input of the jaxpr that `trace` is making."""
+    aval = jax.core.ShapedArray(shape.shape, jax.dtypes.canonicalize_dtype(shape.dtype))
+    return trace.new_arg(aval, source_info=source_info_util.new_source_info())
+
+
+def trace_of(tracer: Any) -> Any:
+    return getattr(tracer, "_trace", None)
+
+
+def innermost_tracer(tracer: Any) -> Any:
+    """The tracer of a jaxpr's variable beneath those of vmap and grad; None if there is none."""
+    while isinstance(tracer, jax.core.Tracer) and type(tracer).__name__ != "DynamicJaxprTracer":
+        tracer = getattr(tracer, "primal" if hasattr(type(tracer), "primal") else "val", None)
+    return tracer if isinstance(tracer, jax.core.Tracer) else None
+
+
+def variable_of(tracer: Any) -> Any:
+    if hasattr(type(tracer), "val"):
+        return tracer.val
+    return tracer._trace.frame.tracer_to_var.get(id(tracer))
+
+
+def traced_so_far(trace: Any) -> tuple[dict[Any, Any], list[Any], list[Any]]:
+    """The constants by variable, the inputs and the equations of an unfinished jaxpr."""
+    frame = trace.frame
+    consts = {v: getattr(held, "canonical", held) for v, held in frame.constvar_to_val.items()}
+    eqns = frame.get_eqns() if hasattr(frame, "get_eqns") else frame.eqns
+    return consts, list(frame.invars), list(eqns)
+
+
+# Jitted functions.
 
 
 def static_parameters(function: object) -> tuple[tuple[int, ...], tuple[str, ...]]:
@@ -67,7 +301,10 @@ def without_compiler_options(function: Any) -> Any:
     """A jitted function that has them refuses to be traced inside another."""
     if not compiler_options(function):
         return function
-    return _pjit._cpp_pjit(function._fun, function._jit_info._replace(compiler_options_kvs=()))
+    jit = _private("pjit._cpp_pjit", "it cannot draw a function that has compiler_options")
+    if jit is None:
+        return function
+    return jit(function._fun, function._jit_info._replace(compiler_options_kvs=()))
 
 
 def abstract_arguments(traced: Any) -> list[Any]:

@@ -1,72 +1,21 @@
 """A call as users make it, turned into a function of flat arrays that JAX can trace."""
 
-import functools
 import hashlib
-import inspect
-import types
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from jpviz._ir import Leaf
-from jpviz._jax import compat
-from jpviz._jax.capture.modules import inherits
-from jpviz._jax.capture.trees import flatten, flatten_stateful, is_array, is_number, key_text
+from jpviz._ir.cache_key import KeyPart
+from jpviz._jax import compat, libraries
+from jpviz._jax.cache_key import cache_key
+from jpviz._jax.capture import roles, signatures
+from jpviz._jax.capture.flat_inputs import FlatInputs
+from jpviz._jax.capture.modules import is_module
+from jpviz._jax.capture.trees import flatten, is_array, is_number, key_text, safely
 from jpviz._jax.plain import stable_text
-
-
-def name_of(function: Any) -> str:
-    while isinstance(function, functools.partial):
-        function = function.func
-    owner = getattr(function, "__self__", None)
-    name = getattr(function, "__name__", None)
-    if not isinstance(name, str):
-        return type(function).__name__
-    if owner is not None and not inspect.ismodule(owner):
-        return type(owner).__name__ + ("" if name in ("apply", "__call__") else f".{name}")
-    return name.strip("<>") if name == "<lambda>" else name
-
-
-def _parameter_keys(function: Any, count: int) -> list[tuple[str, ...]]:
-    """The names of the first `count` positional parameters."""
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        parameters = []
-    keys: list[tuple[str, ...]] = [
-        (p.name,) for p in parameters[:count] if p.kind < p.VAR_POSITIONAL
-    ]
-    owner = getattr(function, "__self__", None)
-    if (
-        getattr(function, "__name__", "") == "apply"
-        and _is_module(owner)
-        and callable(owner)
-        and count > 1
-    ):
-        # Linen's apply(variables, *args) hands the rest to the module's __call__.
-        return keys[:1] + _parameter_keys(owner.__call__, count - 1)
-    rest = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), "args")
-    return keys + [(rest, f"[{index}]") for index in range(count - len(keys))]
-
-
-def _take_apart(function: Any) -> tuple[list[tuple[tuple[str, ...], Any]], Callable[..., Any]]:
-    """What a callable holds, by name, and how to put it together again."""
-    if type(function) is functools.partial:
-        held, join = _take_apart(function.func)
-        inner, count, words = len(held), len(function.args), list(function.keywords)
-        held += zip(_parameter_keys(function.func, count), function.args)
-        held += [((word,), function.keywords[word]) for word in words]
-        return held, lambda *parts: functools.partial(
-            join(*parts[:inner]),
-            *parts[inner : inner + count],
-            **dict(zip(words, parts[inner + count :])),
-        )
-    if isinstance(function, types.MethodType):
-        return [(("self",), function.__self__)], lambda owner: types.MethodType(
-            function.__func__, owner
-        )
-    return [(("self",), function)], lambda itself: itself
 
 
 class FlatCall:
@@ -80,160 +29,111 @@ class FlatCall:
         static_argnums: Collection[int],
         static_argnames: Collection[str],
     ) -> None:
-        self.name = name_of(function)
-        self._words = sorted(kwargs)
-        self._count = len(args)
-        held, self._join = _take_apart(compat.without_compiler_options(function))
-        # With `method=`, a linen module's arguments are not those of its __call__.
-        keys = _parameter_keys(
-            functools.partial(function) if "method" in kwargs else function, len(args)
+        self.name = signatures.name_of(function)
+        self._function = function
+        self._given = given = signatures.named_arguments(
+            function, args, kwargs, static_argnums, static_argnames
         )
-        keys += [(word,) for word in self._words]
-        self._given = len(keys)
-        values = [*args, *(kwargs[word] for word in self._words), *(part for _, part in held)]
-        declared = _declared_static(function, keys, len(args), static_argnums, static_argnames)
-        self._fixed = {at: values[at] for at in declared}
-        self._declared = [("".join(keys[at]), _static_text(values[at])) for at in sorted(declared)]
-        self.structures = tuple(
-            ("".join(keys[at]) + "=" * (at >= len(args)), _structure_text(values[at]))
-            for at in range(self._given)
-            if at not in declared
-        )
-        keys += [key for key, _ in held]
-
-        self._tree = flatten_stateful(
-            [None if at in declared else v for at, v in enumerate(values)]
-        )
-        self._owners = [path[0].idx for path in self._tree.paths]
-        self._leaves = [
-            Leaf(
-                (*keys[at], *(text for key in path[1:] if (text := key_text(key)) != ".__self__")),
-                at >= self._given,
-            )
-            for at, path in zip(self._owners, self._tree.paths)
-        ]
-        # Equinox traces arrays only: a number in a module, or given to filter_jit, is static.
-        filters = _is_equinox(function)
+        held, self._join = signatures.take_apart(compat.without_compiler_options(function))
+        keys = signatures.argument_keys(function, len(args), kwargs) + [key for key, _ in held]
+        values = [None if argument.static else argument.value for argument in given]
+        self._inputs = inputs = FlatInputs(keys, values + [part for _, part in held], len(given))
+        self._arrays = [at for at, value in enumerate(inputs.values) if is_array(value)]
+        all_static = _keeps_numbers_static(function)
         self.numbers = [
-            index
-            for index, (at, leaf) in enumerate(zip(self._owners, self._tree.leaves))
-            if is_number(leaf) and at < self._given and not (filters or _is_module(values[at]))
+            at
+            for at, (owner, value) in enumerate(zip(inputs.owners, inputs.values))
+            if is_number(value)
+            and owner < len(given)
+            and not (all_static or is_module(type(values[owner])))
         ]
         """The leaves that are Python numbers: traced, unless the function cannot take that."""
-        self._arrays = [index for index, leaf in enumerate(self._tree.leaves) if is_array(leaf)]
-        self.outputs: tuple[Leaf, ...] = ()
-        self.rebuild_result: Callable[[Sequence[Any]], Any] = list
+        self.integers = [at for at in self.numbers if isinstance(inputs.values[at], int)]
+
+    def integers_beside(self, numbers: Collection[int]) -> list[int]:
+        """Those in a tuple or list with one of these integers, as the sizes of a shape are."""
+        paths = {at: self._inputs.leaves[at].keys for at in self.integers}
+        members = {at: keys[:-1] for at, keys in paths.items() if keys[-1].strip("[]").isdigit()}
+        sequences = {members[at] for at in numbers if at in members}
+        return [at for at, sequence in members.items() if sequence in sequences]
 
     def traced(self, static: Collection[int]) -> list[int]:
-        return sorted([*self._arrays, *(index for index in self.numbers if index not in static)])
+        return sorted([*self._arrays, *(at for at in self.numbers if at not in static)])
 
     def values(self, indices: Sequence[int]) -> list[Any]:
-        return [self._tree.leaves[index] for index in indices]
+        return [self._inputs.values[at] for at in indices]
 
-    def leaves(self, indices: Sequence[int]) -> tuple[Leaf, ...]:
-        return tuple(self._leaves[index] for index in indices)
+    def leaves(self, indices: Sequence[int]) -> list[Leaf]:
+        return roles.with_biases([self._inputs.leaves[at] for at in indices])
 
     def statics(self, traced: Collection[int]) -> tuple[tuple[str, str], ...]:
-        skipped = set(traced)
-        found = [
-            (leaf.name, _static_text(value))
-            for index, (leaf, value) in enumerate(zip(self._leaves, self._tree.leaves))
-            if index not in skipped and not leaf.held and self._owners[index] not in self._fixed
+        declared = [(argument.name, argument.value) for argument in self._given if argument.static]
+        return tuple((name, _static_text(v)) for name, v in declared + self._untraced(traced))
+
+    def cache_key(self, traced: Collection[int]) -> tuple[KeyPart, ...]:
+        all_static = _keeps_numbers_static(self._function)
+        untraced = {name for name, v in self._untraced(traced) if all_static or is_number(v)}
+        return cache_key(self._function, self._given, untraced)
+
+    def _untraced(self, traced: Collection[int]) -> list[tuple[str, Any]]:
+        inputs, skipped = self._inputs, set(traced)
+        rows = zip(inputs.leaves, inputs.values, inputs.owners)
+        return [
+            (leaf.name, value)
+            for at, (leaf, value, owner) in enumerate(rows)
+            if at not in skipped and not leaf.held and not self._given[owner].static
         ]
-        return (*self._declared, *found)
 
-    def call(self, traced: Sequence[int], tracers: Sequence[Any]) -> list[Any]:
-        """Call the function; return its arrays, then the module state that it replaced."""
-        leaves = list(self._tree.leaves)
-        for index, tracer in zip(traced, tracers):
-            leaves[index] = tracer
-        values, updates = self._tree.rebuild(leaves)
-        values = [self._fixed.get(at, value) for at, value in enumerate(values)]
-        function = self._join(*values[self._given :])
-        result = flatten(
-            function(*values[: self._count], **dict(zip(self._words, values[self._count :]))), None
+    def call(self, traced: Sequence[int], tracers: Sequence[Any]) -> tuple[Any, list[Any]]:
+        """The function's result, and what each traced input's variable holds afterwards."""
+        leaves = list(self._inputs.values)
+        for at, tracer in zip(traced, tracers):
+            leaves[at] = tracer
+        values, read_again = self._inputs.rebuild(leaves)
+        pairs = [(one, one.value if one.static else new) for one, new in zip(self._given, values)]
+        result = self._join(*values[len(pairs) :])(
+            *(value for one, value in pairs if not one.by_keyword),
+            **{one.name: value for one, value in pairs if one.by_keyword},
         )
-        kept = [
-            i
-            for i, leaf in enumerate(result.leaves)
-            if is_array(leaf) or is_number(leaf) or isinstance(leaf, bool)
-        ]
-        changed = [(index, value) for index, value in updates() if is_array(value)]
-        self.outputs = (
-            *(Leaf(("result", *map(key_text, result.paths[i]))) for i in kept),
-            *(self._leaves[index]._replace(held=True) for index, _ in changed),
-        )
-        arrays = [result.leaves[i] for i in kept]
-        self.rebuild_result = _rebuilder(result.rebuild, result.leaves, kept)
-        return arrays + [value for _, value in changed]
+        now = read_again()
+        return result, [now[at] for at in traced]
 
 
-def _rebuilder(
-    rebuild: Callable[[Sequence[Any]], Any], leaves: list[Any], kept: list[int]
-) -> Callable[[Sequence[Any]], Any]:
+def flat_result(result: Any) -> tuple[list[Leaf], list[Any], Callable[[Sequence[Any]], Any]]:
+    """The arrays and numbers in a result, their names, and how to put others in their places."""
+    paths, leaves, structure = flatten(result)
+    kept = [
+        at
+        for at, leaf in enumerate(leaves)
+        if is_array(leaf) or is_number(leaf) or isinstance(leaf, bool)
+    ]
     others = dict(enumerate(leaves)) | dict.fromkeys(kept)  # Holds no tracer.
-    return lambda arrays: rebuild(list((others | dict(zip(kept, arrays))).values()))
+    return (
+        [Leaf(("result", *map(key_text, paths[at]))) for at in kept],
+        [leaves[at] for at in kept],
+        lambda arrays: structure.unflatten((others | dict(zip(kept, arrays))).values()),
+    )
 
 
-def _declared_static(
-    function: Any,
-    keys: list[tuple[str, ...]],
-    count: int,
-    numbers: Collection[int],
-    names: Collection[str],
-) -> set[int]:
-    given = [key[0] for key in keys]
-    try:
-        parameters = inspect.signature(function).parameters
-    except (TypeError, ValueError):
-        parameters = types.MappingProxyType({})
-    every_name = list(parameters)
-    positional = sum(p.kind < p.VAR_POSITIONAL for p in parameters.values())
-    for number in numbers:
-        if not -count <= number < max(count, positional):
-            raise ValueError(
-                f"static_argnums has {number}, but the call has {count} positional arguments"
-            )
-    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    for name in names:
-        if name not in given and name not in parameters and not takes_any:
-            known = ", ".join(every_name or given)
-            raise ValueError(f"static_argnames has {name!r}, but the parameters are {known}")
-    own_numbers, own_names = compat.static_parameters(function)
-    if isinstance(function, types.MethodType):
-        own_numbers = tuple(number - 1 for number in own_numbers if number > 0)
-    positions = {number + count if number < 0 else number for number in (*numbers, *own_numbers)}
-    words = {
-        *names,
-        *own_names,
-        *(every_name[n] for n in positions if count <= n < len(every_name)),
-    }
-    return {
-        at for at, name in enumerate(given) if name in words or (at < count and at in positions)
-    }
+def with_shared_arrays(leaves: Sequence[Leaf], values: Sequence[Any]) -> tuple[Leaf, ...]:
+    """Mark each input that is an earlier one again. A repeated shape says nothing of arrays."""
+    first: dict[int, int] = {}
+    found = list(leaves)
+    for at, value in enumerate(values):
+        if first.setdefault(id(value), at) != at and isinstance(value, jax.Array | np.ndarray):
+            found[at] = found[at]._replace(same_as=first[id(value)])
+    return tuple(found)
 
 
-def _is_equinox(thing: Any) -> bool:
-    return type(thing).__module__.startswith("equinox._")
-
-
-def _is_module(thing: Any) -> bool:
-    return inherits(type(thing), "Module")
-
-
-def _structure_text(value: Any) -> str:
-    try:
-        text = stable_text(jax.tree.structure(value), 100_000)
-    except (ValueError, TypeError):
-        return ""
-    return text.removeprefix("PyTreeDef(").removesuffix(")")
+def _keeps_numbers_static(thing: Any) -> bool:
+    return any(library.keeps_numbers_static(thing) for library in libraries.imported())
 
 
 def _static_text(value: Any) -> str:
     """Short, yet different for different values, so that a diff sees every change."""
     if isinstance(value, set | frozenset):
-        value = sorted(value, key=repr)
-    text = stable_text(value, 100_000)
+        value = sorted(value, key=lambda member: safely(repr, member))
+    text = safely(lambda thing: stable_text(thing, 100_000), value)
     if len(text) <= 200:
         return text
     return f"{text[:180]}… #{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"

@@ -1,22 +1,28 @@
-"""Recognising the modules of Flax, Equinox, Haiku and Keras, and what the user calls each."""
+"""The name that the user knows a module by: its own, or the attribute or variable that holds it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
+from jax.tree_util import DictKey
+
+from jpviz._jax import libraries
 from jpviz._jax.capture.live import ATOMS, Live
+from jpviz._jax.capture.trees import key_text
+
+_UNKNOWN_LIBRARY = libraries.Library()
 
 
 def is_module(kind: type) -> bool:
-    return _is_keras_layer(kind) or inherits(kind, "Module")
+    return _library_of(kind) is not None
+
+
+def _library_of(kind: type) -> libraries.Library | None:
+    """People who write a model library of their own call its base class `Module` too."""
+    return libraries.library_of(kind) or (_UNKNOWN_LIBRARY if inherits(kind, "Module") else None)
 
 
 def inherits(kind: type, name: str) -> bool:
-    """By name, since no framework is a dependency."""
     return any(base.__name__ == name for base in kind.__mro__)
-
-
-def _is_keras_layer(kind: type) -> bool:
-    return hasattr(kind, "stateless_call")
 
 
 def meet_module(live: Live, module: Any, stack: list[Live]) -> None:
@@ -25,12 +31,12 @@ def meet_module(live: Live, module: Any, stack: list[Live]) -> None:
     if owner is not None and owner.module is module:
         live.call.name = owner.call.name
         return
-    kind = type(module)
-    live.call.class_name = kind.__name__
-    # Those of Linen, Haiku and Keras know their names.
-    if hasattr(kind, "scope") or hasattr(kind, "params_dict") or _is_keras_layer(kind):
-        name = getattr(module, "name", None)
-        live.call.name = name if isinstance(name, str) else ""
+    library = _library_of(type(module)) or _UNKNOWN_LIBRARY
+    live.call.class_name = type(module).__name__
+    if owner is None:
+        library.note_call(module)
+    if (name := library.name_of(module)) is not None:
+        live.call.name = name
     elif owner is not None and (member := _members(owner).get(id(module))):
         live.call.name = (owner.call.name + member).removeprefix(".")
     elif owner is None and (caller := _user_frame(stack)) is not None:
@@ -73,13 +79,10 @@ def _modules_in(holder: Any, name: str, depth: int = 4) -> dict[int, str]:
     return found
 
 
-def _parts(holder: Any) -> Iterator[tuple[str, Any]]:
-    kinds = {base.__name__ for base in type(holder).__mro__}
-    if isinstance(holder, dict) or {"Dict", "Module"} <= kinds:
-        yield from ((f"[{key!r}]", member) for key, member in holder.items())
-    elif isinstance(holder, list | tuple) or {"List", "Module"} <= kinds:
-        yield from ((f"[{index}]", member) for index, member in enumerate(holder))
-    elif "Module" in kinds:
-        for key, member in getattr(holder, "__dict__", {}).items():
-            # People think of a Sequential as the list itself.
-            yield ("" if key == "layers" and "Sequential" in kinds else f".{key}"), member
+def _parts(holder: Any) -> Iterable[tuple[str, Any]]:
+    if isinstance(holder, dict):
+        return ((key_text(DictKey(key)), member) for key, member in holder.items())
+    if isinstance(holder, list | tuple):
+        return ((f"[{index}]", member) for index, member in enumerate(holder))
+    library = _library_of(type(holder))
+    return () if library is None else library.members(holder)

@@ -1,0 +1,134 @@
+"""Tracing every function afresh, and noticing where JAX has cached it as it was before an edit.
+
+JAX keys its trace caches weakly by the function. While a drawing is traced, each cache is handed a
+stand-in for the function that lives only as long as the drawing. So the function runs again while
+the recorder watches, its entries vanish afterwards, and the user's own entries stay as they were.
+Where the user does have an entry, its jaxpr is compared with the fresh one.
+"""
+
+import contextlib
+import enum
+import functools
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any
+
+import jax
+import numpy as np
+
+from jpviz._jax import compat
+from jpviz._jax.capture.code import is_jax
+from jpviz._jax.capture.equivalence import are_equivalent, has_custom_rules
+
+_DATA = (
+    jax.core.Tracer, int, float, complex, str, type(None), type, np.dtype, np.ndarray, np.generic,
+    enum.Enum, jax.Array, jax.sharding.Sharding, jax.sharding.PartitionSpec,
+)  # fmt: skip
+
+_current = threading.local()
+compat.hide_frames(__file__)
+
+
+class _StandIn(functools.partial[Any]):
+    """Calls a function without keeping it alive, and adds no frame to the stack."""
+
+    original: weakref.ref[Any]
+
+
+class FreshTraces:
+    """With `reuse`, a function that the user has cached is not traced again, as in a real call."""
+
+    def __init__(self, reuse: bool = False) -> None:
+        self.stale: list[Any] = []
+        """The fresh jaxprs that differ from those that JAX has cached, innermost first."""
+        self.doubtful: list[Any] = []
+        """Those whose cached derivative may differ, which only a trace with `reuse` can tell."""
+        self._reuse = reuse
+        self._stand_ins: weakref.WeakKeyDictionary[Any, _StandIn] = weakref.WeakKeyDictionary()
+        self._reader = compat.CacheReader()
+        self._compared: dict[int, Any] = {}
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        outer = getattr(_current, "traces", None)
+        with contextlib.ExitStack() as hooks:
+            for path in compat.trace_caches():
+                hooks.enter_context(_hook(path))
+            _current.traces = self
+            try:
+                yield
+            finally:
+                _current.traces = outer
+                self._stand_ins.clear()
+
+    def look_up(self, cache: Any, first: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        function = compat.cached_function(first)
+        if isinstance(function, _StandIn):  # An outer cache has passed it on.
+            function = function.original()
+        elif function is first and (stand_in := self._stand_in(function)) is not None:
+            first = stand_in
+        else:
+            return cache(first, *args, **kwargs)
+        entry = cached = None
+        with contextlib.suppress(Exception):  # The user's `__eq__` or the old trace had failed.
+            entry = self._reader.entry(cache, function, first, args, kwargs)
+            cached = entry and entry(self._reuse)
+        if cached is not None and self._reuse:
+            return cached
+        fresh = cache(first, *args, **kwargs)
+        if cached is not None and id(cached) not in self._compared:
+            self._compared[id(cached)] = cached
+            self._compare(cached, fresh)
+        return fresh
+
+    def _stand_in(self, function: Any) -> _StandIn | None:
+        try:
+            stand_in = self._stand_ins.get(function)
+        except TypeError:  # JAX cannot cache it either, and will say so.
+            return None
+        if stand_in is None:
+            stand_in = self._stand_ins[function] = _StandIn(weakref.proxy(function))
+            stand_in.original = weakref.ref(function)
+        return stand_in
+
+    def _compare(self, cached: Any, fresh: Any) -> None:
+        old, new = compat.cached_jaxpr(cached), compat.cached_jaxpr(fresh)
+        if old is None or new is None:
+            return
+        if not are_equivalent(old, new):
+            self.stale.append(new[0])
+        elif has_custom_rules(new[0]) and compat.is_differentiating():
+            self.doubtful.append(new[0])
+
+
+@functools.cache
+def _hook(path: str) -> compat.Hook:
+    return compat.Hook(path, functools.partial(_intercepted, path == compat.JIT_CACHE))
+
+
+def _intercepted(is_jit: bool, cache: Any) -> Callable[..., Any]:
+    def look_up(first: Any, /, *args: Any, **kwargs: Any) -> Any:
+        traces = getattr(_current, "traces", None)
+        if traces is None or (_is_jax_function(first) and (not is_jit or _is_data(args[1:]))):
+            return cache(first, *args, **kwargs)
+        return traces.look_up(cache, first, args, kwargs)
+
+    vars(look_up).update({name: getattr(cache, name) for name in dir(cache) if name[0] != "_"})
+    return look_up
+
+
+def _is_jax_function(function: Any) -> bool:
+    """Given only data, such a one runs no code that the user can edit, so its entries are shared."""
+    return (
+        type(function) is FunctionType
+        and function.__closure__ is None
+        and is_jax(function.__code__.co_filename)
+    )
+
+
+def _is_data(thing: Any) -> bool:
+    if isinstance(thing, tuple | list | dict):
+        return all(map(_is_data, thing.values() if isinstance(thing, dict) else thing))
+    return isinstance(thing, _DATA)

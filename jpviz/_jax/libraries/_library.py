@@ -1,0 +1,98 @@
+"""What jpviz asks of a model library. An adapter overrides only what applies to it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from types import MappingProxyType
+from typing import Any, NamedTuple, Protocol
+
+from jpviz._ir.call import Role
+
+
+class Node(NamedTuple):
+    """A container among the arguments."""
+
+    kind: type
+    name: str
+    """Its key in its parent, bare: `params`."""
+    children: Sequence[str]
+    siblings: Sequence[str]
+    role: Role | None
+    """Its parent's; None while nothing is known."""
+
+
+class State(NamedTuple):
+    """The variables of some objects that change as they are called."""
+
+    owners: Sequence[int]
+    """For each variable, which of the objects holds it."""
+    keys: Sequence[tuple[str, ...]]
+    values: Sequence[Any]
+    roles: Sequence[Role]
+    rebuild: Callable[[Sequence[Any]], tuple[Sequence[Any], Callable[[], Sequence[Any]]]]
+    """From new values to copies of the objects, and a function that reads their values again."""
+
+
+class Variable(NamedTuple):
+    keys: tuple[str, ...]
+    role: Role
+    value: Any
+
+
+class Interception(AbstractContextManager[Any], Protocol):
+    """While it is entered, each variable that is read is a new input, and none is written."""
+
+    def current(self, tracer: Any) -> Any:
+        """What the variable that was read as `tracer` holds now."""
+
+    def variable(self, tracer: Any) -> Variable:
+        """That variable, as the user has it. To be asked after leaving."""
+
+    def variable_lists(self) -> Iterable[Sequence[Variable]]:
+        """The lists of variables whose values a user may have passed as plain arrays."""
+
+
+class Library:
+    package = ""
+    """Its folder in site-packages, if drawing one of its objects should not open its code."""
+    plumbing = ""
+    """A pattern for the paths, in site-packages, of the files that only pass calls on."""
+    transforms: Mapping[str, str] = MappingProxyType({})
+    """The transformation that a plumbing function applies, by the function's qualified name."""
+    class_scopes: tuple[str, ...] = ()
+    """The prefixes of the named scopes that only repeat a module's class."""
+    module_classes: tuple[type, ...] = ()
+    stateful_classes: tuple[type, ...] = ()
+    """Those that `split` takes."""
+
+    def name_of(self, module: Any) -> str | None:
+        """None if a module is known by the attribute or variable that holds it."""
+        return None
+
+    def members(self, module: Any) -> Iterable[tuple[str, Any]]:
+        """What a module holds, each with the text that follows the module's name: `.norm`."""
+        return ((f".{key}", member) for key, member in getattr(module, "__dict__", {}).items())
+
+    def note_call(self, module: Any) -> None:
+        """An outermost module is being called."""
+
+    def forwards_to(self, function: Any, kwargs: Mapping[str, Any]) -> Any:
+        """The function that takes, and so names, every argument of `function` but the first."""
+
+    def keeps_numbers_static(self, function: Any) -> bool:
+        """Whether the Python numbers that are given to this function are static."""
+        return False
+
+    def role(self, node: Node) -> Role | None:
+        """What the arrays in a container are; None to leave that to others."""
+        return None
+
+    def split(self, objects: Sequence[Any]) -> State:
+        raise NotImplementedError
+
+    def intercept(self, new_input: Callable[[Any], Any]) -> Interception | None:
+        """For variables that are in no pytree. `new_input` makes a tracer of a shape and dtype."""
+        return None
+
+    def advice(self, error: Exception) -> str:
+        """What to do about one of the library's errors that tracing caused."""
+        return ""
