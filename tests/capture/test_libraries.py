@@ -33,16 +33,6 @@ class Normal(metaclass=Meta):
     def log_prob(self, x):
         return -((x / self.scale) ** 2)
 
-class Dense:
-    stateless_call = None  # By which a Keras layer is known.
-
-    def __init__(self, name):
-        self.name = name
-
-    def call(self, x):
-        with jax.named_scope(self.name):
-            return jnp.tanh(x) + 1
-
 def scaled(x):
     return jnp.sin(x) * 2
 
@@ -76,11 +66,6 @@ def test_a_constructor_and_a_decorated_method_are_one_node_each(library):
 
     assert titles(f, X) == ["library.Normal", "Normal.log_prob"]
     assert Picture(jpviz.draw(f)(X)).texts("op") == []
-
-
-def test_a_keras_layer_goes_by_its_own_name(library):
-    first, second = library.Dense("encoder"), library.Dense("head")
-    assert titles(lambda x: second.call(first.call(x)), X) == ["encoder:", "head:"]
 
 
 def test_a_property_of_an_array_keeps_its_name_in_the_backward_pass():

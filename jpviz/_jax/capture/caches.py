@@ -120,7 +120,7 @@ def _intercepted(is_jit: bool, cache: Any) -> Callable[..., Any]:
 
 
 def _is_jax_function(function: Any) -> bool:
-    """Given only data, such a one runs no code that the user can edit, so its entries are shared."""
+    """Given only data, it runs no code that the user can edit, so its entries are shared."""
     return (
         type(function) is FunctionType
         and function.__closure__ is None

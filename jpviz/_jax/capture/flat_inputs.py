@@ -45,7 +45,9 @@ class FlatInputs:
             self._starts.append(len(self.values))
             for inside, value, typed in members:
                 names = tuple(key for key in (*outside, *inside) if key != ".__self__")
-                self.leaves.append(Leaf(names, path[0].idx >= first_held, _role(role, typed, value)))
+                self.leaves.append(
+                    Leaf(names, path[0].idx >= first_held, _role(role, typed, value))
+                )
                 self.values.append(value)
                 self.owners.append(path[0].idx)
 

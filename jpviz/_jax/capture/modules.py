@@ -37,7 +37,7 @@ def meet_module(live: Live, module: Any, stack: list[Live]) -> None:
         library.note_call(module)
     if (name := library.name_of(module)) is not None:
         live.call.name = name
-    elif owner is not None and (member := _members(owner).get(id(module))):
+    elif owner is not None and (member := _member_path(owner, module)):
         live.call.name = (owner.call.name + member).removeprefix(".")
     elif owner is None and (caller := _user_frame(stack)) is not None:
         live.call.name = _variable_holding(module, caller)
@@ -58,14 +58,18 @@ def _variable_holding(module: Any, caller: Live) -> str:
     return next((name for name, held in caller.frame.f_locals.items() if held is module), "")
 
 
-def _members(owner: Live) -> dict[int, str]:
+def _member_path(owner: Live, module: Any) -> str:
+    """A library's scan or jit calls a copy, which is known if only one member has its class."""
     if owner.members is None:
         owner.members = _modules_in(owner.module, "")
-    return owner.members
+    return owner.members.get(id(module)) or owner.members.get(id(type(module)), "")
 
 
 def _modules_in(holder: Any, name: str, depth: int = 4) -> dict[int, str]:
-    """The shortest attribute path from `holder` to each object near it."""
+    """The shortest attribute path from `holder` to each object near it, by the object's id.
+
+    By the id of a class, the path to its only instance; empty if it has several.
+    """
     found = {id(holder): name}
     level = [(holder, name)]
     for _ in range(depth):
@@ -74,6 +78,7 @@ def _modules_in(holder: Any, name: str, depth: int = 4) -> dict[int, str]:
             for key, member in _parts(outer):
                 if type(member) not in ATOMS and id(member) not in found:
                     found[id(member)] = path + key
+                    found[id(type(member))] = "" if id(type(member)) in found else path + key
                     below.append((member, path + key))
         level = below
     return found

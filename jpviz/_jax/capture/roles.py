@@ -21,11 +21,13 @@ _NAMES: tuple[tuple[Role, str], ...] = (
     ("", rf"(env|hyper|h|sim|sample|class|loss|importance|attention|attn)_?({_PARAMETERS})"),
     ("optimizer", r"(\w+_)?opt(im(i[sz]er)?)?(_(states?|var(iable)?s|weights))?|momenta"),
     ("state", rf"(ema|target|avg|old)_({_PARAMETERS}|model|net|network)|({_PARAMETERS})_ema"),
-    ("parameter", rf"(\w+_)?({_PARAMETERS})(_\w+|\d+)?|theta|trainable(_var(iable)?s)?"),
+    ("parameter", rf"(\w+_)?({_PARAMETERS})(_\w+|\d+)?|trainable(_var(iable)?s)?"),
 )
 _WEIGHT = re.compile(r"(w|W|weight|kernel|bias|embeddings?)(\d+|_\w+)?|W[a-z]{1,2}|w[qkvo]")
 _BIAS = re.compile(r"b(\d+|_\w+|[a-z])?")
-_MODELS = ("model", "net", "network", "layers", "blocks", "variables")
+_COMPONENTS = ({"u", "v", "w"}, {"x", "y", "z", "w"})
+"""Those of a velocity or a quaternion, where `w` is no weight."""
+_MODELS = ("model", "net", "network", "layers", "blocks", "variables", "theta")
 
 
 def roles_of(structure: Any, keys: Sequence[tuple[str, ...]], depth: int) -> list[Role | None]:
@@ -74,9 +76,12 @@ def _with_unnamed_model(
 ) -> list[Role | None]:
     """An argument is a model if it is named as one, or if some of its leaves are weights."""
     unknown = [path for path, role in zip(keys, roles) if role is None]
-    if not any(_WEIGHT.fullmatch(_bare(path[-1])) or _is_in_model(path) for path in unknown):
-        return roles
-    return ["parameter" if role is None else role for role in roles]
+    names = {_bare(path[-1]) for path in unknown}
+    if any(components <= names for components in _COMPONENTS):
+        names.remove("w")
+    if any(map(_WEIGHT.fullmatch, names)) or any(map(_is_in_model, unknown)):
+        return ["parameter" if role is None else role for role in roles]
+    return roles
 
 
 def _is_in_model(path: tuple[str, ...]) -> bool:

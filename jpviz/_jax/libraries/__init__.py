@@ -8,6 +8,7 @@ import importlib
 import pkgutil
 import re
 import sys
+import warnings
 
 from jpviz._jax.libraries._library import Interception, Library, Node, State, Variable
 
@@ -27,7 +28,16 @@ def imported() -> list[Library]:
 
 @functools.cache
 def _load(adapter: str) -> Library:
-    return importlib.import_module(f"{__name__}.{adapter}").LIBRARY
+    try:
+        return importlib.import_module(f"{__name__}.{adapter}").LIBRARY
+    except (ImportError, AttributeError) as error:
+        warnings.warn(
+            f"jpviz does not know this version of {adapter.replace('_', '.')}, so its modules and "
+            f"parameters are not named: {error}",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        return Library()
 
 
 def library_of(kind: type) -> Library | None:
