@@ -1,12 +1,15 @@
 """Keras 3: layers know their names, and hold variables that are in no pytree."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import jax
 import keras
 
 from jpviz._jax.libraries._library import Interception, Library, Variable
+
+_entered: ContextVar["_Scope | None"] = ContextVar("entered", default=None)
 
 
 class _Scope(keras.StatelessScope):
@@ -20,6 +23,14 @@ class _Scope(keras.StatelessScope):
         self._weights: set[int] = set()
         self._models: dict[int, Any] = {}
 
+    def __enter__(self) -> "_Scope":
+        self._token = _entered.set(self)
+        return super().__enter__()
+
+    def __exit__(self, *exception: Any) -> None:
+        _entered.reset(self._token)
+        super().__exit__(*exception)
+
     def get_current_value(self, variable: Any) -> Any:
         if id(variable) not in self.state_mapping:
             tracer = self._new_input(jax.ShapeDtypeStruct(variable.shape, variable.dtype))
@@ -32,7 +43,8 @@ class _Scope(keras.StatelessScope):
         super().add_update(update)
 
     def add_model(self, model: Any) -> None:
-        if self._models.setdefault(id(model), model) is model:
+        if id(model) not in self._models:
+            self._models[id(model)] = model
             self._weights.update(map(id, model.weights))
 
     def current(self, tracer: Any) -> Any:
@@ -66,10 +78,7 @@ class Keras(Library):
         return getattr(module, "name", "")
 
     def note_call(self, module: Any) -> None:
-        scope = keras.src.backend.get_stateless_scope()
-        while scope is not None and not isinstance(scope, _Scope):
-            scope = scope.original_scope
-        if scope is not None:
+        if (scope := _entered.get()) is not None:
             scope.add_model(module)
 
     def intercept(self, new_input: Callable[[Any], Any]) -> Interception | None:
