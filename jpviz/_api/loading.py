@@ -9,9 +9,29 @@ from jpviz._program import Program
 if TYPE_CHECKING:
     import os
 
+    from jpviz._ir import Graph
+
 
 def load(path: str | os.PathLike[str]) -> Program:
     """The program that `Program.save` wrote as JSON. It needs no JAX, and runs no code."""
     from jpviz._ir.store import read
 
-    return Program(read(path))
+    return Program(read(path, _rehearse))
+
+
+def _rehearse(graph: Graph) -> None:
+    """Make every report once, so that a file which was edited fails now or never."""
+    from jpviz._output.files import WRITERS
+    from jpviz._report.table import GROUPINGS, totals_of
+    from jpviz._view.options import checked
+
+    program = Program(graph)
+    facts = program._facts
+    colourings = [checked(color_by=overlay.name) for overlay in facts.overlays()]
+    for options in (checked(), checked(collapse_primitives=False), *colourings):
+        for suffix in (".dot", ".txt"):
+            WRITERS[suffix](facts, options)
+    WRITERS[".html"](facts, checked())
+    for by in GROUPINGS:
+        program.table(by)
+    totals_of(graph)

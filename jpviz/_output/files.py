@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from jpviz._files import write_whole
 from jpviz._format import printable
-from jpviz._output.excerpts import without_source
+from jpviz._output.redaction import without_source
 from jpviz._progress import progress
 from jpviz._report.registry import Facts
 from jpviz._view.options import Options

@@ -11,6 +11,8 @@ Shape = tuple[int, ...]
 Rule = Callable[[dict[str, Any], list[Shape], list[Shape]], float]
 """From the parameters and the shapes of the operands and of the results."""
 
+_MOST_TAPS = 10**6
+"""Beyond this many, those that meet padding are not told apart."""
 _BLOCK_OF_RANDOM_BITS = 20 * 5 + 5 * 3 + 2
 """Threefry: 20 rounds of an add, a rotation (three operations) and a xor, and the key's adds."""
 
@@ -100,6 +102,8 @@ def _taps(
 ) -> int:
     """Along one axis, the pairs of a kernel element and an output that meet a real input."""
     period = image_dilation // math.gcd(stride, image_dilation)
+    if kernel * period > _MOST_TAPS:
+        return kernel * result // period
     count = 0
     for tap in range(kernel):
         offset = tap * dilation - padding[0]

@@ -16,6 +16,7 @@ _ROWS = (Frame, Group, Op, Port, Value)
 _TABLES = {"types": Type, "params": Op.__annotations__["params"]}
 """Repetitive, so written once in a table and referred to by index."""
 _DEEPEST_PARAM = 64
+_MOST_BITS = 512
 _REQUIRED = object()
 
 
@@ -129,8 +130,14 @@ def _encode_number(number: Any) -> Any:
     return float(number) if math.isfinite(number) else {"float": str(float(number))}
 
 
+def _decode_integer(data: Any) -> int:
+    if type(data) is not int or data.bit_length() > _MOST_BITS:
+        raise _wrong(data, f"a whole number of at most {_MOST_BITS} bits")
+    return data
+
+
 def _decode_number(data: Any) -> Any:
-    if type(data) is float or (type(data) is int and data.bit_length() < 1000):
+    if type(data) is float or (type(data) is int and data.bit_length() <= _MOST_BITS):
         return data
     if data in ({"float": "inf"}, {"float": "-inf"}, {"float": "nan"}):
         return float(data["float"])
@@ -153,7 +160,7 @@ def _decode_param(data: Any, depth: int = 0) -> Any:
 
 _SCALARS: dict[Any, _Codec] = {
     str: _Codec(_same, _exactly("text", str)),
-    int: _Codec(int, _exactly("a whole number", int)),
+    int: _Codec(int, _decode_integer),
     bool: _Codec(bool, _exactly("true or false", bool)),
     int | str: _Codec(_same, _exactly("a whole number or text", int, str)),
     float: _Codec(_encode_number, _decode_number),

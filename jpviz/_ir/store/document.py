@@ -4,11 +4,12 @@ import json
 import os
 import re
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jpviz
-from jpviz._format import printable
+from jpviz._format import printable, shorten
 from jpviz._ir import Graph
 from jpviz._ir.store.codec import Damage, decoded, encoded
 from jpviz._ir.store.invariants import check
@@ -31,14 +32,15 @@ def dumps(graph: Graph) -> str:
     return json.dumps(document, separators=(",", ":"), allow_nan=False) + "\n"
 
 
-def read(path: str | os.PathLike[str]) -> Graph:
+def read(path: str | os.PathLike[str], rehearse: Callable[[Graph], None]) -> Graph:
+    """`rehearse` tries a graph that no checksum vouches for, and raises if it cannot be used."""
     name = printable(os.fsdecode(path))
     try:
         data = Path(path).read_bytes()
     except OSError as error:
         raise type(error)(f"cannot read {name}: {error.strerror}") from None
     try:
-        return _graph_in(_parsed(data))
+        return _graph_in(_parsed(data), rehearse)
     except Damage as damage:
         raise ValueError(f"{name} is damaged: {printable(str(damage))}") from None
     except ValueError as error:
@@ -54,30 +56,32 @@ def _checksum(document: dict[str, Any]) -> str:
 
 
 def _parsed(data: bytes) -> Any:
-    if not data.removeprefix(b"\xef\xbb\xbf").strip():
-        raise ValueError("is empty")
-    if data.startswith(b"version https://git-lfs"):
-        raise ValueError("is a Git LFS pointer; fetch the file with `git lfs pull`")
-    if data.startswith((b"\x1f\x8b", b"PK\x03\x04")):
-        raise ValueError("is compressed; unpack it first")
     try:
         return json.loads(data)
-    except json.JSONDecodeError as error:
-        if not _HEADER.search(error.doc) and not error.doc.lstrip().startswith("{"):
-            raise ValueError(f"{_FOREIGN}: it is not JSON") from None
-        rest = error.doc[error.pos :]
-        is_cut = error.msg.startswith("Unterminated") or _CUT_TOKEN.fullmatch(rest)
-        if is_cut and not error.msg.startswith("Extra"):
-            raise ValueError(f"is truncated: it ends after {len(data):,} bytes") from None
-        where = f"line {error.lineno}, column {error.colno}"
-        raise ValueError(f"is not valid JSON at {where}: {error.msg}") from None
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{_FOREIGN}: byte {error.start:,} is not {error.encoding}") from None
-    except (RecursionError, ValueError):
-        raise ValueError(f"{_FOREIGN}: it has too deep a nesting or too long a number") from None
+    except (RecursionError, ValueError) as error:
+        raise ValueError(_why_not_json(data, error)) from None
 
 
-def _graph_in(document: Any) -> Graph:
+def _why_not_json(data: bytes, error: Exception) -> str:
+    if not data.removeprefix(b"\xef\xbb\xbf").strip():
+        return "is empty"
+    if data.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer; fetch the file with `git lfs pull`"
+    if data.startswith((b"\x1f\x8b", b"PK\x03\x04")):
+        return "is compressed; unpack it first"
+    if isinstance(error, UnicodeDecodeError):
+        return f"{_FOREIGN}: byte {error.start:,} is not {error.encoding}"
+    if not isinstance(error, json.JSONDecodeError):
+        return f"{_FOREIGN}: it has too deep a nesting or too long a number"
+    if not _HEADER.search(error.doc) and not error.doc.lstrip().startswith("{"):
+        return f"{_FOREIGN}: it is not JSON"
+    is_cut = error.msg.startswith("Unterminated") or _CUT_TOKEN.fullmatch(error.doc[error.pos :])
+    if is_cut and not error.msg.startswith("Extra"):
+        return f"is truncated: it ends after {len(data):,} bytes"
+    return f"is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
+
+
+def _graph_in(document: Any, rehearse: Callable[[Graph], None]) -> Graph:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f'{_FOREIGN}: it has no "format": "{FORMAT}"')
     version = document.get("version")
@@ -90,7 +94,13 @@ def _graph_in(document: Any) -> Graph:
         )
     graph = decoded(migrated(document, version))
     check(graph)
-    if "checksum" in document and document["checksum"] != _checksum(document):
+    if "checksum" not in document:
+        try:
+            rehearse(graph)
+        except Exception as error:  # An edit can break any of what JAX's primitives promise.
+            cause = shorten(f"{type(error).__name__}: {error}", 80)
+            raise Damage(f"was edited into a program that JAX cannot make ({cause})") from error
+    elif document["checksum"] != _checksum(document):
         raise Damage(
             'has changed since it was saved; if that was on purpose, delete its "checksum" field'
         )

@@ -3,9 +3,11 @@
 import contextlib
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-from jpviz._ir import Body, Graph, Op, Overlay, Region, Type
+from jpviz._ir import Body, Graph, Op, Overlay, Region, Table, Type
+from jpviz._ir.device import Device
 from jpviz._ir.store.codec import Damage
 
 _INDEX = "(0|[1-9][0-9]{0,17})"
@@ -15,6 +17,15 @@ _PATH = re.compile(rf"{_INDEX}(\.{_INDEX})*")
 _GROUP = re.compile(rf"((?:{_INDEX}\.{_INDEX}\.)*)g(?P<number>{_INDEX})")
 _REGION_COUNTS = {"": 0, "call": 1, "while": 2, "scan": 1, "mapped": 1, "kernel": 1}
 _LARGEST_ARRAY = 2**256
+_LONGEST_SCAN = 2**64
+_STRUCTURE = ("bodies", "frames", "sources")
+_PLACE_FIELDS = frozenset(
+    {"place", "places", "partial", "reveal", "amounts", "categories", "notes", "fractions",
+     "partitions"}
+)  # fmt: skip
+"""In any record: a place, several, or a mapping by place."""
+_AMOUNT_FIELDS = re.compile(r"(\w+_)?(seconds|bytes|runs|devices)|\w+_per_second")
+"""In any record: a finite amount, or a mapping to such, that is not negative."""
 
 
 def check(graph: Graph) -> None:
@@ -23,18 +34,21 @@ def check(graph: Graph) -> None:
         _require(len(graph.inputs) == len(graph.root.inputs), "names too few or too many inputs")
         _require(len(graph.outputs) == len(graph.root.outputs), "names too few or too many outputs")
         _require(all(leaf.keys for leaf in graph.inputs + graph.outputs), "has a nameless leaf")
+        for at, leaf in enumerate(graph.inputs):
+            _require(_is_index(leaf.same_as, at), "has an input that is the same as a later one")
         _require(all(size > 0 for _, size in graph.mesh), "has a mesh axis with no device")
+        called = {r.body for body in graph.bodies for op in body.ops for r in op.regions}
+        _require(called >= set(range(len(graph.bodies) - 1)), "has a body that nothing calls")
         for at, frame in enumerate(graph.frames):
             if not _is_index(frame.caller, at):
                 raise Damage("has a caller that does not come before it", f".frames[{at}]")
         for at in range(len(graph.bodies)):
             with _inside(f"bodies[{at}]"):
                 _check_body(graph, at)
-        for at, overlay in enumerate(graph.overlays):
-            with _inside(f"overlays[{at}]"):
-                _check_overlay(graph, overlay)
-        with _inside("findings"):
-            _check_places(graph, (finding.place for finding in graph.findings))
+        for name in graph._fields:
+            if name not in _STRUCTURE and isinstance(getattr(graph, name), tuple):
+                with _inside(name):
+                    _check_records(graph, getattr(graph, name))
 
 
 @contextlib.contextmanager
@@ -106,7 +120,10 @@ def _check_regions(graph: Graph, owner: int, op: Op) -> None:
     _require(len(op.regions) == count, f"has the wrong number of bodies for form {op.form!r}")
     _require(op.form != "cond" or op.operands, "is a cond with no predicate")
     length = op.param("length", 0) if op.form == "scan" else 0
-    _require(isinstance(length, str) or (type(length) is int and length >= 0), "has a bad length")
+    _require(
+        isinstance(length, str) or (type(length) is int and 0 <= length < _LONGEST_SCAN),
+        "has a bad length",
+    )
     for region in op.regions:
         _require(0 <= region.body < owner, "calls a body that does not come before its own")
         _check_ports(op, region, graph.bodies[region.body])
@@ -147,20 +164,33 @@ def _check_groups(body: Body, frames: int) -> None:
             reached[group.parent] = group.stop
 
 
-def _check_overlay(graph: Graph, overlay: Overlay) -> None:
-    rows = (row for table in overlay.tables for row in table.rows)
-    noted = [place for place in overlay.notes if not _is_group(graph, place)]
-    places = [*overlay.amounts, *overlay.partial, *overlay.categories, *noted]
-    _check_places(graph, [*places, *overlay.reveal, *(row.place for row in rows)])
-    _check_places(graph, (place for place, _ in overlay.series))
-    for table in overlay.tables:
-        fits = all(len(row.cells) == len(table.columns) for row in table.rows)
+def _check_records(graph: Graph, data: Any) -> None:
+    """The rules that hold for a field of a given name or type, whatever record it is in."""
+    if isinstance(data, Type):
+        _check_type(data)
+    elif isinstance(data, Table):
+        fits = all(len(row.cells) == len(data.columns) for row in data.rows)
         _require(fits, "has a table whose rows do not match its columns")
+    elif isinstance(data, Overlay):
+        _check_places(graph, (place for place, _ in data.series))
+    elif isinstance(data, Device):
+        rates = (data.bytes_per_second, data.link_bytes_per_second, *data.flops_per_second.values())
+        _require(data.flops_per_second and 0 not in rates, "lacks a rate")
+    for name, member in zip(getattr(data, "_fields", ()), data):
+        if name in _PLACE_FIELDS:
+            _check_places(graph, [member] if isinstance(member, str) else member)
+        elif _AMOUNT_FIELDS.fullmatch(name):
+            amounts = member.values() if isinstance(member, Mapping) else [member]
+            numbers = (amount for amount in amounts if isinstance(amount, int | float))
+            _require(all(0 <= amount < math.inf for amount in numbers), f"has impossible {name}")
+    for member in data.values() if isinstance(data, Mapping) else data:
+        if isinstance(member, tuple | Mapping):
+            _check_records(graph, member)
 
 
 def _check_places(graph: Graph, places: Iterable[str]) -> None:
     for place in places:
-        if place and not _exists(graph, place):
+        if place and not _exists(graph, place) and not _is_group(graph, place):
             raise Damage(f"names the place {place[:40]!r}, which is not in the program")
 
 
