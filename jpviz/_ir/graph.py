@@ -70,6 +70,8 @@ class Op(NamedTuple):
     form: Literal["", "call", "cond", "while", "scan", "mapped", "kernel", "solve", "opaque"] = ""
     """How its regions run. Those of an `opaque` operation are shown, but not wired to it."""
     regions: tuple[Region, ...] = ()
+    called: str = ""
+    """The function of JAX whose whole work it is, as a `primitive` group would name it."""
 
     def param(self, name: str, default: Param = None) -> Param:
         for key, value in self.params:

@@ -24,6 +24,8 @@ class Primitive(NamedTuple):
     """The order of its operands need not be shown."""
     detail: str = ""
     """The name of the rule in `_view/labels.py` that describes its parameters."""
+    operands: tuple[str, ...] = ()
+    """A word for each operand, to tell apart those with no name. The last stands for the rest."""
     wiring: str = ""
     """The name of the rule in `_jax/rules.py` that connects its bodies."""
     collective: str = ""
@@ -31,6 +33,7 @@ class Primitive(NamedTuple):
 
 
 _P = Primitive
+_SCATTERED = ("array", "indices", "updates")
 _ENTRIES: dict[str, Primitive] = {
     # Arithmetic, element by element.
     "add add_any": _P("binary", 1, symbol="+", any_order=True),
@@ -59,7 +62,7 @@ _ENTRIES: dict[str, Primitive] = {
         "elementwise", 1
     ),
     "fma fmuladd clamp one_minus_square": _P("elementwise", 2),
-    "select_n": _P("elementwise", 1, "select"),
+    "select_n": _P("elementwise", 1, "select", operands=("condition", "if false", "if true")),
     "convert_element_type": _P("elementwise", "conversion", "convert"),
     "integer_pow": _P("elementwise", "integer_power"),
     "Ldexp Frexp": _P("", 1),
@@ -83,10 +86,12 @@ _ENTRIES: dict[str, Primitive] = {
     "SearchSorted": _P("", "binary_search"),
     "Nonzero": _P("", "nonzero"),
     # Products, transforms and linear algebra.
-    "dot_general": _P("contraction", "dot", detail="contraction"),
+    "dot_general": _P("contraction", "dot", "dot", detail="contraction"),
     "scaled_dot": _P("contraction", "dot"),
     "ragged_dot_general ragged_dot": _P("contraction", "ragged_dot"),
-    "conv_general_dilated": _P("contraction", "convolution", "conv", detail="convolution"),
+    "conv_general_dilated": _P(
+        "contraction", "convolution", "conv", detail="convolution", operands=("input", "kernel")
+    ),
     "scaled_matmul scaled_matmul_wrapper": _P("contraction", "scaled_matmul", "scaled_matmul"),
     "dot_product_attention_fwd dot_product_attention_fwd_wrapper dot_product_attention_fp8_fwd "
     "dot_product_attention_fp8_fwd_wrapper": _P("contraction", "attention", "cudnn attention"),
@@ -118,11 +123,15 @@ _ENTRIES: dict[str, Primitive] = {
     "layout_constraint with_memory_space_constraint device_put": _P("placement", 0),
     "broadcast_in_dim": _P("rearrangement", 0, "broadcast"),
     "broadcast_to transpose rev copy concatenate pad stack tile": _P("rearrangement", 0),
-    "slice dynamic_slice gather split unstack masked_load": _P("selection", 0),
-    "dynamic_update_slice": _P("update", 0),
-    "scatter": _P("update", "scatter"),
+    "slice split unstack masked_load": _P("selection", 0),
+    "dynamic_slice": _P("selection", 0, operands=("array", "start")),
+    "gather": _P("selection", 0, operands=("array", "indices")),
+    "dynamic_update_slice": _P("update", 0, operands=("array", "update", "start")),
+    "scatter": _P("update", "scatter", operands=_SCATTERED),
     "scatter-add scatter-sub scatter-mul scatter-min scatter-max scatter_add scatter_sub "
-    "scatter_mul scatter_min scatter_max": _P("update", "scatter", wiring="named_combiner"),
+    "scatter_mul scatter_min scatter_max": _P(
+        "update", "scatter", operands=_SCATTERED, wiring="named_combiner"
+    ),
     "iota iota_2x32_shape empty empty2 zeros_like real imag complex roll repeat relayout "
     "lu_pivots_to_permutation": _P("", 0),
     # Random numbers.
@@ -188,6 +197,7 @@ _ENTRIES: dict[str, Primitive] = {
     "xla_pmap": _P(label="pmap", wiring="pmap"),
     "custom_linear_solve": _P(wiring="linear_solve"),
     "pallas_call": _P(wiring="pallas"),
+    "unfinished": _P(wiring="unfinished"),
     "run_state": _P(wiring="run_state"),
     "run_scoped": _P(wiring="run_scoped"),
     # Equinox's own, which every Diffrax solve holds.

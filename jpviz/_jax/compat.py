@@ -267,7 +267,8 @@ def innermost_tracer(tracer: Any) -> Any:
 def variable_of(tracer: Any) -> Any:
     if hasattr(type(tracer), "val"):
         return tracer.val
-    return tracer._trace.frame.tracer_to_var.get(id(tracer))
+    frame = getattr(tracer._trace, "frame", None)
+    return frame and frame.tracer_to_var.get(id(tracer))
 
 
 def traced_so_far(trace: Any) -> tuple[dict[Any, Any], list[Any], list[Any]]:
@@ -324,34 +325,24 @@ def abstract_arguments(traced: Any) -> list[Any]:
 
 def staged(tracer: Any) -> tuple[Any, Any]:
     """The variable behind a tracer and the traceback that made it; Nones for a constant."""
-    tracer = _innermost(tracer)
-    atom = _atom(tracer) if type(tracer).__name__ == "DynamicJaxprTracer" else None
-    if atom is None or hasattr(atom, "val"):  # A literal.
+    tracer = innermost_tracer(tracer)
+    variable = None if tracer is None else variable_of(tracer)
+    if variable is None or hasattr(variable, "val"):  # A literal.
         return None, None
-    return atom, getattr(tracer._line_info, "traceback", None)
+    return variable, getattr(tracer._line_info, "traceback", None)
 
 
 def known_value(leaf: Any) -> Any:
     """The array behind a constant or a tracer of a literal; else None."""
-    leaf = _innermost(leaf)
     if isinstance(leaf, jax.core.Tracer):
-        leaf = getattr(_atom(leaf), "val", None)
+        tracer = innermost_tracer(leaf)
+        leaf = None if tracer is None else getattr(variable_of(tracer), "val", None)
     return None if leaf is None else np.asarray(leaf)
 
 
-def _atom(tracer: Any) -> Any:
-    if hasattr(type(tracer), "val"):
-        return tracer.val
-    frame = getattr(tracer._trace, "frame", None)
-    return frame and frame.tracer_to_var.get(id(tracer))
-
-
-def _innermost(leaf: Any) -> Any:
-    """What the tracers of `grad` and `vmap` stand for."""
-    while isinstance(leaf, jax.core.Tracer) and type(leaf).__name__ != "DynamicJaxprTracer":
-        field = "primal" if hasattr(type(leaf), "primal") else "val"
-        leaf = getattr(leaf, field) if hasattr(type(leaf), field) else None
-    return leaf
+def with_constants_as_inputs(jaxpr: Any) -> Any:
+    convert = _private("interpreters.partial_eval.convert_constvars_jaxpr")
+    return convert(jaxpr)
 
 
 def traced_jaxpr(frame: Any) -> Any:

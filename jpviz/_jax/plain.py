@@ -82,8 +82,15 @@ def stable_text(thing: object, limit: int = 200) -> str:
     while isinstance(thing, functools.partial):
         thing = thing.func
     name = getattr(thing, "__name__", None) if callable(thing) else None
-    text = name if isinstance(name, str) else _FOLDERS.sub("…/", _ADDRESS.sub("", repr(thing)))
+    text = name if isinstance(name, str) else _FOLDERS.sub("…/", _ADDRESS.sub("", _repr(thing)))
     return shorten(" ".join(text.split()) if "\n" in text else text, limit)
+
+
+def _repr(thing: object) -> str:
+    try:
+        return repr(thing)
+    except Exception:  # JAX never asks for it, so it need not work.
+        return f"<{type(thing).__name__}>"
 
 
 def plain(param: Any) -> Param:
@@ -109,6 +116,8 @@ def plain(param: Any) -> Param:
         return spec_text(param.spec)
     if type(param).__name__ == "UnspecifiedValue":
         return None
+    if dataclasses.is_dataclass(param) and type(param).__name__ == "CostEstimate":
+        return tuple((f.name, plain(getattr(param, f.name))) for f in dataclasses.fields(param))
     if dataclasses.is_dataclass(param) and type(param).__name__.endswith("DimensionNumbers"):
         return tuple(plain(getattr(param, field.name)) for field in dataclasses.fields(param))
     return stable_text(param)
@@ -140,7 +149,9 @@ def _high_level(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _pallas(params: dict[str, Any]) -> dict[str, Any]:
-    return {**params, "grid_mapping": None, "grid": params["grid_mapping"].grid}
+    mapping = params["grid_mapping"]
+    vmapped = mapping.vmapped_dims or None
+    return {**params, "grid_mapping": None, "grid": mapping.grid, "vmapped_dims": vmapped}
 
 
 def _callback(params: dict[str, Any]) -> dict[str, Any]:

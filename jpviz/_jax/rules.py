@@ -1,5 +1,6 @@
 """For each primitive that has bodies: which operand meets which input, and in what role."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 
 from jpviz._ir import Port
+from jpviz._ir.primitives import PRIMITIVES, primitive
 from jpviz._jax import compat
 
 
@@ -28,17 +30,36 @@ def wiring(eqn: Any) -> Wiring:
     """A rule that does not fit this JAX is dropped: no wiring is better than a wrong one."""
     if not eqn.params:
         return "", []
-    rule = _RULES.get(eqn.primitive.name)
+    name = eqn.primitive.name
+    rule = _RULES.get(primitive(name).wiring)
     if rule is not None:
-        try:
+        with contextlib.suppress(KeyError, AttributeError, ValueError, TypeError):
             form, subs = rule(eqn)
-        except (KeyError, AttributeError, ValueError, TypeError):
-            pass
-        else:
-            if all(_fits(eqn, sub) for sub in subs):
+            if rule is _unfinished or all(_fits(eqn, sub) for sub in subs):
                 return form, subs
-    subs = [_unwired(jaxpr, title) for title, jaxpr in _jaxprs_in(eqn.params)]
-    return ("opaque" if subs else ""), subs
+    jaxprs = list(_jaxprs_in(eqn.params))
+    if not jaxprs:
+        return "", []
+    if name not in PRIMITIVES and len(jaxprs) == 1 and _is_call(eqn, jaxprs[0][1]):
+        compat.warn_once(f"it does not know the primitive {name}, and takes it for a call")
+        return "call", [_straight(eqn, jaxprs[0][1])]
+    if rule is not None or name not in PRIMITIVES:
+        compat.warn_once(f"it cannot connect the bodies of {name}, so it leaves out their cost")
+    return "opaque", [_unwired(jaxpr, title) for title, jaxpr in jaxprs]
+
+
+def _is_call(eqn: Any, jaxpr: Any) -> bool:
+    """Whether its body takes and returns what it does, and nothing says that the body repeats."""
+    inner, _ = compat.open_jaxpr(jaxpr)
+    sides = ((inner.invars, eqn.invars), (inner.outvars, eqn.outvars))
+    return "length" not in eqn.params and all(
+        list(map(_array_type, inside)) == list(map(_array_type, outside))
+        for inside, outside in sides
+    )
+
+
+def _array_type(variable: Any) -> tuple[Any, Any]:
+    return getattr(variable.aval, "shape", None), getattr(variable.aval, "dtype", None)
 
 
 def has_body(eqn: Any) -> bool:
@@ -107,13 +128,13 @@ def _linear_call(eqn: Any) -> Wiring:
 
 def _high_level(eqn: Any) -> Wiring:
     """A primitive that stands for a function: one operation, unless it wraps the user's code."""
-    primitive = eqn.params["_prim"]
-    held = jax.tree.leaves(list(getattr(primitive, "params", {}).values()))
+    function = eqn.params["_prim"]
+    held = jax.tree.leaves(list(getattr(function, "params", {}).values()))
     if not any(compat.is_jaxpr(p) or isinstance(p, jax.stages.Traced | FunctionType) for p in held):
         return "", []
 
     def expand(*operands: Any) -> Any:
-        return jax.tree.leaves(primitive.expand(*jax.tree.unflatten(primitive.in_tree, operands)))
+        return jax.tree.leaves(function.expand(*jax.tree.unflatten(function.in_tree, operands)))
 
     try:
         jaxpr = jax.make_jaxpr(expand)(*(operand.aval for operand in eqn.invars))
@@ -222,30 +243,44 @@ def _run_state(eqn: Any) -> Wiring:
     return "kernel", [Sub(jaxpr, "", inputs, (), tuple((i, i) for i in range(len(inputs))))]
 
 
+def _run_scoped(eqn: Any) -> Wiring:
+    """Its operands are the constants of its body, whose own inputs are scratch Refs."""
+    jaxpr = eqn.params["jaxpr"]
+    given = tuple(
+        Port("ref" if hasattr(operand.aval, "inner_aval") else "pass", slot)
+        for slot, operand in enumerate(eqn.invars)
+    )
+    scratch = (Port("ref", None, "scratch"),) * len(jaxpr.invars)
+    body = compat.with_constants_as_inputs(jaxpr)
+    return "kernel", [Sub(body, "", given + scratch, _ports("pass", 0, len(eqn.outvars)))]
+
+
+def _unfinished(eqn: Any) -> Wiring:
+    """A call that raised while it was traced. Its inputs may be slices of its operands."""
+    inputs = (Port("unbound" if slot is None else "pass", slot) for slot in eqn.params["slots"])
+    jaxpr = eqn.params["jaxpr"]
+    return "call", [_unwired(jaxpr, "")._replace(inputs=tuple(inputs))]
+
+
 def _named_combiner(eqn: Any) -> Wiring:
     """The primitive's name already says all that its one-operation body does."""
     return "", []
 
 
-_CALLS = (
-    "jit pjit closed_call core_call eval_jaxpr custom_jvp_call custom_vjp_call remat2 checkpoint "
-    "composite custom_vmap_call custom_partitioning remat_opt compute_on xla_metadata_call"
-)
 _RULES: dict[str, Callable[[Any], Wiring]] = {
-    **dict.fromkeys(_CALLS.split(), _call),
-    **{
-        f"scatter{s}{how}": _named_combiner
-        for s in "-_"
-        for how in ("add", "sub", "mul", "min", "max")
-    },
+    "call": _call,
+    "named_combiner": _named_combiner,
     "linear_call": _linear_call,
-    "call_hi_primitive": _high_level,
+    "high_level": _high_level,
     "cond": _cond,
     "while": _while,
     "scan": _scan,
     "shard_map": _shard_map,
-    "xla_pmap": _pmap,
-    "custom_linear_solve": _linear_solve,
-    "pallas_call": _pallas,
+    "pmap": _pmap,
+    "linear_solve": _linear_solve,
+    "pallas": _pallas,
     "run_state": _run_state,
+    "run_scoped": _run_scoped,
+    "unfinished": _unfinished,
 }
+"""By `Primitive.wiring`."""

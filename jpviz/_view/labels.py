@@ -1,64 +1,23 @@
-"""What an operation's node says."""
+"""What the node of an operation, or of a call into JAX's library, says."""
 
+import re
+import string
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from jpviz._format import shorten
-from jpviz._ir import Op, Value
+from jpviz._ir import Body, Graph, Op, Value
+from jpviz._ir.primitives import primitive
 
-COLLECTIVES = {
-    "psum": "psum",
-    "psum2": "psum",
-    "psum_invariant": "psum",
-    "unreduced_psum": "psum",
-    "pmax": "pmax",
-    "pmin": "pmin",
-    "all_gather": "all_gather",
-    "all_gather_invariant": "all_gather",
-    "reduce_scatter": "psum_scatter",
-    "all_to_all": "all_to_all",
-    "ragged_all_to_all": "ragged_all_to_all",
-    "ppermute": "ppermute",
-    "axis_index": "axis_index",
-}
-"""By primitive: the name that users call it by."""
-
-_COMMUTATIVE = {
-    "add": "+",
-    "add_any": "+",
-    "mul": "*",
-    "and": "&",
-    "or": "|",
-    "xor": "^",
-    "eq": "==",
-    "ne": "!=",
-}
-_INFIX = {
-    "sub": "−", "div": "/", "pow": "**", "lt": "<", "le": "<=", "gt": ">", "ge": ">=",
-    "shift_left": "<<", "shift_right_logical": ">>",
-}  # fmt: skip
-_ANY_ORDER = frozenset({"max", "min", "debug_callback", "swap", "addupdate", "get"})
-_RENAMED = {
-    "broadcast_in_dim": "broadcast",
-    "conv_general_dilated": "conv",
-    "convert_element_type": "convert",
-    "reduce_and": "all",
-    "reduce_max": "max",
-    "reduce_min": "min",
-    "reduce_or": "any",
-    "reduce_prod": "prod",
-    "reduce_sum": "sum",
-    "select_n": "select",
-    "get": "read",
-    "swap": "write",
-    "debug_print": "print",
-}
 _SHOWN_PARAMS = {
     "axes": "axis", "axis": "axis", "dimension": "axis", "dimensions": "axis",
     "permutation": "perm", "window_dimensions": "window", "window_strides": "stride", "k": "k",
     "name": "name",
 }  # fmt: skip
+_FFTS = ("fft", "ifft", "rfft", "irfft")
+"""In the order of XLA's enumeration."""
 _LONGEST_NAME = 16
+_LONGEST_INDEXING = 32
 _MOST_SPELLED = 4
 
 
@@ -66,12 +25,12 @@ class Label(NamedTuple):
     title: str
     detail: str = ""
     marks: tuple[str, ...] = ()
-    """For each operand, the mark on its edge that the title refers to."""
+    """For each operand, the word on its edge that the title refers to."""
 
 
 def named_axes(op: Op) -> tuple[str, ...]:
     """The axes of a collective. One that vmap made local has none."""
-    if op.primitive not in COLLECTIVES:
+    if primitive(op.primitive).family != "collective":
         return ()
     axes = op.param("axes", op.param("axis_name"))
     return tuple(
@@ -79,36 +38,86 @@ def named_axes(op: Op) -> tuple[str, ...]:
     )
 
 
+def call_label(graph: Graph, body_index: int, start: int, stop: int) -> Label:
+    """For a `primitive` group, or for one operation whose body is a function of JAX."""
+    body = graph.bodies[body_index]
+    op = body.ops[start]
+    groups = (g for g in body.groups if (g.start, g.stop, g.kind) == (start, stop, "primitive"))
+    group = next(groups, None)
+    if group is not None:
+        return Label(_indexing(graph, group.name, group.frame))
+    inner = graph.bodies[op.regions[0].body]
+    own = (str(op.param("name", "")) or inner.name).strip("_")
+    own = own if own.isidentifier() and own != "lambda" else ""
+    name = op.called or own or primitive(op.primitive).label or op.primitive
+    if op.frame is None and body is graph.root and len(body.ops) == 1:
+        name = graph.name  # It is the very function that was drawn.
+    return Label(_indexing(graph, name, op.frame), _literal_arguments(graph, body, op))
+
+
+def _literal_arguments(graph: Graph, body: Body, op: Op) -> str:
+    """Each by its name, as the order of a jitted function's operands is not that of the call."""
+    inner = graph.bodies[op.regions[0].body]
+    given = [
+        (inner.values[value].name, literal)
+        for value, port in zip(inner.inputs, op.regions[0].inputs)
+        if port.slot is not None and inner.values[value].name.isidentifier()
+        if (literal := body.values[op.operands[port.slot]].literal) is not None
+    ]
+    source = graph.frames[op.frame].expression if op.frame is not None else ""
+    written = [number.removesuffix(".0") for number in re.findall(r"-?[\d.]+", source)]
+    given.sort(key=lambda pair: [*written, pair[1]].index(pair[1]))
+    return shorten(", ".join(f"{name}={literal}" for name, literal in given), 48)
+
+
+def _indexing(graph: Graph, name: str, frame: int | None) -> str:
+    """`x[i]` for `index`, and `x.at[i].set` for `at[].set`. Any other name stays."""
+    if name != "index" and not name.startswith("at[]"):
+        return name
+    source = graph.frames[frame].expression if frame is not None else ""
+    written = re.match(r".*\]" if name == "index" else rf".*\]\{name[4:]}", source)
+    if written and len(written[0]) <= _LONGEST_INDEXING:
+        return written[0]
+    return "index […]" if name == "index" else name.replace("[]", "[…]")
+
+
 def label(op: Op, operands: Sequence[Value], results: Sequence[Value], types: bool) -> Label:
     try:
-        return _worded(op, operands, results, types)
+        worded = _worded(op, operands, results, types)
     except (TypeError, ValueError, IndexError):  # A later JAX may change a primitive's parameters.
-        return _with_operands(op.primitive, "", op, operands)
+        worded = _with_operands(op.primitive, "", op, operands)
+    called = op.called.replace("[]", "[…]").rpartition(".")[2]
+    if not called or called == "index" or re.search(rf"\b{re.escape(called)}\b", worded.title):
+        return worded
+    if worded.title.isidentifier():
+        return worded._replace(title=called)
+    # The primitive's operands need not be the function's, so its own label stays.
+    return worded._replace(detail=f"{called} {worded.detail}".strip())
 
 
 def _worded(op: Op, operands: Sequence[Value], results: Sequence[Value], types: bool) -> Label:
-    name = op.primitive
-    literals = [value.literal for value in operands if value.literal is not None]
-    if name in _COMMUTATIVE and len(operands) == 2 and not literals:
-        return Label("×" if name == "mul" else _COMMUTATIVE[name])
-    symbol = _COMMUTATIVE.get(name) or _INFIX.get(name) or ("@" if _is_matmul(op, operands) else "")
+    name, entry = op.primitive, primitive(op.primitive)
+    symbol = entry.symbol or ("@" if _is_matmul(op, operands) else "")
     if symbol and len(operands) == 2:
-        words, marks = _spell(operands)
-        return Label(f"{words[0]} {symbol} {words[1]}", "", marks)
+        return _infix(symbol, entry.any_order, operands)
     if name == "integer_pow":
-        return Label(f"{_spell(operands)[0][0]} ** {op.param('y')}")
-    title, detail = _RENAMED.get(name, name), _DETAILS.get(name, _plain_detail)(op)
+        return Label(f"{_words(operands)[0]} ** {op.param('y')}".strip())
+    title, literal = entry.label or name, operands[0].literal if operands else None
+    detail = _DETAILS.get(entry.detail, _plain_detail)(op, operands)
     if name == "convert_element_type" and types:
-        before, after = operands[0].type, results[0].type
-        if literals:
-            return Label(f"{literals[0]} as {after.dtype}")
-        if before.dtype != after.dtype:
-            return Label(f"{before.dtype} → {after.dtype}")
-        return Label(f"{'weak ' * before.weak}{before.dtype} → {'weak ' * after.weak}{after.dtype}")
+        before, after = operands[0].type.dtype, results[0].type.dtype
+        if literal is None and before != after:
+            return Label(f"{before} → {after}")
+        return Label(f"{literal or ''} as {after}".strip())
+    if name == "broadcast_in_dim" and literal is not None:
+        return Label({"0": "zeros", "1": "ones"}.get(literal, f"full of {literal}"))
     if name == "slice":
         detail = _slice(op, operands[0].type.shape)
-    elif name in COLLECTIVES and named_axes(op):
-        title, detail = COLLECTIVES[name], "over " + ", ".join(named_axes(op))
+    elif name == "fft":
+        kind = op.param("fft_type")
+        title = _FFTS[kind] if isinstance(kind, int) else str(kind).lower()
+    elif named_axes(op):
+        detail = "over " + ", ".join(named_axes(op))
     elif name == "debug_callback":
         title = "print" if op.param("fmt") is not None else "debug.callback"
         if op.param("callback") == "breakpoint":
@@ -118,37 +127,72 @@ def _worded(op: Op, operands: Sequence[Value], results: Sequence[Value], types: 
     return _with_operands(title, detail, op, operands)
 
 
+def _infix(symbol: str, any_order: bool, operands: Sequence[Value]) -> Label:
+    """An operand with no name is left out where the rest reads as a step: `* 2`, `− mean`."""
+    left, right = _words(operands)
+    if any_order and all(value.literal is None for value in operands):
+        return Label("×" if symbol == "*" else symbol)
+    if any_order and not right:
+        left, right = right, left
+    if right:
+        return Label(f"{left} {symbol} {right}".strip())
+    if left:
+        return Label(f"{left} {symbol} value")
+    return Label(f"left {symbol} right", "", ("left", "right"))
+
+
 def _with_operands(title: str, detail: str, op: Op, operands: Sequence[Value]) -> Label:
-    in_order = len(operands) > 1 and op.primitive not in _ANY_ORDER
+    in_order = len(operands) > 1 and not primitive(op.primitive).any_order
     if not in_order and all(value.literal is None for value in operands):
         return Label(title, detail)
+    roles = _roles(op, len(operands))
     if len(operands) > _MOST_SPELLED:
-        numbers = tuple(f"#{slot + 1}" for slot in range(len(operands)))
-        given = (f"{n}={v.literal}" for n, v in zip(numbers, operands) if v.literal is not None)
-        return Label(title, shorten(" ".join([detail, *given]).strip(), 80), numbers)
-    words, marks = _spell(operands)
-    return Label(f"{title}({', '.join(words)})", detail, marks)
+        given = (f"{r}={v.literal}" for r, v in zip(roles, operands) if v.literal is not None)
+        return Label(title, shorten(" ".join([detail, *given]).strip(), 80), tuple(roles))
+    words = _words(operands)
+    marks = tuple("" if word else role for word, role in zip(words, roles))
+    if words.count("") == 1 and not primitive(op.primitive).operands:
+        marks = tuple(mark and "value" for mark in marks)
+    spelled = ", ".join(word or mark for word, mark in zip(words, marks))
+    return Label(f"{title}({spelled})", detail, marks if words.count("") > 1 else ())
 
 
-def _spell(operands: Sequence[Value]) -> tuple[list[str], tuple[str, ...]]:
-    """Each operand by its name or literal; else `…` if it is the only such, or its number."""
+def _words(operands: Sequence[Value]) -> list[str]:
+    """Each operand's literal, or its name if that is short and its own; else nothing."""
     names = [value.name for value in operands]
-    words = [
+    return [
         value.literal
         or (value.name if len(value.name) <= _LONGEST_NAME and names.count(value.name) == 1 else "")
         for value in operands
     ]
-    if words.count("") == 1:
-        return [word or "…" for word in words], ()
-    marks = tuple("" if word else f"#{slot + 1}" for slot, word in enumerate(words))
-    return [word or mark for word, mark in zip(words, marks)], marks
+
+
+def _roles(op: Op, count: int) -> list[str]:
+    roles = list(primitive(op.primitive).operands)
+    if op.primitive == "select_n" and count != len(roles):
+        return ["index", *(f"case {n}" for n in range(count - 1))]
+    if not roles:
+        return ["left", "right"] if count == 2 else [_ordinal(n + 1) for n in range(count)]
+    if count > len(roles):
+        roles[-1:] = [f"{roles[-1]} {n}" for n in range(count - len(roles) + 1)]
+    return roles[:count]
+
+
+def _ordinal(number: int) -> str:
+    last = 0 if number % 100 in (11, 12, 13) else number % 10
+    return f"{number}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(last, 'th') }"
 
 
 def _is_matmul(op: Op, operands: Sequence[Value]) -> bool:
     if op.primitive != "dot_general":
         return False
     left, right = (len(value.type.shape) for value in operands)
-    return right <= 2 and op.param("dimension_numbers") == (((left - 1,), (0,)), ((), ()))
+    batch = tuple(range(right - 2)) if left == right else ()
+    summed = ((left - 1,), (max(right - 2, 0),))
+    return (right <= 2 or left == right) and op.param("dimension_numbers") == (
+        summed,
+        (batch, batch),
+    )
 
 
 def _short(param: Any) -> str:
@@ -158,19 +202,29 @@ def _short(param: Any) -> str:
     return str(param)
 
 
-def _plain_detail(op: Op) -> str:
+def _plain_detail(op: Op, _: Sequence[Value]) -> str:
     shown = [
         f"{_SHOWN_PARAMS[k]}={_short(v)}" for k, v in op.params if k in _SHOWN_PARAMS and v != ()
     ]
-    return shorten(" ".join(shown + ["reverse"] * (op.param("reverse") is True)), 48)
+    if op.param("reverse") is True:
+        shown.append("reverse")
+    return shorten(" ".join(shown), 48)
 
 
-def _contraction(op: Op) -> str:
-    """The axes that are summed, of the left operand and of the right."""
+def _contraction(op: Op, operands: Sequence[Value]) -> str:
+    """As `einsum` would write it: `ij,kj→ik`."""
     numbers: Any = op.param("dimension_numbers")
-    (left, right), (batch, _) = numbers
-    summed = f"sum {_short(left)}·{_short(right)}" if left else "outer"
-    return summed + (f" batch {_short(batch)}" if batch else "")
+    (summed, summed_right), (batch, batch_right) = numbers
+    ranks = [len(value.type.shape) for value in operands]
+    alphabet = string.ascii_lowercase[8:] + string.ascii_lowercase[:8] + string.ascii_uppercase
+    left = list(alphabet[: ranks[0]])
+    shared = dict(zip((*summed_right, *batch_right), (*summed, *batch)))
+    own = [axis for axis in range(ranks[1]) if axis not in shared]
+    new = [alphabet[ranks[0] + at] for at in range(len(own))]
+    right = [left[shared[n]] if n in shared else new[own.index(n)] for n in range(ranks[1])]
+    kept = [letter for axis, letter in enumerate(left) if axis not in (*summed, *batch)]
+    result = [*(left[axis] for axis in batch), *kept, *new]
+    return f"{''.join(left)},{''.join(right)}→{''.join(result)}"
 
 
 def _slice(op: Op, shape: Sequence[int | str]) -> str:
@@ -184,25 +238,24 @@ def _slice(op: Op, shape: Sequence[int | str]) -> str:
     return f"[{', '.join(spans)}]"
 
 
-def _convolution(op: Op) -> str:
+def _convolution(op: Op, _: Sequence[Value]) -> str:
     strides: Any = op.param("window_strides", ())
     groups = op.param("feature_group_count", 1)
-    words = [f"stride={_short(strides)}"] * (set(strides) != {1}) + [f"groups={groups}"] * (
-        groups != 1
-    )
-    return " ".join(words)
+    words = [f"stride={_short(strides)}"] if set(strides) != {1} else []
+    return " ".join([*words, f"groups={groups}"] if groups != 1 else words)
 
 
-def _message(op: Op) -> str:
+def _message(op: Op, _: Sequence[Value]) -> str:
     text = op.param("fmt")
     said = f"“{shorten(str(text), 32)}”" if text is not None else str(op.param("callback", ""))
-    return said + " ordered" * any(effect.startswith("ordered") for effect in op.effects)
+    is_ordered = any(effect.startswith("ordered") for effect in op.effects)
+    return f"{said} ordered" if is_ordered else said
 
 
-_DETAILS: dict[str, Callable[[Op], str]] = {
-    "dot_general": _contraction,
-    "conv_general_dilated": _convolution,
-    "sharding_constraint": lambda op: str(op.param("sharding", "")),
-    "reshard": lambda op: str(op.param("dst_sharding", "")),
-    **dict.fromkeys(("debug_print", "debug_callback", "pure_callback", "io_callback"), _message),
+_DETAILS: dict[str, Callable[[Op, Sequence[Value]], str]] = {
+    "contraction": _contraction,
+    "convolution": _convolution,
+    "sharding": lambda op, _: str(op.param("sharding", op.param("dst_sharding", ""))),
+    "message": _message,
 }
+"""By `Primitive.detail`."""

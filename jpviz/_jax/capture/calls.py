@@ -21,6 +21,8 @@ class Call:
     name = ""
     """That of a module, of a class being built, or of the function behind a JAX wrapper."""
     class_name = ""
+    is_operator = False
+    """It entered JAX as `x + y` or `x[i]` does."""
     wrapper = False
     wraps: CodeType | None = None
     """For a library's decorator round a function of the same library: that function."""

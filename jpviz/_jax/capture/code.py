@@ -11,6 +11,7 @@ from typing import NamedTuple
 import jax
 
 import jpviz
+from jpviz._jax import libraries
 from jpviz._jax.capture.transforms import transform_of
 
 TRACED = 1
@@ -32,14 +33,8 @@ _JAX = os.path.dirname(jax.__file__)
 _OURS = os.path.dirname(jpviz.__file__)
 _STDLIB = sysconfig.get_path("stdlib")
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/(.*)")
-_PLUMBING = re.compile(
-    r"flax/(core/|linen/(module|transforms|kw_only)|struct|nnx/(transforms|bridge/|graph|module"
-    r"|pytreelib|object|variablelib|extract|statelib|compat))"
-    r"|equinox/(_(jit|ad|vmap_pmap|module|eval_shape|make_jaxpr|filters|tree|compile_utils"
-    r"|doc_utils|enum)|internal/_(omega|primitive|misc))"
-    r"|haiku/_src/(module|transform|base|stateful|lift|layer_stack)"
-    r"|keras/src/(layers/layer|ops/(operation|function)|utils/traceback_utils|backend/common/)"
-    r"|(jaxtyping|beartype|typeguard|wrapt|plum|numpy|toolz|gin|absl|decorator)\b"
+_UTILITIES = re.compile(
+    r"(jaxtyping|beartype|typeguard|wrapt|plum|numpy|toolz|gin|absl|decorator)\b"
 )
 _SOLVERS = re.compile(r"/_src/scipy/(optimize|sparse)/|/experimental/ode\.py")
 _WRAPPER_NAME = re.compile(r"_*(wrapper|wrapped|decorated)(_\w+)?|\w+_(wrapper|wrapped)")
@@ -108,10 +103,12 @@ def _facts(code: CodeType) -> CodeFacts:
         crossing |= _CROSSINGS.get(name) or _CROSSINGS.get(code.co_qualname, 0)
         return CodeFacts(code, True, True, crossing, "jax", transform_of(code))
     installed = installed_path(file)
-    hidden = file.startswith((_OURS + os.sep, "<@beartype", "<frozen")) or (
-        bool(_PLUMBING.match(installed)) if installed else file.startswith(_STDLIB + os.sep)
-    )
-    transform = "grad" if hidden and code.co_qualname == "_GradWrapper.__call__" else ""
+    if installed:
+        hidden = bool(_UTILITIES.match(installed)) or libraries.is_plumbing(installed)
+    else:
+        hidden = file.startswith((_STDLIB + os.sep, "<@beartype", "<frozen"))
+    transform = libraries.transform_of(code.co_qualname) if hidden else ""
+    hidden = hidden or file.startswith(_OURS + os.sep)
     return CodeFacts(code, False, hidden, 0, installed.partition("/")[0], transform)
 
 
@@ -126,4 +123,8 @@ def looks_like_wrapper(code: CodeType) -> bool:
     forwards = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
     if code.co_flags & forwards == forwards and code.co_name != "__call__":
         return True
-    return _WRAPPER_NAME.fullmatch(code.co_name) is not None
+    return is_wrapper_name(code.co_name)
+
+
+def is_wrapper_name(name: str) -> bool:
+    return _WRAPPER_NAME.fullmatch(name) is not None

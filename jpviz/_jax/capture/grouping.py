@@ -1,19 +1,17 @@
 """Nesting a body's equations into the user's functions, modules and scopes."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from jpviz._ir import Group
 from jpviz._ir.graph import Phase
+from jpviz._jax import libraries
 from jpviz._jax.capture.calls import Call
 from jpviz._jax.capture.code import DIFFERENTIATED, FORWARD_METHODS, is_comprehension, is_solver
 from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack
-from jpviz._jax.capture.titles import call_name, called_by_user
+from jpviz._jax.capture.titles import call_name, called_by_user, is_arithmetic
 from jpviz._jax.capture.transforms import transforms_between
-
-_ARITHMETIC = re.compile(r"r?(add|sub|mul|truediv|pow|matmul|and|or|xor)|neg|eq|ne|[lg][te]")
 
 
 class _Run:
@@ -45,6 +43,8 @@ class Grouping(NamedTuple):
     groups: tuple[Group, ...]
     function: Call | None
     """The call that the whole body was traced from."""
+    called: dict[int, str]
+    """`Op.called`, by the index of the equation."""
 
 
 class CallNumbers(dict[Any, int]):
@@ -64,7 +64,7 @@ def group(
 ) -> Grouping:
     """`user_bodies` are the equations that hold a body which is not JAX's own."""
     root = _runs(stacks, phases)
-    _prune(root, user_bodies, sources)
+    called = _prune(root, user_bodies, sources)
     function = None
     top = root.only_child()
     if top is not None and isinstance(top.source, Call) and not top.source.entry and _is_first(top):
@@ -85,7 +85,7 @@ def group(
             described = described._replace(call=numbers[around, call])
         pending += [(inner, len(groups), outer) for inner in reversed(run.inside)]
         groups.append(described)
-    return Grouping(tuple(groups), function)
+    return Grouping(tuple(groups), function, called)
 
 
 def _is_first(run: _Run) -> bool:
@@ -150,7 +150,7 @@ def _own_scopes(stack: Stack) -> tuple[str, ...]:
     if modules.issuperset(scopes):
         return ()
     return tuple(
-        s for s in scopes if s.partition(".")[0] not in modules and not s.startswith("eqx.")
+        s for s in scopes if s.partition(".")[0] not in modules and not libraries.is_class_scope(s)
     )
 
 
@@ -183,8 +183,12 @@ def _interleave(
     return [*path, *scopes[opened:]]
 
 
-def _prune(root: _Run, user_bodies: set[int], sources: Sources) -> None:
-    """Replace each run that a reader would not call a step by what is inside it."""
+def _prune(root: _Run, user_bodies: set[int], sources: Sources) -> dict[int, str]:
+    """Replace each run that a reader would not call a step by what is inside it.
+
+    Returns the names of the calls into JAX that were dropped for being one equation.
+    """
+    called = {}
     order = [root]
     for run in order:
         order += run.inside
@@ -196,7 +200,12 @@ def _prune(root: _Run, user_bodies: set[int], sources: Sources) -> None:
                 kept.append(inner)
             else:
                 kept += inner.inside
+                call = inner.source
+                is_lone = inner.stop - inner.start == 1 and not inner.calls_back
+                if is_lone and isinstance(call, Call) and call.entry and not is_arithmetic(call):
+                    called[inner.start] = call_name(call, sources)
         run.inside = kept
+    return called
 
 
 def _is_step(run: _Run, user_bodies: set[int], sources: Sources) -> bool:
@@ -205,7 +214,7 @@ def _is_step(run: _Run, user_bodies: set[int], sources: Sources) -> bool:
     if not isinstance(call, Call):
         if isinstance(inner, Call) and inner.class_name and not inner.serial and call:
             # With tracebacks alone, the scope is all that knows the module's name.
-            inner.name = "" if call.startswith("eqx.") else call
+            inner.name = "" if libraries.is_class_scope(call) else call
             return False
         return True
     count = run.stop - run.start
@@ -214,7 +223,7 @@ def _is_step(run: _Run, user_bodies: set[int], sources: Sources) -> bool:
             return True
         if count == 1 or run.calls_back or "control_flow" in call.code.co_filename:
             return False
-        if _ARITHMETIC.fullmatch(call.name):  # The broadcast or cast in `x + b` is worth seeing.
+        if is_arithmetic(call):  # The broadcast or cast in `x + b` is worth seeing.
             return False
         return user_bodies.isdisjoint(range(run.start, run.stop))
     name = call.code.co_name

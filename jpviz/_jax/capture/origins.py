@@ -48,6 +48,15 @@ class Origins(dict[int, Any]):
             elif eqn.primitive.name in _CHAIN_RULE and not any(map(rules.has_body, originals)):
                 tangents.add(id(eqn.outvars[0]))
 
+    def is_primal(self, eqn: Any, stack: Stack, jaxpr: Any, transposed: bool) -> bool:
+        """Whether the user's code made this equation or its original, and no derivative did."""
+        trace = stack.site.call.trace
+        if stack.is_backward(transposed) or not eqn.outvars:
+            return False
+        if trace is None or trace.jaxpr is None:
+            return not stack.context.phase
+        return trace.jaxpr.eqns is jaxpr.eqns or id(eqn.outvars[0]) in self
+
     def _originals(self, trace: Trace) -> dict[int, list[Any]]:
         """A trace's equations by the id of their traceback."""
         if trace not in self._equations:

@@ -146,7 +146,7 @@ class _Namer:
         if field:
             return (field,)
         if not depth:
-            return (self._function,)
+            return (self._attribute(output.maker) or self._function,)
         if output.updated:
             return keys_of(f"new {output.updated}")
         name = self._returned(output.maker) if output.maker else ""
@@ -154,18 +154,28 @@ class _Namer:
 
     def _returned(self, op: Op) -> str:
         """The words of the return statement: a short expression, or the function that it calls."""
-        frames: list[Frame] = []
-        index = op.frame
-        while index is not None:
-            frames.insert(0, self._frames[index])
-            index = frames[0].caller
         name = ""
-        for at, frame in enumerate(frame for frame in frames if not frame.library):
+        for at, frame in enumerate(self._user_frames(op)):
             name = frame.function if at and frame.function.isidentifier() else name
             if frame.text.removeprefix("return ") != frame.expression:
                 is_short = len(frame.expression) <= _LONGEST_EXPRESSION
                 return (frame.expression if is_short else frame.callee) or name
         return name
+
+    def _attribute(self, op: Op | None) -> str:
+        """`logits`, for `return model(tokens).logits`."""
+        frames = self._user_frames(op) if op else []
+        rest = frames[0].text.removeprefix(f"return {frames[0].expression}.") if frames else ""
+        return rest if rest.isidentifier() else ""
+
+    def _user_frames(self, op: Op) -> list[Frame]:
+        """Outermost first."""
+        frames: list[Frame] = []
+        index = op.frame
+        while index is not None:
+            frames.insert(0, self._frames[index])
+            index = frames[0].caller
+        return [frame for frame in frames if not frame.library]
 
 
 def _field(path: Keys) -> str:

@@ -8,7 +8,7 @@ wrapped, and each new traceback is tied to the frames that are live at that mome
 import itertools
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
@@ -30,12 +30,13 @@ from jpviz._jax.capture.derivatives import derivatives_in
 from jpviz._jax.capture.live import Live
 from jpviz._jax.capture.shortcuts import Shortcuts
 
-_WRAPPED_IN = {"cache_miss": "fun", "__call__": "self"}
+_WRAPPED_IN = {
+    "__call__": "self",
+    **dict.fromkeys(("cache_miss", "vmap_f", "grad_f", "value_and_grad_f", "jacfun"), "fun"),
+}
 """JAX's wrappers, and the variable in which each holds the function that the user called."""
 
-_lock = threading.Lock()
 _recorders: dict[int, "Recorder"] = {}
-_original: Any = None
 
 
 class Recorder:
@@ -56,7 +57,7 @@ class Recorder:
         """And whether each lies outside the traced function."""
 
     def record(self, traceback: Any, custom: Call | None = None) -> Site | None:
-        """To be called straight from `_current`.
+        """To be called straight from the hook.
 
         `custom` is the call of a function with a custom derivative, while JAX differentiates it.
         """
@@ -78,6 +79,13 @@ class Recorder:
             return self._record(traceback, start, custom)
         finally:
             self._busy = False
+
+    def record_in(self, frame: FrameType, traceback: Any) -> None:
+        site = self._record(traceback, frame, None)
+        if site is not None and not site.call.entry:
+            caller, offset = site.call, self._stack[-1].frame.f_lasti
+            entry = Call(caller, offset, caller.code, "jax", 0, site.serial, caller.trace)
+            self.sites[id(traceback)] = site._replace(call=entry)
 
     def _record(self, traceback: Any, frame: FrameType | None, custom: Call | None) -> Site | None:
         codes, depth_of = self._codes, self._depth_of
@@ -136,6 +144,7 @@ class Recorder:
             call.name = str(getattr(frame.f_locals.get(_WRAPPED_IN[name]), "__name__", ""))
         elif name in ("op", "meth", "prop"):
             call.name = str(frame.f_locals.get("name", ""))
+            call.is_operator = name == "op"
         self._depth_of[frame] = len(self._stack)
         self._stack.append(live)
 
@@ -162,20 +171,28 @@ class Recorder:
         self._differentiations.clear()
 
 
-def _current() -> Any:
-    info = _original()
-    recorder = _recorders.get(threading.get_ident())
-    if recorder is None or (taken := info.traceback) is None:
+def _watching(original: Callable[[], Any]) -> Callable[[], Any]:
+    def current() -> Any:
+        info = original()
+        recorder = _recorders.get(threading.get_ident())
+        if recorder is None or (taken := info.traceback) is None:
+            return info
+        site = recorder.sites.get(id(taken))
+        if site is None:
+            recorder.record(taken)
+        elif site.crossing & CUSTOM:
+            # JAX gives a rule's equations the traceback of the function that the rule belongs to.
+            own = recorder.record(_new_traceback(type(taken)), site.call)
+            if own is not None and _is_in_rule_of(own.call, site.call):
+                return info.replace(traceback=own.traceback)
         return info
-    site = recorder.sites.get(id(taken))
-    if site is None:
-        recorder.record(taken)
-    elif site.crossing & CUSTOM:
-        # JAX gives a rule's equations the traceback of the function that the rule belongs to.
-        own = recorder.record(_new_traceback(type(taken)), site.call)
-        if own is not None and _is_in_rule_of(own.call, site.call):
-            return info.replace(traceback=own.traceback)
-    return info
+
+    return current
+
+
+_HOOK = compat.Hook(
+    "source_info_util.current", _watching, lost="it cannot name variables, modules or calls"
+)
 
 
 def _new_traceback(kind: Any) -> Any:
@@ -191,23 +208,27 @@ def _is_in_rule_of(call: Call, custom: Call) -> bool:
 @contextmanager
 def recording(base: FrameType) -> Iterator[Recording]:
     """Record this thread's calls below `base`. Other threads trace, or record, undisturbed."""
-    global _original
     recorder, thread = Recorder(base), threading.get_ident()
-    with _lock:
-        if not _recorders:
-            if compat.source_info_util.current is not _current:
-                _original = compat.source_info_util.current
-            compat.source_info_util.current = _current
-        outer = _recorders.get(thread)
-        _recorders[thread] = recorder
+    outer = _recorders.get(thread)
+    _recorders[thread] = recorder
     try:
-        yield recorder.recording
+        with _HOOK:
+            yield recorder.recording
     finally:
-        with _lock:
-            if outer is None:
-                del _recorders[thread]
-            else:
-                _recorders[thread] = outer
-            if not _recorders:
-                compat.source_info_util.current = _original
+        if outer is None:
+            del _recorders[thread]
+        else:
+            _recorders[thread] = outer
         recorder.finish()
+
+
+def source_info_at(frame: FrameType) -> Any:
+    """The source of an equation made in `frame`, which an exception has just left."""
+    recorder = _recorders.pop(threading.get_ident())
+    try:
+        info = compat.source_info_util.current()
+    finally:
+        _recorders[threading.get_ident()] = recorder
+    traceback = _new_traceback(type(info.traceback))
+    recorder.record_in(frame, traceback)
+    return info.replace(traceback=traceback)

@@ -1,17 +1,32 @@
 """What the user would call a call."""
 
+import re
+
 from jpviz._jax.capture.calls import Call
-from jpviz._jax.capture.code import CONSTRUCTORS, FORWARD_METHODS
+from jpviz._jax.capture.code import CONSTRUCTORS, FORWARD_METHODS, is_wrapper_name
 from jpviz._jax.capture.sources import Sources
 
 _JAX_WRAPPERS = frozenset(
     {
         "cache_miss", "__call__", "op", "deferring_binary_op", "meth", "prop", "wrapped", "wrapper",
-        "bind", "<lambda>",
+        "bind", "<lambda>", "vmap_f", "grad_f", "value_and_grad_f", "jacfun", "fun_remat",
     }
 )  # fmt: skip
+_JAX_MODULES = ("jax.", "jnp.", "lax.", "jsp.", "jr.", "jrandom.", "random.", "nn.", "nnx.")
+"""How people spell them. What is called through one goes by that name, even if it is an alias."""
 _KNOWN_BY_CLASS = CONSTRUCTORS | {"__call__", "__new__"}
 _TRANSFORMED = ("cache_miss", "fun_remat", "vmap_f", "grad_f", "value_and_grad_f")
+_ARITHMETIC = re.compile(r"r?(add|sub|mul|truediv|pow|matmul|and|or|xor)|neg|eq|ne|[lg][te]")
+_PLACEHOLDER = re.compile(r"lambda|<\w+>|__call__|_*(f|fn|fun|func|inner)")
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether a function's name says nothing about what it does."""
+    return _PLACEHOLDER.fullmatch(name) is not None or is_wrapper_name(name)
+
+
+def is_arithmetic(call: Call) -> bool:
+    return call.is_operator and _ARITHMETIC.fullmatch(call.name) is not None
 
 
 def call_name(call: Call, sources: Sources) -> str:
@@ -25,16 +40,31 @@ def call_name(call: Call, sources: Sources) -> str:
     if name in _KNOWN_BY_CLASS and call.name:
         return _as_spelled(call.name, spelled)
     qualified = code.co_qualname.split(".")
-    if name == "<lambda>":
-        return spelled or _name_of_wrapped(call, sources) or "lambda"
     if name in _KNOWN_BY_CLASS:
         return qualified[-2:][0]
     if not sources.is_library(call.package):
-        return name
+        return _lambda_name(call, spelled, sources) if name == "<lambda>" else name
     if "<locals>" in qualified:  # A closure is known by its maker: `scale_by_adam`.
-        maker = qualified[qualified.index("<locals>") - 1]
-        return spelled if spelled and called_by_user(call, sources) else maker
+        at = qualified.index("<locals>")
+        maker = qualified[max(at - 2, 0) if is_placeholder(qualified[at - 1]) else at - 1]
+        is_apt = spelled and not is_placeholder(spelled) and called_by_user(call, sources)
+        return spelled if is_apt else maker
+    if is_placeholder(name) and len(qualified) == 1:
+        return call.package
     return spelled if spelled.rpartition(".")[2] == name else ".".join(qualified[-2:])
+
+
+def _lambda_name(call: Call, spelled: str, sources: Sources) -> str:
+    """The variable that holds it, or else its head: `lambda carry, x`."""
+    code, entry = call.code, call.caller
+    if entry is not None and entry.code.co_name in _TRANSFORMED:
+        spelled = sources.callee_text(entry)  # `layer`, in `layer = jax.checkpoint(lambda ...)`.
+    elif entry is not None and sources.is_library(entry.package):
+        spelled = ""
+    line = "".join(sources.listing(call).lines[code.co_firstlineno - 1 : code.co_firstlineno])
+    assigned = re.match(r"\s*(\w+) = lambda\b", line) if line.count("lambda") == 1 else None
+    parameters = ", ".join(code.co_varnames[: code.co_argcount])
+    return spelled or (assigned[1] if assigned else f"lambda {parameters or '()'}")
 
 
 def called_by_user(call: Call, sources: Sources) -> bool:
@@ -56,15 +86,11 @@ def _as_spelled(name: str, spelled: str) -> str:
 
 def _jax_name(call: Call, spelled: str) -> str:
     name = call.code.co_name
-    if name in _JAX_WRAPPERS and not call.name:
-        return spelled or "jax"
+    if spelled.startswith(_JAX_MODULES):
+        return spelled
+    if name in _JAX_WRAPPERS and call.name in ("", *_JAX_WRAPPERS):
+        return spelled or call.applies or "jax"
     name = (call.name or name).strip("_")
     if call.code.co_qualname.startswith("_IndexUpdateRef."):
         return f"at[].{name}"
     return _as_spelled(name.replace("getitem", "index"), spelled)
-
-
-def _name_of_wrapped(call: Call, sources: Sources) -> str:
-    """`layer`, for the lambda in `layer = jax.checkpoint(lambda ...)`."""
-    entry = call.caller
-    return sources.callee_text(entry) if entry and entry.code.co_name in _TRANSFORMED else ""

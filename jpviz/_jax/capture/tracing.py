@@ -16,7 +16,7 @@ from jpviz._jax.capture.attempts import Attempt, with_fewest_statics
 from jpviz._jax.capture.code import is_jax, package_of
 from jpviz._jax.capture.equivalence import are_equivalent
 from jpviz._jax.capture.listings import cell_name
-from jpviz._jax.capture.walk import Walk, function_of, leaves_of
+from jpviz._jax.capture.walk import Walk, leaves_of
 
 _CONTROL_FLOW_ADVICE = (
     "Python cannot branch or loop on a traced value. Use jax.lax.cond, lax.while_loop or "
@@ -69,7 +69,7 @@ def trace(
     check_traceable(function)
     jaxpr = ready_made(function)
     if jaxpr is not None:
-        name = getattr(function, "fun_name", None) or function_of(jaxpr)[0] or "jaxpr"
+        name = getattr(function, "fun_name", None) or compat.definition_of(jaxpr)[0] or "jaxpr"
         graph = Walk(None, "", read_constants=comparable).graph(name, jaxpr, *leaves_of(jaxpr), ())
         given = jax.tree.leaves((args, kwargs))
         if not given and isinstance(function, jax.stages.Traced):

@@ -16,7 +16,7 @@ from jpviz._jax.capture.naming import Names, with_inherited_names
 from jpviz._jax.capture.outputs import keys_of, output_names
 from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack, StackReader
-from jpviz._jax.capture.titles import call_name
+from jpviz._jax.capture.titles import call_name, is_placeholder
 from jpviz._jax.capture.transforms import transforms_between
 from jpviz._jax.capture.values import Values
 
@@ -30,13 +30,6 @@ class _Pending(NamedTuple):
     transposed: bool
     """It is the backward pass of its owner, though its equations do not say so."""
     inner: Iterator[tuple[Any, Call, bool]]
-
-
-def function_of(jaxpr: Any) -> tuple[str, str]:
-    """The name and file of the function that a jaxpr was traced from."""
-    info = getattr(compat.open_jaxpr(jaxpr)[0].debug_info, "func_src_info", None) or ""
-    name, _, place = info.partition(" at ")
-    return {"<lambda>": "lambda", "<unknown>": ""}.get(name, name), place.rpartition(":")[0]
 
 
 def _debug_names(jaxpr: Any, field: str, count: int) -> Sequence[str]:
@@ -127,7 +120,8 @@ class Walk:
     def _body(self, pending: _Pending, all_names: Names) -> Body:
         jaxpr, const_arrays = compat.open_jaxpr(pending.source)
         stacks, sources, plain = pending.stacks, self._sources, self._values
-        all_names.origins.match(jaxpr, stacks, pending.wirings, pending.transposed)
+        origins = all_names.origins
+        origins.match(jaxpr, stacks, pending.wirings, pending.transposed)
         names = all_names.of_body(jaxpr, stacks)
         values: list[Value] = []
         index_of: dict[int, int] = {}
@@ -156,9 +150,11 @@ class Walk:
             values[index] = plain.constant(variable.aval, array)
         inputs = tuple(map(define, jaxpr.invars))
         phases = _phases(stacks)
+        groups, function, called = group(
+            stacks, phases, self._user_bodies(pending.wirings), sources, self._numbers
+        )
         ops: list[Op] = []
         size = 0
-        user_bodies = set()
         for eqn, stack, phase, (form, subs) in zip(jaxpr.eqns, stacks, phases, pending.wirings):
             operands = tuple([use(atom) for atom in eqn.invars])
             results = tuple([define(variable) for variable in eqn.outvars])
@@ -169,22 +165,27 @@ class Walk:
                     Region(self._done[_identity(sub.jaxpr)][0], *sub[1:]) for sub in subs
                 )
                 size += sum(self._bodies[region.body].size for region in regions)
-                if any(self._bodies[region.body].origin != "jax" for region in regions):
-                    user_bodies.add(len(ops))
                 plain.note_mesh(eqn)
             effects: tuple[str, ...] = ()
             if eqn.effects:
                 effects = effects_of(eqn, [values[i] for i in operands], regions, self._bodies)
             frame = sources.frame_calling(stack.site.call, stack.cut)
             params = plain.params(eqn) if eqn.params else ()
+            caller = called.get(len(ops), "")
+            if caller and not (subs or origins.is_primal(eqn, stack, jaxpr, pending.transposed)):
+                caller = ""
             name = eqn.primitive.name
-            ops.append(Op(name, operands, results, params, frame, phase, effects, form, regions))
+            ops.append(
+                Op(name, operands, results, params, frame, phase, effects, form, regions, caller)
+            )
         outputs = tuple(map(use, jaxpr.outvars))
-        groups, function = group(stacks, phases, user_bodies, sources, self._numbers)
         name, origin, package = self._function(pending.source, function, stacks)
+        if origin == "jax" and not pending.transposed:
+            for value, given in zip(inputs, _debug_names(jaxpr, "arg_names", len(inputs))):
+                values[value] = values[value]._replace(name=values[value].name or given)
         body = Body(
             name, origin, tuple(values), inputs, tuple(consts), outputs, tuple(ops), groups, size,
-            package, zero_gradients=self._zeros.of_body(jaxpr, index_of, all_names.origins),
+            package, zero_gradients=self._zeros.of_body(jaxpr, index_of, origins),
         )  # fmt: skip
         if function is None:
             return body
@@ -194,17 +195,32 @@ class Walk:
             call=self._numbers[function],
         )
 
+    def _user_bodies(self, wirings: list[rules.Wiring]) -> set[int]:
+        """The equations that hold a body which is not JAX's own."""
+        return {
+            at
+            for at, (_, subs) in enumerate(wirings)
+            for sub in subs
+            if self._bodies[self._done[_identity(sub.jaxpr)][0]].origin != "jax"
+        }
+
     def _function(self, jaxpr: Any, call: Call | None, stacks: list[Stack]) -> tuple[str, Any, str]:
         """The name, origin and package of the function that a body was traced from."""
-        name, file = function_of(jaxpr)
+        name, file, _ = compat.definition_of(jaxpr)
         if call is not None:
             name = call_name(call, self._sources)
         elif is_solver(file):
             return name, "library", "jax"
         else:
-            call = next((c for stack in stacks for c in stack.calls if not c.entry), None)
-            if call is not None and name == "__call__":
-                name = call_name(call, self._sources)
+            calls = (call for stack in stacks for call in stack.calls if not call.entry)
+            call = next(calls, None)
+            if call is not None and is_placeholder(name):
+                inner = (
+                    call if not call.wrapper else next((c for c in calls if not c.wrapper), call)
+                )
+                name = call_name(inner, self._sources)
+            elif is_placeholder(name) and not is_jax(file):
+                name = ""
         if call is None and (not file or is_jax(file)):
             return name, "jax", "jax"
         package = call.package if call else package_of(file)
