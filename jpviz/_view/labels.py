@@ -16,6 +16,8 @@ _SHOWN_PARAMS = {
 }  # fmt: skip
 _FFTS = ("fft", "ifft", "rfft", "irfft")
 """In the order of XLA's enumeration."""
+_IMPLICIT = ("", "index", "setitem", "bind")
+"""What was called, where the source does not say that name or it adds nothing."""
 _LONGEST_NAME = 16
 _LONGEST_INDEXING = 32
 _MOST_SPELLED = 4
@@ -87,7 +89,7 @@ def label(op: Op, operands: Sequence[Value], results: Sequence[Value], types: bo
     except (TypeError, ValueError, IndexError):  # A later JAX may change a primitive's parameters.
         worded = _with_operands(op.primitive, "", op, operands)
     called = op.called.replace("[]", "[…]").rpartition(".")[2]
-    if not called or called == "index" or re.search(rf"\b{re.escape(called)}\b", worded.title):
+    if called in _IMPLICIT or re.search(rf"\b{re.escape(called)}\b", worded.title):
         return worded
     if worded.title.isidentifier():
         return worded._replace(title=called)
