@@ -118,9 +118,13 @@ class Index:
         is_named = body.name and (body.origin != "jax" or body is self.graph.root)
         own = (Scope(body.name, body.class_name, None),) if is_named else ()
         scopes: dict[int | None, tuple[Scope, ...]] = {None: own}
+        modules = {(g.name, g.class_name) for g in body.groups if g.kind == "module"}
         for at, group in enumerate(body.groups):
             scopes[at] = scopes[group.parent]
-            if group.kind == "module":
+            owner = group.name.rpartition(".")[0]
+            if (owner, group.class_name) in modules:  # Another of its methods: `embed.attend`.
+                scopes[at] += (Scope(owner, group.class_name, at),)
+            elif group.kind == "module":
                 scopes[at] += (Scope(group.name, group.class_name or group.name, at),)
             elif group.kind == "function":
                 scopes[at] += (Scope(group.name, "", at),)

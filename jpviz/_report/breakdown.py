@@ -1,6 +1,7 @@
 """Amounts summed by module, function, line or primitive, with a shared body visited once."""
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -25,6 +26,8 @@ class Entry:
     unknown: int = 0
     phases: dict[Phase, float] = field(default_factory=dict)
     """The amount in each pass of a gradient."""
+    modules: tuple[str, ...] = ()
+    """Of a module: the names of those round it, then its own."""
 
 
 _Entries: TypeAlias = dict[Any, Entry]
@@ -47,7 +50,9 @@ class Breakdown:
         named: dict[str, Entry] = {}
         for key, entry in sorted(whole.items(), key=lambda pair: pair[1].path):
             if key is not None:
-                _add(named, self._name(key), entry, (), 1, "")
+                name = self._name(key)
+                _add(named, name, entry, (), 1, "")
+                named[name].modules = key if self._by == "module" else ()
         return named
 
     def _of_body(self, body: int, totals: Totals, by_body: list[_Entries]) -> _Entries:
@@ -112,8 +117,15 @@ class Breakdown:
 
     def _name(self, key: Any) -> str:
         if self._by == "module":
-            return "/".join(key) if key else NO_MODULE
+            return module_path(key)
         return key[0] if self._by == "line" else key
+
+
+def module_path(modules: Sequence[str]) -> str:
+    """`Net/Block_0/Dense_0`. A name that extends its parent's, as `net.head` does, replaces it."""
+    pairs = itertools.pairwise([*modules, ""])
+    kept = (name for name, inner in pairs if not inner.startswith((f"{name}.", f"{name}[")))
+    return "/".join(kept) if modules else NO_MODULE
 
 
 def _add(entries: _Entries, key: Any, part: Entry, step: Path, runs: int, phase: Phase) -> None:

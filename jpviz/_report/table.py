@@ -12,7 +12,7 @@ from jpviz._ir.cache import per_graph
 from jpviz._ir.index import index_of
 from jpviz._ir.places import line_of
 from jpviz._report import measures
-from jpviz._report.breakdown import NO_MODULE, NO_SOURCE, By, Entry
+from jpviz._report.breakdown import NO_SOURCE, By, Entry, module_path
 from jpviz._report.rollup import Rollup
 
 GROUPINGS: tuple[By, ...] = typing.get_args(By)
@@ -30,6 +30,8 @@ class Line(NamedTuple):
     place: str
     partial: frozenset[str]
     """The figures that leave out something unknown."""
+    modules: tuple[str, ...]
+    """Of a module: the names of those round it, then its own."""
 
 
 def checked_grouping(by: object) -> By:
@@ -62,17 +64,20 @@ def rollups(graph: Graph) -> dict[str, Rollup]:
 def lines_of(graph: Graph, by: By) -> list[Line]:
     """Modules as a tree, functions and lines in the program's order, primitives dearest first."""
     entries = {column: rollup.by(by) for column, rollup in rollups(graph).items()}
-    paths: dict[str, Path] = {}
+    firsts: dict[str, Entry] = {}
     for column in entries.values():
-        paths.update({name: entry.path for name, entry in column.items() if name not in paths})
+        firsts.update({name: entry for name, entry in column.items() if name not in firsts})
     lines = []
-    for name in _ordered(by, paths, entries["flops"]):
-        place, source = _located(graph, by, name, paths[name])
+    for name in _ordered(by, firsts, entries["flops"]):
+        place, source = _located(graph, by, name, firsts[name].path)
         row = {column: found.get(name, Entry(())) for column, found in entries.items()}
-        lines.append(_line(graph, by, name, source, place, row))
+        values = {"name": name, "source": source, **_figures(graph, by, name, row)}
+        partial = frozenset(column for column, entry in row.items() if entry.unknown)
+        lines.append(Line(values, place, partial, firsts[name].modules))
     unplaced = {column: Entry((), *rollup.unplaced) for column, rollup in rollups(graph).items()}
     if any(entry.amount for entry in unplaced.values()):
-        lines.append(_line(graph, by, UNPLACED, "", "", unplaced))
+        values = {"name": UNPLACED, "source": "", **_figures(graph, by, UNPLACED, unplaced)}
+        lines.append(Line(values, "", frozenset(), ()))
     return lines
 
 
@@ -90,15 +95,15 @@ def totals_of(graph: Graph) -> dict[str, Any]:
         "uncounted_operations": flops.unknown or None,
     }
     return {
-        "parameters": parameters_of(graph).total,
+        "parameters": parameters_of(graph).total if _has_roles(graph) else None,
         "flops": _figure("flops", *flops),
         "peak_bytes": peak_bytes(graph),
         **{key: figure for key, figure in known.items() if figure is not None},
     }
 
 
-def _line(graph: Graph, by: By, name: str, source: str, place: str, row: dict[str, Entry]) -> Line:
-    values: dict[str, Any] = {"name": name, "source": source}
+def _figures(graph: Graph, by: By, name: str, row: dict[str, Entry]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
     for column, entry in row.items():
         values[column] = _figure(column, entry.amount, entry.unknown)
         for phase in _passes(graph) if column in _IN_PASSES else ():
@@ -110,7 +115,14 @@ def _line(graph: Graph, by: By, name: str, source: str, place: str, row: dict[st
         values["bound"] = least.bound(by, name) if best else None
         if "seconds" in values:
             values["share_of_peak"] = best / taken if best and taken else None
-    return Line(values, place, frozenset(column for column in row if row[column].unknown))
+    if not _has_roles(graph):
+        values["parameters"] = None
+    return values
+
+
+def _has_roles(graph: Graph) -> bool:
+    """A file of format version 1 does not say which inputs are parameters."""
+    return graph.call is not None
 
 
 def _figure(column: str, amount: float, unknown: int) -> float | None:
@@ -125,18 +137,15 @@ def _passes(graph: Graph) -> list[Any]:
     return [phase for phase in _PASSES if phase in phases]
 
 
-def _ordered(by: By, paths: dict[str, Path], flops: dict[str, Entry]) -> list[str]:
-    if by == "primitive":
-        return sorted(paths, key=lambda name: (-flops.get(name, Entry(())).amount, name))
-    if by != "module":
-        return sorted(paths, key=paths.__getitem__)
-
+def _ordered(by: By, firsts: dict[str, Entry], flops: dict[str, Entry]) -> list[str]:
     def branch(name: str) -> tuple[bool, list[tuple[Path, str]]]:
-        parts = name.split("/")
-        ancestors = ("/".join(parts[: depth + 1]) for depth in range(len(parts)))
-        return name == NO_MODULE, [(paths.get(above, ()), above) for above in ancestors]
+        modules = firsts[name].modules
+        lineage = (module_path(modules[: depth + 1]) for depth in range(len(modules)))
+        return not modules, [(firsts[outer].path, outer) for outer in lineage]
 
-    return sorted(paths, key=branch)
+    if by == "primitive":
+        return sorted(firsts, key=lambda name: (-flops.get(name, Entry(())).amount, name))
+    return sorted(firsts, key=branch if by == "module" else lambda name: firsts[name].path)
 
 
 def _located(graph: Graph, by: By, name: str, path: Path) -> tuple[str, str]:
@@ -147,7 +156,7 @@ def _located(graph: Graph, by: By, name: str, path: Path) -> tuple[str, str]:
     modules: list[str] = []
     for region, scope in index.scopes_along(path) if by != "primitive" else ():
         modules += [scope.name] if scope.class_name else []
-        if name == ("/".join(modules) if by == "module" else scope.class_name or scope.name):
+        if name == (module_path(modules) if by == "module" else scope.class_name or scope.name):
             caller = index.statement(region[:-1]) if region else None
             if scope.group is None:
                 first = next(iter(call_stack(graph, path)[-1:]), None)

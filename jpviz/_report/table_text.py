@@ -58,11 +58,7 @@ def worded(graph: Graph, by: By) -> Table:
     """Row for row and cell for cell, the values of `lines_of`. Modules are indented as a tree."""
     lines = lines_of(graph, by)
     keys = list(lines[0].values)[1:] if lines else []
-    names = {line.values["name"] for line in lines} if by == "module" else set()
-    rows = tuple(
-        Row((_name(line.values["name"], names), *(_cell(line, key) for key in keys)), line.place)
-        for line in lines
-    )
+    rows = tuple(Row((_name(ln), *(_cell(ln, key) for key in keys)), ln.place) for ln in lines)
     columns = (by.capitalize(), *(_COLUMNS[key][0] for key in keys))
     return Table(f"{graph.name} by {by}", columns, rows)
 
@@ -86,9 +82,11 @@ def footnotes(graph: Graph, by: By) -> list[str]:
     return notes
 
 
-def _name(name: str, modules: set[str]) -> str:
-    cuts = [at for at, letter in enumerate(name) if letter == "/" and name[:at] in modules]
-    return "  " * len(cuts) + name[cuts[-1] + 1 :] if cuts else name
+def _name(line: Line) -> str:
+    if len(line.modules) < 2:
+        return line.values["name"]
+    *around, own = line.modules
+    return "  " * len(around) + own.removeprefix(f"{around[-1]}.")
 
 
 def _cell(line: Line, key: str) -> str:

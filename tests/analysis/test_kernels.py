@@ -1,0 +1,170 @@
+"""The cost of fused and hand-written kernels, against figures worked out by hand."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import pytest
+from jax import lax
+from jax._src.cudnn import fused_attention_stablehlo
+from jax.experimental import pallas as pl
+from jax.experimental.pallas import tpu as pltpu
+
+import jpviz
+from tests.analysis.shapes import bf16, f32, i32
+
+ATTENTION = 4 * 2 * 4 * 1024**2 * 64
+QKV = (bf16(2, 1024, 4, 64),) * 3
+BLOCKED = 2 * 512 * 256 * 512
+
+
+def summary(program):
+    return program._facts.overlay("flops").summary
+
+
+def flops_in(program, prefix):
+    return sum(row["flops"] for row in program.table("primitive") if row["name"].startswith(prefix))
+
+
+@pytest.fixture
+def cudnn(monkeypatch):
+    monkeypatch.setattr(fused_attention_stablehlo, "check_cudnn_version", lambda: 91000)
+    return functools.partial(jax.nn.dot_product_attention, implementation="cudnn")
+
+
+def test_cudnn_attention(cudnn):
+    program = jpviz.trace(cudnn)(*QKV)
+    assert program.flops == ATTENTION and summary(program) == "2.15 GFLOP"
+    grouped = jpviz.trace(cudnn)(QKV[0], *[bf16(2, 512, 1, 64)] * 2)
+    assert grouped.flops == ATTENTION // 2
+
+
+def test_masked_attention_is_an_upper_bound_and_its_gradient_has_five_products(cudnn):
+    def gradient(q, k, v):
+        return jax.vjp(functools.partial(cudnn, is_causal=True), q, k, v)[1](q)
+
+    program = jpviz.trace(gradient)(*QKV)
+    assert flops_in(program, "dot_product_attention_fwd") == ATTENTION
+    assert flops_in(program, "dot_product_attention_bwd") == ATTENTION * 5 // 2
+    assert summary(program).startswith("at most 7.52 GFLOP, an upper bound")
+    assert "upper bound" in str(program.table())
+
+
+def test_scaled_matmul():
+    values, scales = jnp.float8_e4m3fn, jnp.float8_e8m0fnu
+    shapes = [(256, 512, values), (128, 512, values), (256, 16, scales), (128, 16, scales)]
+    args = [jax.ShapeDtypeStruct((2, rows, width), dtype) for rows, width, dtype in shapes]
+    assert jpviz.trace(jax.nn.scaled_matmul)(*args).flops == 2 * 2 * 256 * 128 * 512
+
+
+def blocked(kernel, grid=(4, 4), **options):
+    call = pl.pallas_call(
+        kernel,
+        out_shape=f32(512, 512),
+        grid=grid,
+        in_specs=[
+            pl.BlockSpec((128, 256), lambda i, j: (i, 0)),
+            pl.BlockSpec((256, 128), lambda i, j: (0, j)),
+        ],
+        out_specs=pl.BlockSpec((128, 128), lambda i, j: (i, j)),
+        **options,
+    )
+    return call
+
+
+def traced(function):
+    return jpviz.trace(function)(f32(512, 256), f32(256, 512))
+
+
+def product(a, b, out):
+    out[...] = a[...] @ b[...]
+
+
+def test_a_kernels_own_estimate_comes_first():
+    estimate = pl.CostEstimate(flops=1000, transcendentals=0, bytes_accessed=77)
+    program = traced(blocked(product, cost_estimate=estimate))
+    assert program.flops == 1000 and "own estimate" in summary(program)
+    assert program.table()[0]["bytes"] == 77
+
+
+def test_else_it_is_grid_times_body_and_only_its_operands_move():
+    program = traced(blocked(product))
+    assert program.flops == BLOCKED
+    assert program.table()[0]["bytes"] == 4 * (2 * 512 * 256 + 512 * 512)
+
+
+def test_through_run_scoped():
+    def kernel(a, b, out):
+        def with_scratch(scratch):
+            product(a, b, scratch)
+            out[...] = scratch[...]
+
+        pl.run_scoped(with_scratch, pltpu.VMEM((128, 128), jnp.float32))
+
+    assert traced(blocked(kernel)).flops == BLOCKED
+
+
+def test_a_grid_set_at_run_time_is_unknown():
+    program = jpviz.trace(lambda n, a, b: blocked(product, (n, 4))(a, b))(
+        i32(), f32(512, 256), f32(256, 512)
+    )
+    assert program.totals["flops"] is None and summary(program).startswith("unknown")
+
+
+def looping(start, stop):
+    def kernel(a, b, out):
+        def step(_, total):
+            return total + a[...] @ b[...]
+
+        row = pl.program_id(0)
+        out[...] = lax.fori_loop(start(row), stop(row, a), step, jnp.zeros((128, 128)))
+
+    return blocked(kernel)
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "trips"),
+    [
+        (lambda row: 0, lambda row, a: row + 1, 4),
+        (lambda row: row, lambda row, a: 6, 6),
+        (lambda row: 1, lambda row, a: (128 * (row + 1)) // 64, 7),
+        (lambda row: 0, lambda row, a: jnp.minimum(a[0, 0].astype(int), pl.num_programs(1)), 4),
+    ],
+)
+def test_a_loop_counts_the_most_trips_of_any_grid_point(start, stop, trips):
+    program = traced(looping(start, stop))
+    assert program.flops == pytest.approx(trips * BLOCKED, rel=0.01)
+    assert summary(program).startswith("at most")
+
+
+def test_a_vmapped_kernel_keeps_its_bound():
+    batched = jax.vmap(looping(lambda row: 0, lambda row, a: row + 1))
+    program = jpviz.trace(batched)(f32(9, 512, 256), f32(9, 256, 512))
+    assert program.flops == pytest.approx(9 * 4 * BLOCKED, rel=0.01)
+
+
+def test_a_loop_with_no_bound_counts_once_and_says_so():
+    program = traced(looping(lambda row: 0, lambda row, a: a[0, 0].astype(int)))
+    assert program.flops == pytest.approx(BLOCKED, rel=0.01)
+    assert "one iteration" in summary(program) and "at most" not in summary(program)
+
+
+def test_skipped_blocks_make_an_upper_bound():
+    def kernel(a, b, out):
+        pl.when(pl.program_id(0) >= pl.program_id(1))(lambda: product(a, b, out))
+
+    program = traced(blocked(kernel))
+    assert flops_in(program, "dot_general") == BLOCKED and summary(program).startswith("at most")
+
+
+@pytest.mark.once
+def test_the_kernels_that_jax_ships():
+    from jax.experimental.pallas.ops.tpu.flash_attention import flash_attention
+    from jax.experimental.pallas.ops.tpu.megablox import gmm
+
+    experts = jpviz.trace(lambda *args: gmm(*args))(bf16(1024, 512), bf16(4, 512, 256), i32(4))
+    assert flops_in(experts, "pallas_call") == 2 * 1024 * 512 * 256
+    assert "at most" not in summary(experts)
+    causal = jpviz.trace(lambda *qkv: flash_attention(*qkv, causal=True))
+    program = causal(*[bf16(2, 4, 1024, 128)] * 3)
+    assert program.flops == pytest.approx(2 * ATTENTION, rel=0.01) and "at most" in summary(program)
