@@ -2,6 +2,8 @@
 
 import ast
 import graphlib
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,9 @@ LAYERS = [
     "__main__", "__init__",
 ]  # fmt: skip
 MAY_USE_JAX = set(LAYERS[LAYERS.index("_jax") :]) - {"_program", "_api", "__init__"}
+HELPERS = set(LAYERS[: LAYERS.index("_ir")])
+STANDARD_LIBRARY_ONLY = ("_ir", "_analysis", "_report", "_view")
+MODEL_LIBRARIES = re.compile(r"\b(flax|linen|nnx|equinox|eqx|haiku|keras)\b", re.IGNORECASE)
 
 
 def module_name(file):
@@ -57,10 +62,74 @@ def test_a_layer_imports_only_from_those_before_it():
 
 
 def test_no_modules_import_each_other():
-    needs = {module: set(our_modules(file)) for module, file in FILES.items()}
-    assert len(list(graphlib.TopologicalSorter(needs).static_order())) == len(FILES)
+    imports = {module: set(our_modules(file)) for module, file in FILES.items()}
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(FILES)
 
 
 def test_what_draws_a_program_never_imports_jax():
     users = {layer(module) for module, file in FILES.items() if "jax" in map(layer, imported(file))}
     assert "_jax" in users and users <= MAY_USE_JAX
+
+
+def test_the_numbers_and_the_views_need_only_the_standard_library():
+    outside = {
+        (module, layer(name))
+        for module, file in FILES.items()
+        if layer(module) in STANDARD_LIBRARY_ONLY
+        for name in imported(file)
+        if layer(name) not in {"jpviz", *sys.stdlib_module_names}
+    }
+    assert outside == set()
+
+
+def test_what_needs_jax_knows_only_the_graph():
+    strays = {
+        (module, other)
+        for module, file in FILES.items()
+        for other in our_modules(file)
+        if layer(module) == "_jax" and layer(other) not in {"_jax", "_ir", *HELPERS}
+    }
+    assert strays == set()
+
+
+def test_analyses_make_no_words():
+    wording = re.compile(r"jpviz\.(_format\.|_ir\.(overlay\.)?(Overlay|Finding|Note|Table|Row)$)")
+    strays = {
+        (module, name)
+        for module, file in FILES.items()
+        for name in imported(file)
+        if layer(module) == "_analysis" and wording.match(name)
+    }
+    assert strays == set()
+
+
+def code_words(file):
+    """A file's imports and strings, less its docstrings and what follows `raise`."""
+    tree = ast.parse(file.read_text(encoding="utf-8"))
+    skipped = (node for node in ast.walk(tree) if isinstance(node, ast.Expr | ast.Raise))
+    prose = {
+        id(inner)
+        for node in skipped
+        if isinstance(node, ast.Raise) or isinstance(node.value, ast.Constant)
+        for inner in ast.walk(node)
+    }
+    constants = (n for n in ast.walk(tree) if isinstance(n, ast.Constant) and id(n) not in prose)
+    return [*imported(file), *(node.value for node in constants if isinstance(node.value, str))]
+
+
+def test_one_file_touches_jaxs_private_names():
+    private = re.compile(r"\bjax(lib)?\._\w")
+    users = {module for module, file in FILES.items() if any(map(private.search, code_words(file)))}
+    assert users == {"_jax.compat"}
+
+
+def test_only_its_adapter_knows_a_model_library():
+    """Advice to the user, which is a sentence, may name one."""
+    strays = {
+        (module, words)
+        for module, file in FILES.items()
+        for words in code_words(file)
+        if not module.startswith("_jax.libraries.") and not words.rstrip().endswith(".")
+        if MODEL_LIBRARIES.search(words)
+    }
+    assert strays == set()

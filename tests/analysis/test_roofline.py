@@ -26,6 +26,10 @@ def cached(cache, row, at):
     return lax.dynamic_update_slice(cache, row, (at, 0))
 
 
+def looked_up(table, rows):
+    return jnp.take(table, rows, 0)
+
+
 def scanned(x, weights):
     return lax.scan(lambda h, w: (h @ w, None), x, weights)[0]
 
@@ -48,7 +52,7 @@ BY_HAND = {
     ),
     "chain": (8 * N**2 / BANDWIDTH, "memory", lambda x: jax.nn.relu(x * x + 1) - x, f32(N, N)),
     "reduction": (4 * N**2 / BANDWIDTH, "memory", lambda x: jnp.exp(x).sum(), f32(N, N)),
-    "lookup": (2 * 64 * 4 * N / BANDWIDTH, "memory", lambda e, i: jnp.take(e, i, 0), f32(N, N), i32(64)),
+    "lookup": (2 * 64 * 4 * N / BANDWIDTH, "memory", looked_up, f32(N, N), i32(64)),
     "in_place": (2 * 4 * N / BANDWIDTH, "memory", cached, f32(N, N), f32(1, N), i32()),
     "scan": (5 * 2 * N**3 / 990e12, "compute", scanned, bf16(N, N), bf16(5, N, N)),
 }  # fmt: skip
@@ -99,7 +103,7 @@ def test_the_picture_shows_it_unasked(layered):
 def test_the_plot_has_each_line_on_the_roof(layered):
     (plot,) = layered._facts.answer.plots
     roof, lines = plot.curves
-    assert roof.points[1][:2] == (pytest.approx(990e12 / BANDWIDTH), 990e12)
+    assert roof.points[1][:2] == pytest.approx((990e12 / BANDWIDTH, 990e12))
     assert len(lines.points) == 2
     for point in lines.points:
         assert point.y == pytest.approx(min(990e12, point.x * BANDWIDTH))

@@ -263,7 +263,7 @@ def test_pandas_takes_it_as_it_is(plain):
 
 @pytest.mark.once
 def test_a_wrong_grouping_is_refused(plain):
-    with pytest.raises(ValueError, match="by must be one of 'module', .*, not 'layer'"):
+    with pytest.raises(ValueError, match=r"by must be one of 'module', .*, not 'layer'"):
         plain.table(by="layer")
 
 

@@ -1,4 +1,4 @@
-"""Version 1 of the format is a promise: what it wrote opens for ever, and means the same."""
+"""The format is a promise: what any version wrote opens for ever, and means the same."""
 
 import json
 import math
@@ -10,53 +10,47 @@ import pytest
 import jpviz
 from jpviz import _ir
 from jpviz._ir.store import dumps
-from tests.store.samples import VERSION_1, document, loaded
+from tests.store.samples import FILES, VERSION_1, document, loaded
 
 pytestmark = pytest.mark.once
 
-FIELDS = {
-    "Graph": "name bodies inputs outputs statics frames sources mesh xla_memory overlays findings "
-    "structures",
-    "Body": "name origin values inputs consts outputs ops groups size",
-    "Type": "dtype shape itemsize weak kind sharding",
-    "Value": "type name literal",
-    "Op": "primitive operands results params frame phase effects form regions",
-    "Region": "body title inputs outputs written",
-    "Port": "role slot note",
-    "Group": "name kind start stop parent class_name library phase frame",
-    "Frame": "file line function caller library callee",
-    "Leaf": "keys held",
-    "Overlay": "name title summary method unit combine amounts partial per_trip categories notes "
-    "reveal quiet tables series unplaced",
-    "Note": "text badge mark",
-    "Table": "title columns rows",
-    "Row": "cells place",
-    "Finding": "kind message source remedy place",
+VERSION_1_ANSWERS = {
+    "trace": (5800, ""),
+    "run": (1771, "first NaN from log at make_files.py:24"),
+    "profile": (5800, "198 µs in kernels, all placed; run 201 µs"),
+    "diff": (887, "4 operations added, 4 changed; FLOPs 1.77 k → 887"),
+    "compiled": (5800, "each device sends 836 B over data; XLA adds 3 all-reduces"),
 }
-ARRAYS = ("Value", "Op", "Port", "Group", "Frame")
+"""The FLOPs and the answer that jpviz 1.0 gave for each of its files."""
 
 
-@pytest.mark.parametrize("record", FIELDS)
-def test_fields_are_those_of_version_1_and_are_documented(record):
-    """The format follows the model. If this fails, raise the version, and keep reading this one."""
-    fields, pinned = list(getattr(_ir, record)._fields), FIELDS[record].split()
-    assert fields == pinned if record in ARRAYS else set(fields) == set(pinned)
-    manual = (VERSION_1.parents[2] / "docs/files.md").read_text().splitlines()
-    (row,) = [line for line in manual if line.startswith(f"| {record} ")]
-    assert [name for name in fields if f"`{name}`" not in row] == []
+@pytest.mark.parametrize("kind", VERSION_1_ANSWERS)
+def test_each_kind_of_version_1_opens_whole(tmp_path, kind):
+    path = FILES[f"version1/{kind}"]
+    program, saved = jpviz.load(path), document(path=path)["program"]
+    flops, answer = VERSION_1_ANSWERS[kind]
+    assert program.flops == flops and answer in " ".join(str(program).split())
+    program.save(tmp_path / "whole.txt")
+    text = "".join((tmp_path / "whole.txt").read_text().split())
+    for overlay in saved.get("overlays", ()):
+        assert program._facts.answer.amounts == overlay.get("amounts", {})
+        assert all(
+            "".join(table["title"].split()) in text for table in overlay["tables"] if table["rows"]
+        )
+    found = [(finding.kind, finding.message) for finding in program.findings]
+    assert found == [(finding["kind"], finding["message"]) for finding in saved.get("findings", ())]
+    assert loaded(tmp_path, dumps(program._graph)) == program
 
 
-def test_the_fixture_uses_every_field():
-    def used(data):
-        members = data.values() if isinstance(data, dict) else data
-        for name, member in zip(getattr(data, "_fields", ()), members):
-            if member not in ((), data._field_defaults.get(name, ())):
-                yield type(data).__name__, name
-        for member in members:
-            yield from used(member) if isinstance(member, tuple | dict) else ()
-
-    fields = {(record, name) for record, names in FIELDS.items() for name in names.split()}
-    assert set(used(jpviz.load(VERSION_1)._graph)) == fields
+def test_the_numbers_in_version_1_reach_the_table_and_the_totals():
+    profile, compiled = (jpviz.load(FILES[f"version1/{kind}"]) for kind in ("profile", "compiled"))
+    assert profile.totals["seconds"] == pytest.approx(198e-6, abs=5e-7)
+    assert compiled.totals["communication_bytes"] == 836
+    assert compiled.totals["xla_bytes"] == 900 + 848 + 1200
+    for program, key in ((profile, "seconds"), (compiled, "communication_bytes")):
+        amounts = [row[key] for row in program.table(by="line")]
+        assert min(amounts) >= 0 and sum(amounts) == pytest.approx(program.totals[key])
+    assert profile.totals["parameters"] is None
 
 
 def test_version_1_means_what_it_meant():
@@ -85,9 +79,18 @@ def test_version_1_means_what_it_meant():
     assert graph.sources["fixture_model.py"][12].strip() == "return left, jnp.log(left)"
 
 
-def test_today_writes_what_version_1_wrote():
-    written = json.loads(dumps(jpviz.load(VERSION_1)._graph))
-    assert written == {**document(checksum=True), "jpviz": jpviz.__version__}
+def test_a_row_is_read_by_its_layout(tmp_path):
+    program = jpviz.load(VERSION_1)
+    saved = json.loads(dumps(program._graph))
+    del saved["checksum"]
+    saved["layouts"]["value"] = ["type", "literal", "name"]
+    for body in saved["program"]["bodies"]:
+        padded = ([*row, *["", None][len(row) - 1 :]] for row in body["values"])
+        body["values"] = [[type_, literal, name] for type_, name, literal in padded]
+    assert loaded(tmp_path, saved) == program
+    saved["layouts"]["value"][1] = "colour"
+    with pytest.raises(ValueError, match=r"layouts\.value does not list the fields"):
+        loaded(tmp_path, saved)
 
 
 def test_every_view_and_derived_answer_works_without_jax(tmp_path):

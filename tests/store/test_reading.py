@@ -2,17 +2,18 @@
 
 import gzip
 import json
+import os
 import random
 
 import pytest
 
 import jpviz
-from jpviz._output.files import WRITERS
-from jpviz._view.options import checked
-from tests.store.samples import VERSION_1, document, loaded, spoil
+from tests.store.samples import FILES, VERSION_1, document, loaded, spoil
 
 pytestmark = pytest.mark.once
 
+SEEDS = int(os.environ.get("JPVIZ_MUTATIONS", 14))
+RECORDS = ("overlays", "call", "compiled", "run", "profile", "comparison", "device")
 TEXT = VERSION_1.read_text()
 INDENTED = json.dumps(document(checksum=True), indent=2, ensure_ascii=False)
 
@@ -48,7 +49,7 @@ def test_a_resaved_file_opens(tmp_path, content):
         ("[" * 200_000, "too deep a nesting"),
         (TEXT + TEXT, "is not valid JSON at line 2, column 1"),
         (TEXT.replace('"types":', '"types"'), "is not valid JSON at line 1"),
-        ({"format": "jpviz", "version": 2}, "version 2, from a newer jpviz.*Upgrade jpviz"),
+        ({"format": "jpviz", "version": 3}, "version 3, from a newer jpviz.*Upgrade jpviz"),
         ({"format": "jpviz", "version": "1"}, "version should be a positive whole number"),
         ({"format": "jpviz", "version": 1}, "is damaged: types is missing"),
         (TEXT.replace('"dot_general"', '"slice"'), 'has changed since.*delete its "checksum"'),
@@ -105,24 +106,23 @@ def test_any_change_to_the_content_is_noticed(tmp_path):
                 loaded(tmp_path, damaged)
 
 
-def test_an_edited_structure_is_refused_or_works_in_every_view(tmp_path):
-    """What a primitive's parameters mean is JAX's affair: only the checksum guards those."""
-
-    def equations(program):
-        return [(op.primitive, op.params) for body in program._graph.bodies for op in body.ops]
-
-    opened, original = 0, equations(jpviz.load(VERSION_1))
-    for seed in range(80):
-        edited = document()
-        spoil(edited["program"], random.Random(seed))
+@pytest.mark.parametrize("name", ["every field", *FILES])
+def test_an_edited_file_is_refused_or_can_be_drawn_printed_and_saved(tmp_path, name):
+    opened = 0
+    for seed in range(SEEDS):
+        edited, draw = document(path=FILES.get(name, VERSION_1)), random.Random(f"{name}{seed}")
+        parts = [edited["types"], edited["params"], edited["program"], edited["program"]]
+        records = [edited["program"][key] for key in RECORDS if edited["program"].get(key)]
+        spoil(draw.choice(parts + records * 3), draw)
         try:
             program = loaded(tmp_path, edited)
-        except ValueError:
-            continue
-        if equations(program) != original:
+        except ValueError as error:
+            assert "is damaged" in str(error)
             continue
         opened += 1
-        for suffix in (".txt", ".mmd"):
-            assert WRITERS[suffix](program._facts, checked(collapse_primitives=False))
-        program._facts.overlays()
-    assert 8 < opened < 72
+        assert str(program) and str(program.table(by="line")) and program.totals
+        assert program.draw(False, max_nodes=None).to_string()
+        for suffix in ("mmd", "json"):
+            program.save(tmp_path / f"again.{suffix}", source=False)
+        assert repr(jpviz.load(tmp_path / "again.json"))
+    assert 0 < opened < SEEDS

@@ -67,7 +67,7 @@ def test_what_was_measured_comes_back_and_so_does_a_diff_of_it(tmp_path, case, m
     program = jpviz.diff(jpviz.load(VERSION_1), measure(function)(*args))
     again = loaded(tmp_path, dumps(program._graph))
     assert again == program and str(again) == str(program)
-    assert [overlay.name for overlay in again._graph.overlays] == [name, "diff"]
+    assert [overlay.name for overlay in again._facts.answers][-2:] == [name, "diff"]
     assert not holds_a_path(dumps(program._graph))
 
 
@@ -107,12 +107,60 @@ def test_source_can_be_left_out_and_paths_always_are(tmp_path, secretive, suffix
     assert "confidential" in bare and "NaN" in bare
 
 
+PRIVATE = "/home/someone/private"
+
+
+def printing(x):
+    jax.debug.print("read " + PRIVATE + "/data.npy: {}", x)
+    with jax.named_scope(PRIVATE):
+        return jnp.sin(x) + 1
+
+
+def failing(x):
+    doubled = x * 2  # a trade secret
+    raise OSError(f"no {PRIVATE}/data.npy for {doubled.shape}")  # a trade secret
+
+
+def with_flag(flag):
+    return jpviz.trace(lambda x, flag: x * 2)(1.0, flag)
+
+
+def edited_secret(x):
+    return jnp.log(x - 3)  # a trade secret
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: with_flag(f"--data={PRIVATE}/data.npy"),
+        lambda: with_flag(r"C:\Users\someone\private\data.npy"),
+        lambda: with_flag(f"file://{PRIVATE} files/data.npy"),
+        lambda: with_flag("/home/someone"),
+        lambda: jpviz.trace(lambda files: files)({f"{PRIVATE}/{n}/data.npy": 1.0 for n in "ab"}),
+        lambda: jpviz.trace(printing)(1.0),
+        lambda: jpviz.trace(failing, errors="show")(1.0),
+        lambda: jpviz.diff(with_flag(f"{PRIVATE}/a.npy"), with_flag(f"{PRIVATE}/b.npy")),
+        lambda: jpviz.diff(jpviz.trace(edited_secret)(1.0), jpviz.trace(printing)(1.0)),
+    ],
+    ids=["static", "windows", "url", "home", "keys", "print", "error", "diff", "edit"],
+)
+def test_without_source_no_record_keeps_a_path_or_a_line(tmp_path, make):
+    program = make()
+    assert re.search("someone|secret", saved_text(program, tmp_path / "whole.json"))
+    for suffix in ("json", "html", "txt"):
+        bare = saved_text(program, tmp_path / f"bare.{suffix}", source=False)
+        assert not re.search(r"someone|secret|log\(x - 3|doubled = x", bare)
+    names = [leaf.name for leaf in jpviz.load(tmp_path / "bare.json")._graph.inputs]
+    assert len(set(names)) == len(names)
+
+
 @pytest.mark.once
 def test_without_source_the_answers_and_the_program_stay(tmp_path, secretive):
     secretive.save(tmp_path / "bare.json", source=False)
     bare = jpviz.load(tmp_path / "bare.json")
-    assert bare.findings == secretive.findings
-    assert bare._graph.overlays[0].tables == secretive._graph.overlays[0].tables
+    assert [f.source for f in bare.findings] == [f.source for f in secretive.findings]
+    assert bare._facts.answer.summary == secretive._facts.answer.summary
     assert bare._graph.bodies == secretive._graph.bodies
     assert secretive._graph.sources and not bare._graph.sources
 
