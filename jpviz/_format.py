@@ -5,6 +5,17 @@ import re
 _CONTROL = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+FOLDERS = re.compile(
+    r"""
+    (?: (?: (?<![\w.~)\]}>/\\…*]) | (?<=://) | (?<=\\[nt]) | (?<=-[A-Z]) ) /(?=[\w.~$@])
+      | (?<![A-Za-z0-9]) [A-Za-z]: (?:\\+|/(?!/))
+      | (?<![\w\\]) \\{2,4} [\w.$-]{2,} \\+ )
+    (?: (?:home|Users) [\\/]+ [^\\/\s'"]+ (?![^\n'"]*[\\/])    # A user's name is not a file's.
+      | (?: [^\\/\n'"]* [^\\/\s'"] [\\/]+ )* )
+    """,
+    re.VERBOSE,
+)
+"""The folders of an absolute path, POSIX or Windows, wherever it starts in a text."""
 
 
 def printable(text: str) -> str:

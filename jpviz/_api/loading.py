@@ -24,14 +24,16 @@ def _rehearse(graph: Graph) -> None:
     from jpviz._output.files import WRITERS
     from jpviz._report.table import GROUPINGS, totals_of
     from jpviz._view.options import checked
+    from jpviz._view.pictures import diagram_of
 
     program = Program(graph)
     facts = program._facts
-    colourings = [checked(color_by=overlay.name) for overlay in facts.overlays()]
-    for options in (checked(), checked(collapse_primitives=False), *colourings):
-        for suffix in (".dot", ".txt"):
-            WRITERS[suffix](facts, options)
-    WRITERS[".html"](facts, checked())
+    for overlay in facts.overlays():
+        WRITERS[".txt"](facts, checked(color_by=overlay.name))
+        diagram_of(facts, checked(color_by=overlay.name))
+    diagram_of(facts, checked(collapse_primitives=False))
+    for suffix in (".txt", ".dot", ".html"):
+        WRITERS[suffix](facts, checked())
     for by in GROUPINGS:
         program.table(by)
     totals_of(graph)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from jpviz._format import FOLDERS
 from jpviz._ir import Finding, Frame, Graph, Overlay
 from jpviz._ir.call import Failure
 from jpviz._ir.comparison import Change
@@ -20,16 +21,6 @@ _SOURCE_FIELDS: dict[type, dict[str, Any]] = {
 _PROSE = (Overlay, Finding, Failure)
 """The records whose sentences may quote a line, whole or cut short, at the end of one of theirs."""
 
-_FOLDER = re.compile(
-    r"""
-    (?: (?: (?<![\w.~)\]}>/\\…*]) | (?<=://) | (?<=\\[nt]) | (?<=-[A-Z]) ) /(?=[\w.~$@])
-      | (?<![A-Za-z0-9]) [A-Za-z]: (?:\\+|/(?!/))
-      | (?<![\w\\]) \\{2,4} [\w.$-]{2,} \\+ )
-    (?: (?:home|Users) [\\/]+ [^\\/\s'"]+ (?![^\n'"]*[\\/])    # A user's name is not a file's.
-      | (?: [^\\/\n'"]* [^\\/\s'"] [\\/]+ )* )
-    """,
-    re.VERBOSE,
-)
 _WORD_START = re.compile(r"(?<!\S)\S")
 _ONLY_A_NAME = re.compile(r"[\w.]*")
 _LISTING = re.compile(r"^[→ ] \d+ .*\n?", re.MULTILINE)
@@ -48,7 +39,7 @@ def without_source(graph: Graph) -> Graph:
     def cleaned(data: Any, is_prose: bool) -> Any:
         if isinstance(data, str):
             text = unquoted(data) if is_prose else data
-            return _FOLDER.sub(hidden, text) if "/" in text or "\\" in text else text
+            return FOLDERS.sub(hidden, text) if "/" in text or "\\" in text else text
         if isinstance(data, Mapping):
             return {cleaned(key, False): cleaned(member, is_prose) for key, member in data.items()}
         if not isinstance(data, tuple) or not data:

@@ -12,7 +12,7 @@ from tests.store.samples import FILES, VERSION_1, document, loaded, spoil
 
 pytestmark = pytest.mark.once
 
-SEEDS = int(os.environ.get("JPVIZ_MUTATIONS", 14))
+SEEDS = int(os.environ.get("JPVIZ_MUTATIONS", 44))
 RECORDS = ("overlays", "call", "compiled", "run", "profile", "comparison", "device")
 TEXT = VERSION_1.read_text()
 INDENTED = json.dumps(document(checksum=True), indent=2, ensure_ascii=False)
@@ -106,11 +106,10 @@ def test_any_change_to_the_content_is_noticed(tmp_path):
                 loaded(tmp_path, damaged)
 
 
-@pytest.mark.parametrize("name", ["every field", *FILES])
-def test_an_edited_file_is_refused_or_can_be_drawn_printed_and_saved(tmp_path, name):
-    opened = 0
+def test_an_edited_file_is_refused_or_can_be_drawn_printed_and_saved(tmp_path):
+    opened, paths = 0, [VERSION_1, *FILES.values()]
     for seed in range(SEEDS):
-        edited, draw = document(path=FILES.get(name, VERSION_1)), random.Random(f"{name}{seed}")
+        edited, draw = document(path=paths[seed % len(paths)]), random.Random(seed)
         parts = [edited["types"], edited["params"], edited["program"], edited["program"]]
         records = [edited["program"][key] for key in RECORDS if edited["program"].get(key)]
         spoil(draw.choice(parts + records * 3), draw)
@@ -125,4 +124,4 @@ def test_an_edited_file_is_refused_or_can_be_drawn_printed_and_saved(tmp_path, n
         for suffix in ("mmd", "json"):
             program.save(tmp_path / f"again.{suffix}", source=False)
         assert repr(jpviz.load(tmp_path / "again.json"))
-    assert 0 < opened < SEEDS
+    assert 0.1 * SEEDS < opened < 0.9 * SEEDS

@@ -37,14 +37,14 @@ def check(graph: Graph) -> None:
         for at, leaf in enumerate(graph.inputs):
             _require(_is_index(leaf.same_as, at), "has an input that is the same as a later one")
         _require(all(size > 0 for _, size in graph.mesh), "has a mesh axis with no device")
-        called = {r.body for body in graph.bodies for op in body.ops for r in op.regions}
-        _require(called >= set(range(len(graph.bodies) - 1)), "has a body that nothing calls")
         for at, frame in enumerate(graph.frames):
             if not _is_index(frame.caller, at):
                 raise Damage("has a caller that does not come before it", f".frames[{at}]")
         for at in range(len(graph.bodies)):
             with _inside(f"bodies[{at}]"):
                 _check_body(graph, at)
+        called = {r.body for body in graph.bodies for op in body.ops for r in op.regions}
+        _require(called >= set(range(len(graph.bodies) - 1)), "has a body that nothing calls")
         for name in graph._fields:
             if name not in _STRUCTURE and isinstance(getattr(graph, name), tuple):
                 with _inside(name):
