@@ -18,7 +18,7 @@ import numpy as np
 
 from jpviz._cli.errors import Mistake
 from jpviz._cli.modules import PLACE, imported
-from jpviz._cli.options import tracer_for
+from jpviz._cli.options import needs_values, tracer_for, verb_of
 from jpviz._cli.shapes import Shapes, filled
 from jpviz._program import Program
 from jpviz._progress import progress
@@ -30,9 +30,13 @@ _ALWAYS_THERE = {"jax": jax, "jnp": jax.numpy, "np": np}
 _FILLED = "jpviz: shapes are filled with random floats in [0, 1), and with zeros for integers"
 
 
-def traced(target: str, words: Sequence[str], given: argparse.Namespace) -> Program:
+def traced(
+    target: str, argument_lists: Sequence[Sequence[str]], given: argparse.Namespace
+) -> list[Program]:
+    """A program for each list of arguments. They share one import, and so one function."""
     place = PLACE.fullmatch(target)
-    work = "running" if given.run else "profiling" if given.profile else "tracing"
+    work = {"run": "running", "profile": "profiling", "trace": "tracing"}[verb_of(given)]
+    programs = []
     # What the user's code prints is no part of the command's output.
     with contextlib.ExitStack() as stack, contextlib.redirect_stdout(sys.stderr):
         with progress("importing"):
@@ -40,16 +44,18 @@ def traced(target: str, words: Sequence[str], given: argparse.Namespace) -> Prog
         if not place or not place["expression"]:
             choices = ", ".join(_functions_in(module)) or "it defines none"
             raise Mistake(f"name a function, as in {target.rstrip(':')}:NAME ({choices})")
+        reader = _Reader(module, stack)
         with progress("making the arguments"):
-            reader = _Reader(module, stack)
-            function, args = reader.target(place["expression"])
-            kwargs: dict[str, Any] = {}
+            function, first = reader.target(place["expression"])
+            named: dict[str, Any] = {}
             if given.args:
-                args, kwargs = _as_call(function, reader.built(given.args))
-            args, kwargs = reader.arguments(args, kwargs, words)
-        _check_call(function, args, kwargs, place["expression"], words)
-        with progress(work), _with_advice_on(words, module):
-            return program_of(function, args, kwargs, given)
+                first, named = _as_call(function, reader.built(given.args))
+            calls = [reader.arguments(first, named, words) for words in argument_lists]
+        for words, (args, kwargs) in zip(argument_lists, calls):
+            _check_call(function, args, kwargs, place["expression"], words)
+            with progress(work), _with_advice_on(words, module):
+                programs.append(program_of(function, args, kwargs, given))
+    return programs
 
 
 @contextlib.contextmanager
@@ -71,7 +77,7 @@ def program_of(
     function: Any, args: Sequence[Any], kwargs: dict[str, Any], given: argparse.Namespace
 ) -> Program:
     tracer = tracer_for(function, given)
-    if given.run or given.profile:
+    if needs_values(given):
         (args, kwargs), count = filled((args, kwargs))
         if count:
             print(_FILLED, file=sys.stderr)

@@ -1,4 +1,4 @@
-"""`jpviz`, `jpviz check` and `jpviz diff`."""
+"""`jpviz`, and its commands `check`, `diff` and `table`."""
 
 import argparse
 import io
@@ -12,18 +12,24 @@ from typing import Any
 
 import jpviz
 from jpviz import _api
-from jpviz._analysis.findings import KINDS
-from jpviz._cli import manual
+from jpviz._cli import manual, watching
 from jpviz._cli.errors import Mistake, one_line, with_options
 from jpviz._cli.modules import PLACE
-from jpviz._cli.options import Parser, add_picture, add_tracing, picture_options
+from jpviz._cli.options import (
+    TRACING_OPTIONS,
+    Parser,
+    add_picture,
+    add_tracing,
+    check_folder,
+    picture_options,
+)
+from jpviz._files import write_whole
 from jpviz._format import printable
 from jpviz._program import Program
+from jpviz._report.table import GROUPINGS
 from jpviz._view.options import checked, suggestion
 
 FOUND, FAILED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
-_KINDS = (*KINDS, "resharding")
-_KINDS_FROM_RUN = ("nan", "inf")
 _NEGATIVE = re.compile(r"-([\d.]+[eE][-+]?\d+|\d+\.|j?np\.\w+)")
 
 
@@ -32,13 +38,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     if words[0] == "help":
         words = [*words[1:2], "--help"]
+    if words[0] == "watch":
+        return _watch(words[1:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a character.
     if words[0] == "timing":
         from jpviz.timing._command import main as timing
 
         return timing(words[1:])
-    name = words.pop(0) if words[0] in ("check", "diff") else ""
+    name = words.pop(0) if words[0] in ("check", "diff", "table") else ""
     # argparse would take `-1e-3` for an option, but not with a space before it.
     words = [f" {word}" if _NEGATIVE.fullmatch(word) else word for word in words]
     parser = _parser(name)
@@ -47,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             given = parser.parse_intermixed_args(words)
         except SystemExit:  # It has printed the help or the version.
             return 0
-        status = {"": _draw, "check": _check, "diff": _diff}[name](given)
+        status = {"": _draw, "check": _check, "diff": _diff, "table": _table}[name](given)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
@@ -63,6 +71,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAILED
 
 
+def _watch(words: Sequence[str]) -> int:
+    try:
+        given = watching.parsed(words)
+    except SystemExit:  # It has printed the help.
+        return 0
+    except ValueError as error:
+        print(f"jpviz: {one_line(error)}", file=sys.stderr)
+        return FAILED
+    return watching.run_script(given)
+
+
 def _parser(name: str) -> Parser:
     parser = Parser(f"jpviz {name}".strip(), *manual.PAGES[name])
     parser.add_argument("target", metavar="PROGRAM", help=argparse.SUPPRESS)
@@ -74,21 +93,32 @@ def _parser(name: str) -> Parser:
         parser.add_argument(
             "--ignore", action="append", default=[], metavar="KIND", help="let this kind pass"
         )
+    elif name == "table":
+        parser.add_argument(
+            "--by", choices=GROUPINGS, default="module", help="what a row is (module)"
+        )
+        parser.add_argument("-o", "--output", metavar="FILE", help="write .csv; - prints CSV")
     else:
         add_picture(parser)
         parser.add_argument("--show", action="store_true", help="open the viewer in a browser")
+    if name == "diff":
+        parser.add_argument(
+            "--tolerance", type=float, metavar="X", help="with --run: how far values may differ"
+        )
     add_tracing(parser)
     parser.add_argument("--traceback", action="store_true", help="show an error in full")
     parser.add_argument("--version", action="version", version=f"jpviz {jpviz.__version__}")
     return parser
 
 
-def _program(target: str, words: Sequence[str], given: argparse.Namespace) -> Program:
+def _programs(
+    target: str, argument_lists: Sequence[Sequence[str]], given: argparse.Namespace
+) -> list[Program]:
     if _is_saved(target):
-        return _api.load(target)
+        return [_api.load(target)] * len(argument_lists)
     from jpviz._cli.calls import traced  # Only this needs JAX.
 
-    return traced(target, words, given)
+    return traced(target, argument_lists, given)
 
 
 def _is_saved(target: str) -> bool:
@@ -101,11 +131,11 @@ def _is_program(word: str) -> bool:
 
 def _only_program(given: argparse.Namespace) -> Program:
     _check_traced([given.target], given.words, given)
-    return _program(given.target, given.words, given)
+    return _programs(given.target, [given.words], given)[0]
 
 
 def _check_traced(targets: Sequence[str], words: Sequence[str], given: argparse.Namespace) -> None:
-    tracing = ("args", "run", "profile", "compiled", "runs", "static_argnums", "static_argnames")
+    tracing = ("args", *TRACING_OPTIONS)
     unused = [*words, *(f"--{name.replace('_', '-')}" for name in tracing if getattr(given, name))]
     if unused and all(map(_is_saved, targets)):
         raise Mistake(f"{targets[0]} is traced already, so {unused[0]} does not apply to it")
@@ -114,7 +144,11 @@ def _check_traced(targets: Sequence[str], words: Sequence[str], given: argparse.
 def _draw(given: argparse.Namespace) -> int:
     if given.target.isidentifier() and given.words and _is_program(given.words[0]):
         is_option = given.target in ("run", "profile", "show")
-        advice = f"use --{given.target}" if is_option else "there are check, diff and timing"
+        advice = (
+            f"use --{given.target}"
+            if is_option
+            else "there are check, diff, table, watch and timing"
+        )
         raise Mistake(f"there is no command {given.target!r}; {advice} (see jpviz --help)")
     options = picture_options(given)
     return _present(_only_program(given), options, given)
@@ -134,16 +168,37 @@ def _diff(given: argparse.Namespace) -> int:
     if len(sides) < 2 or not all(sides):
         raise Mistake("diff compares two programs (see jpviz diff --help)")
     _check_traced([side[0] for side in sides], sides[0][1:] + sides[1][1:], given)
-    before, after = (_program(side[0], side[1:], given) for side in sides)
+    (old, *old_words), (new, *new_words) = sides
+    if old == new:
+        before, after = _programs(old, [old_words, new_words], given)
+    else:
+        (before,), (after,) = _programs(old, [old_words], given), _programs(new, [new_words], given)
     return _present(_api.diff(before, after), options, given)
+
+
+def _table(given: argparse.Namespace) -> int:
+    from jpviz._output.table import to_csv
+
+    if given.output not in (None, "-"):
+        if not given.output.lower().endswith(".csv"):
+            raise Mistake(f"cannot tell the format of {given.output}: end its name with .csv")
+        check_folder(given.output)
+    rows = _only_program(given).table(by=given.by)
+    if given.output is None:
+        print(rows)
+    elif given.output == "-":
+        print(to_csv(rows), end="")
+    else:
+        write_whole(given.output, to_csv(rows))
+    return 0
 
 
 def _check(given: argparse.Namespace) -> int:
     from jpviz._output.text import finding_lines, standard_output
 
     ignored = {kind for kinds in given.ignore for kind in kinds.split(",")}
-    for kind in sorted(ignored - {*_KINDS, *_KINDS_FROM_RUN}):
-        near = suggestion(kind, _KINDS + _KINDS_FROM_RUN)
+    for kind in sorted(ignored - set(manual.KINDS)):
+        near = suggestion(kind, manual.KINDS)
         raise Mistake(f"--ignore {kind!r} is not a kind of finding; {near}")
     program = _only_program(given)
     findings = [finding for finding in program.findings if finding.kind not in ignored]

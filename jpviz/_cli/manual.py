@@ -1,6 +1,11 @@
 """The text of --help: for each command, its usage, description and closing words."""
 
+import textwrap
+
 from jpviz._analysis import findings
+from jpviz._report import registry
+
+KINDS = sorted({*findings.KINDS, *registry.KINDS, "resharding", "nan", "inf"})
 
 _DRAW = """\
 See what JAX made of your code. With no -o, print an outline.
@@ -28,6 +33,8 @@ examples:
 other commands, each with its own --help:
   jpviz check    fail if the program has a probable mistake
   jpviz diff     what changed between two programs
+  jpviz table    parameters, FLOPs and bytes by module, function or line
+  jpviz watch    run a script, and say why JAX recompiled
   jpviz timing   plot, list and merge timing CSVs"""
 
 _CHECK = """\
@@ -36,9 +43,31 @@ there is none, 1 if there is any, and 2 if the check itself failed.
 
 PROGRAM and ARGUMENT are as in jpviz --help."""
 
-_KINDS = f"""\
-kinds: {", ".join(findings.KINDS)};
-nan and inf with --run; resharding with --compiled"""
+_KINDS = textwrap.fill(
+    f"kinds: {', '.join(KINDS)}. Those that depend on values need --run; resharding needs "
+    "--compiled, and too_big --device.",
+    width=80,
+)
+
+_TABLE = """\
+Print the parameters, FLOPs and bytes of each module, function, line or primitive.
+
+PROGRAM and ARGUMENT are as in jpviz --help."""
+
+_TABLE_EXAMPLES = """\
+examples:
+  jpviz table model.py:loss --args example_batch
+  jpviz table model.py:loss --args example_batch --profile --by line -o lines.csv"""
+
+_WATCH = """\
+Run a script as python does, then list what JAX traced and compiled, and why it
+compiled anything again. The list goes to standard error, even if the script fails;
+its output and exit status are its own. Options go before SCRIPT."""
+
+_WATCH_EXAMPLES = """\
+examples:
+  jpviz watch train.py --epochs 2
+  jpviz watch -o compiles.html -m project.train"""
 
 _DIFF = """\
 Show what was added, removed and changed between two programs.
@@ -55,6 +84,8 @@ examples:
 PAGES = {
     "": ("jpviz PROGRAM [ARGUMENT ...] [options]", _DRAW, _EXAMPLES),
     "check": ("jpviz check PROGRAM [ARGUMENT ...] [options]", _CHECK, _KINDS),
+    "table": ("jpviz table PROGRAM [ARGUMENT ...] [options]", _TABLE, _TABLE_EXAMPLES),
+    "watch": ("jpviz watch [options] SCRIPT [ARGUMENT ...]", _WATCH, _WATCH_EXAMPLES),
     "diff": (
         "jpviz diff BEFORE AFTER [ARGUMENT ...] [options]\n"
         "       jpviz diff BEFORE [ARGUMENT ...] vs [AFTER] [ARGUMENT ...] [options]",

@@ -7,7 +7,7 @@ import hashlib
 import types
 import uuid
 import weakref
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -47,18 +47,29 @@ def cache_key(
     `untraced` has the paths of the Python numbers and bools that cannot be traced.
     """
     is_jitted = isinstance(function, jax.stages.Wrapped)
-    reader = _TreeReader(is_jitted, frozenset(untraced))
+    inner = getattr(function, "__wrapped__", None) if is_jitted else function
+    return _key(inner, arguments, _TreeReader(is_jitted, frozenset(untraced).__contains__))
+
+
+def jitted_cache_key(
+    function: Any, arguments: Iterable[Argument], static_numbers: bool
+) -> tuple[KeyPart, ...]:
+    """The key of a call that is being made, given the function inside the `jit`."""
+    return _key(function, arguments, _TreeReader(True, lambda _: static_numbers))
+
+
+def _key(
+    function: Any, arguments: Iterable[Argument], reader: "_TreeReader"
+) -> tuple[KeyPart, ...]:
+    parts: list[KeyPart] = []
     try:
-        parts = [
-            *_function_parts(getattr(function, "__wrapped__", None) if is_jitted else function)
-        ]
         for name, value, static, by_keyword in arguments:
             parts += _static_parts(name, value, typed=True) if static else reader.parts(name, value)
             if by_keyword:
                 parts.append(KeyPart(name, "passing"))
+        return (*parts, *_settings(), *_function_parts(function))
     except Exception:  # Their `__repr__` or flattening raised, or they contain themselves.
         return ()
-    return (*parts, *_settings())
 
 
 def _function_parts(function: Any) -> Iterator[KeyPart]:
@@ -76,8 +87,8 @@ def _settings() -> Iterator[KeyPart]:
 class _TreeReader:
     """Reads the arguments that were not declared static."""
 
-    def __init__(self, is_jitted: bool, untraced: Collection[str]) -> None:
-        self._is_jitted, self._untraced = is_jitted, untraced
+    def __init__(self, is_jitted: bool, is_untraced: Callable[[str], bool]) -> None:
+        self._is_jitted, self._is_untraced = is_jitted, is_untraced
         self._devices_text = functools.cache(_devices_text)
 
     def parts(self, path: str, node: Any) -> Iterator[KeyPart]:
@@ -96,7 +107,7 @@ class _TreeReader:
 
     def _leaf(self, path: str, leaf: Any) -> Iterator[KeyPart]:
         is_bool = isinstance(leaf, bool)
-        if path in self._untraced or not (is_bool or is_number(leaf)):
+        if self._is_untraced(path) or not (is_bool or is_number(leaf)):
             yield from _static_parts(path, leaf)
         elif is_bool and not self._is_jitted:
             yield KeyPart(path, "flag", str(leaf))

@@ -10,8 +10,9 @@ import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import FrameType
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -366,3 +367,56 @@ def differentiation(frame: Any) -> tuple[Any, list[Any], list[Any], list[Any]] |
             function = held.get("fun")
             return getattr(function, "f", function), xs, ys, ds
     return None
+
+
+# Watching compiles.
+
+
+@contextlib.contextmanager
+def monitoring(begin: Callable[..., None], end: Callable[..., None]) -> Iterator[None]:
+    """Have JAX call `begin(event, time)` and `end(event, seconds)` around each timed event."""
+    for function in ("_cpp_pjit", "_pjit_call_impl_python"):  # `jit_call` reads their frames.
+        _private(f"pjit.{function}", "watch counts compiles, but cannot say why they happened")
+    listeners = {"scalar": begin, "event_duration": end}
+    jax.monitoring.register_scalar_listener(begin)
+    jax.monitoring.register_event_duration_secs_listener(end)
+    try:
+        yield
+    finally:
+        for kind, listener in listeners.items():
+            remove = getattr(jax.monitoring, f"unregister_{kind}_listener", None) or _private(
+                f"monitoring._unregister_{kind}_listener_by_callback", "a watch cannot be ended"
+            )
+            with contextlib.suppress(AssertionError, ValueError, TypeError):  # It is gone already.
+                remove(listener)
+
+
+class JitCall(NamedTuple):
+    """What the frames of a `jax.jit` call hold. It has no function if it is not being called."""
+
+    function: Any = None
+    args: Sequence[Any] = ()
+    kwargs: Mapping[str, Any] = {}
+    static_argnums: Sequence[int] = ()
+    static_argnames: Sequence[str] = ()
+    jaxpr: Any = None
+    """The program that is being lowered or compiled."""
+
+
+def jit_call(frames: Iterable[FrameType]) -> JitCall:
+    """The innermost call among these frames of JAX's, which are given innermost first."""
+    jaxpr = None
+    for frame in frames:
+        name = frame.f_code.co_name
+        if name in ("_resolve_and_lower", "_pjit_call_impl_python") and jaxpr is None:
+            jaxpr = frame.f_locals.get("jaxpr")
+        elif name == "cache_miss" and "jit_info" in frame.f_code.co_freevars:
+            local = frame.f_locals
+            statics = local["jit_info"].static_argnums, local["jit_info"].static_argnames
+            return JitCall(local["fun"], local["args"], local["kwargs"], *statics, jaxpr)
+    return JitCall(jaxpr=jaxpr)
+
+
+def is_primitive_call(function: Any) -> bool:
+    """Whether JAX made this function to run one primitive eagerly."""
+    return bool(getattr(function, "_apply_primitive", False))
