@@ -104,9 +104,8 @@ class CompileLog:
 def checked_suffix(path: str | os.PathLike[str]) -> str:
     suffix = PurePath(path).suffix.lower()
     if suffix not in (".html", ".txt"):
-        raise ValueError(
-            f"cannot tell the format of {printable(os.fspath(path))}: end its name with .html or .txt"
-        )
+        name = printable(os.fspath(path))
+        raise ValueError(f"cannot tell the format of {name}: end its name with .html or .txt")
     return suffix
 
 

@@ -74,7 +74,7 @@ def cause(difference: Difference) -> str:
     template = _CAUSES.get(difference.aspect, "{name} changed {title}, {detail}")
     return template.format(
         name=difference.name,
-        after=difference.after,
+        after=difference.after.strip("<>"),
         title=title(difference),
         detail=detail(difference),
     )

@@ -1,6 +1,8 @@
 """The verdict on recompiling is checked against JAX itself."""
 
 import dataclasses
+import functools
+import random
 
 import jax
 import jax.numpy as jnp
@@ -10,14 +12,8 @@ from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
 
 import jpviz
+from tests.diff.calls import Layer, logged, pair_of_calls
 from tests.diff.helpers import overlay_of, rows
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass
-class Layer:
-    w: np.ndarray
-    mode: str = dataclasses.field(metadata={"static": True})
 
 
 def ones(size, dtype=np.float32):
@@ -42,8 +38,8 @@ CALLS = {
     "new key": (call({"a": V}), call({"a": V, "b": V}), "x['b'] is new"),
     "shorter list": (call([V, V]), call([V]), "x[1] is gone"),
     "None": (call([V, None]), call([V, V]), "x[1] changed kind, None → f32[8]"),
-    "container": (call([V, V]), call((V, V)), "x changed structure, [*, *] → (*, *)"),
-    "static field": (call(Layer(V, "sum")), call(Layer(V, "max")), "x changed structure, "),
+    "container": (call([V, V]), call((V, V)), "x changed structure, list → tuple"),
+    "static field": (call(Layer(V, "sum")), call(Layer(V, "max")), "static x.mode changed, 'sum' → 'max'"),
     "keyword": (call(V), call(x=V), "x is passed differently, by position → by keyword"),
 }
 
@@ -70,13 +66,102 @@ def test_the_verdict_agrees_with_jax_and_names_the_argument(name):
         assert summary == "no change; JAX would not recompile for these arguments"
 
 
-def test_a_static_object_may_be_a_new_one():
-    class Config:
-        pass
+def summary_of(function, first, second, **options):
+    traced = jpviz.trace(function, **options)
+    return overlay_of(traced(*first), traced(*second)).summary
 
-    trace = jpviz.trace(lambda x, config: x + 1, static_argnames="config")
-    summary = overlay_of(trace(V, Config()), trace(V, Config())).summary
-    assert summary.endswith("unless config is a new object")
+
+class Config:
+    """Compared by identity."""
+
+
+def test_a_new_static_object_recompiles_and_a_saved_one_may(tmp_path):
+    traced = jpviz.trace(lambda x, config: x + 1, static_argnames="config")
+    config = Config()
+    first, same, other = (traced(V, one) for one in (config, config, Config()))
+    assert overlay_of(first, same).summary.endswith("would not recompile for these arguments")
+    assert "because static config is a new object" in overlay_of(first, other).summary
+    first.save(tmp_path / "first.json")
+    saved = jpviz.load(tmp_path / "first.json")
+    assert saved == first == other
+    assert overlay_of(saved, other).summary.endswith("unless config is a different object")
+
+
+def test_a_new_optimiser_in_a_train_state_recompiles():
+    optax = pytest.importorskip("optax")
+    train_state = pytest.importorskip("flax.training.train_state")
+    step = jax.jit(lambda state: state.apply_gradients(grads=state.params))
+    first, second = (
+        train_state.TrainState.create(apply_fn=None, params={"w": V}, tx=optax.sgd(0.1))
+        for _ in range(2)
+    )
+    assert "because static state.tx.init is a new object" in summary_of(step, [first], [second])
+    assert "would not recompile" in summary_of(step, [first], [first.replace(step=5)])
+
+
+def test_a_changed_config_is_named_by_its_field():
+    fields = [(f"option_{n}", int, 128) for n in range(32)]
+    fields.insert(16, ("dropout", float, 0.1))
+    Large = dataclasses.make_dataclass("Large", fields, frozen=True)
+    scale = jax.jit(lambda x, config: x * config.option_0, static_argnames="config")
+    assert summary_of(scale, [V, Large()], [V, Large(dropout=0.2)]) == (
+        "JAX would recompile because static config.dropout changed, 0.1 → 0.2; no operation changed"
+    )
+
+
+def test_a_function_that_is_made_anew_recompiles():
+    first, second = (jpviz.trace(lambda x: x + 1)(V) for _ in range(2))
+    assert overlay_of(first, second).summary.endswith("only because lambda is a new function")
+
+
+def test_a_setting_recompiles():
+    traced = jpviz.trace(jnp.sin)
+    first = traced(V)
+    with jax.numpy_rank_promotion("raise"):
+        summary = overlay_of(first, traced(V)).summary
+    assert "because jax_numpy_rank_promotion changed, allow → raise" in summary
+
+
+def test_a_bool_is_traced_under_jit_and_may_be_elsewhere():
+    def choose(x, flag):
+        return jnp.where(flag, x, -x)
+
+    assert "unless it is traced" in summary_of(choose, [V, True], [V, False])
+    assert "would recompile" not in summary_of(jax.jit(choose), [V, True], [V, False])
+
+
+def test_a_traced_number_is_mentioned_but_changes_nothing():
+    traced = jpviz.trace(lambda x, rate: x * rate)
+    overlay = overlay_of(traced(V, 0.1), traced(V, 0.01))
+    assert overlay.summary.startswith("no change; JAX would not recompile")
+    assert rows(overlay, "Arguments") == [("rate", "value", "0.1 → 0.01, which is traced")]
+
+
+def test_ready_made_jaxprs_say_what_they_assume():
+    first, second = (jpviz.trace(jax.make_jaxpr(jnp.sin)(V))() for _ in range(2))
+    assert "not recompile for these arguments, unless" in overlay_of(first, second).summary
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_verdicts_on_random_pairs_of_calls_agree_with_jaxs_own_counts(seed):
+    rng, verdicts = random.Random(seed), set()
+    for _ in range(15):
+        first, second = pair_of_calls(rng)
+
+        @functools.partial(jax.jit, static_argnames="config")
+        def f(x, y, config):
+            return jax.tree.map(lambda a: a * 2, x), -y
+
+        f(*first[0], **first[1])
+        with logged() as counts:
+            f(*second[0], **second[1])
+        summary = overlay_of(*(jpviz.trace(f)(*a, **k) for a, k in (first, second))).summary
+        verdicts.add(bool(counts["compiles"]))
+        if counts["compiles"]:
+            assert summary.startswith("JAX would recompile because"), (first, second)
+        else:
+            assert summary.endswith("would not recompile for these arguments"), (first, second)
+    assert verdicts == {True, False}
 
 
 def test_another_sharding_recompiles():

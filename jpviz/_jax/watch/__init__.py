@@ -58,7 +58,11 @@ class _Listener(threading.local):
         self._record(event)
 
     def _described(self, event: Event, stack: JitStack) -> Event:
-        event = event._replace(kind="eager" if stack.is_eager else "function", caller=stack.caller)
+        name = stack.function_name or event.function
+        if stack.is_eager:
+            event = event._replace(function=name.lstrip("_"), kind="eager", caller=stack.caller)
+        else:
+            event = event._replace(function=name, caller=stack.caller)
         if event.stage == "compile":
             lowered, self._lowered = self._lowered, None
             return event._replace(call=stack.compiled_call(event.function, lowered))

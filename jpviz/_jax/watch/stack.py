@@ -16,7 +16,7 @@ from jpviz._jax import compat, libraries, plain, rules
 from jpviz._jax.cache_key import jitted_cache_key
 from jpviz._jax.capture.code import CodeIndex, is_jax
 from jpviz._jax.capture.listings import cell_name
-from jpviz._jax.capture.signatures import named_arguments
+from jpviz._jax.capture.signatures import name_of, named_arguments
 from jpviz._jax.capture.walk import leaves_of
 
 _MOST_WRAPPERS = 32
@@ -34,6 +34,10 @@ class JitStack:
     def lowered_jaxpr(self) -> Any:
         """The program of a `jit(f).lower(...)`; None for any other event."""
         return self._jit.jaxpr if self._jit.function is None else None
+
+    @property
+    def function_name(self) -> str:
+        return "" if self._jit.function is None else name_of(self._jit.function)
 
     @property
     def caller(self) -> Caller:
@@ -62,7 +66,7 @@ class JitStack:
         """None where compiles are only counted: an eager operation, an eager backward pass."""
         jit = self._jit
         if jit.function is None and jit.jaxpr is None and lowered is not None:
-            return CompiledCall((name, _definition(lowered)), (_array_key(lowered),), lowered)
+            return CompiledCall((name, compat.definition_of(lowered)), (_array_key(lowered),), lowered)
         if jit.function is None or jit.jaxpr is None:
             return None
         if self.is_eager:
@@ -108,7 +112,7 @@ class JitStack:
         form, regions = rules.wiring(eqns[0])
         if form not in ("scan", "while", "cond"):
             return None
-        bodies = tuple(_definition(region.jaxpr) for region in regions)
+        bodies = tuple(compat.definition_of(region.jaxpr) for region in regions)
         body = KeyPart("", "function", Compared.of("its body", object()))
         return CompiledCall((bodies, _array_key(jaxpr)), ((body,),), jaxpr)
 
@@ -124,11 +128,6 @@ def _codes(function: Any) -> tuple[CodeType, ...]:
         is_partial = isinstance(function, functools.partial)
         function = function.func if is_partial else getattr(function, "__wrapped__", None)
     return tuple(codes)
-
-
-def _definition(jaxpr: Any) -> str:
-    """The name, file and line of the function that a jaxpr was traced from."""
-    return str(compat.open_jaxpr(jaxpr)[0].debug_info.func_src_info)
 
 
 def _key(
