@@ -27,6 +27,8 @@ class Difference(NamedTuple):
     key: str = ""
     """Of an added leaf, the first key of its path that is new."""
     place: str = ""
+    is_unused: bool = False
+    """Only the placement of an argument differs, and the program does not use that argument."""
 
 
 class Change(NamedTuple):

@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 from jpviz._ir.cache_key import Compared, KeyPart
-from jpviz._jax import plain
+from jpviz._jax import compat, plain
 from jpviz._jax.capture.trees import is_array, is_number, key_text
 
 _SETTINGS = (
@@ -64,7 +64,8 @@ def _key(
     parts: list[KeyPart] = []
     try:
         for name, value, static, by_keyword in arguments:
-            parts += _static_parts(name, value, typed=True) if static else reader.parts(name, value)
+            typed = not by_keyword or compat.compares_static_keywords_by_type()
+            parts += _static_parts(name, value, 0, typed) if static else reader.parts(name, value)
             if by_keyword:
                 parts.append(KeyPart(name, "passing"))
         return (*parts, *_settings(), *_function_parts(function))

@@ -420,3 +420,8 @@ def jit_call(frames: Iterable[FrameType]) -> JitCall:
 def is_primitive_call(function: Any) -> bool:
     """Whether JAX made this function to run one primitive eagerly."""
     return bool(getattr(function, "_apply_primitive", False))
+
+
+def compares_static_keywords_by_type() -> bool:
+    """Whether `jit` tells `n=1` from `n=1.0`. Every version does so for a positional argument."""
+    return _private("api_util.argnames_partial_except") is None

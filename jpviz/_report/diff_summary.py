@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jpviz._format import counted, quantity
 from jpviz._ir import Row, Table
-from jpviz._ir.comparison import Comparison
+from jpviz._ir.comparison import Comparison, Difference
 from jpviz._report.differences import and_more, cause, listed
 
 _FIGURES = (
@@ -45,10 +45,8 @@ def _verdict(comparison: Comparison) -> list[str]:
     work = _work(comparison)
     causes = [d for d in comparison.cache_key if d.aspect not in ("value", "function")]
     if causes and comparison.is_one_function:
-        first = min(causes, key=lambda difference: difference.aspect == "flag")
-        reason = and_more(cause(first), len(causes))
-        if first.aspect == "flag":
-            reason += ", unless it is traced"
+        first = min(causes, key=lambda difference: bool(_condition(difference)))
+        reason = and_more(cause(first), len(causes)) + _condition(first)
         return [f"JAX would recompile because {reason}", *(work or ["no operation changed"])]
     if work:
         return work
@@ -58,6 +56,13 @@ def _verdict(comparison: Comparison) -> list[str]:
     if unread := comparison.unread_constants:
         words = [f"no change, but the values of {counted(unread, 'constant')} were not compared"]
     return [*words, _for_equal_arguments(comparison)] if comparison.is_one_function else words
+
+
+def _condition(difference: Difference) -> str:
+    """What must hold for a difference to make JAX compile again."""
+    if difference.aspect == "flag":
+        return ", unless it is traced"
+    return ", unless jit drops it as unused" if difference.is_unused else ""
 
 
 def _for_equal_arguments(comparison: Comparison) -> str:

@@ -1,5 +1,6 @@
 """The command gives what the library gives."""
 
+import csv
 import inspect
 import os
 import re
@@ -53,7 +54,7 @@ def test_help_has_every_option_of_draw_and_so_has_the_manual(command):
     assert (status, text) == command("")[:2] == command("help")[:2] and status == 0
     for name in list(inspect.signature(jpviz.draw).parameters)[1:]:
         assert re.search(f"--(no-)?{name.replace('_', '-')}", text)
-    pages = text + command("check --help").out + command("diff --help").out
+    pages = text + "".join(command(f"{c} --help").out for c in ("check", "diff", "table", "watch"))
     manual = (ROOT / "docs/command.md").read_text()
     assert [flag for flag in re.findall(r"--[a-z][a-z-]+", pages) if flag not in manual] == []
     assert command("--version").out == f"jpviz {jpviz.__version__}\n"
@@ -122,6 +123,25 @@ def test_diff_says_why_it_recompiles(command, after):
 
 
 @pytest.mark.once
+def test_a_function_against_itself_does_not_recompile(command):
+    out = command("diff model.py:logs 'f32[3]' vs 'f32[3]' -o a.txt").out
+    assert "JAX would not recompile" in out
+
+
+@pytest.mark.once
+def test_table_prints_or_writes_the_programs_table(command):
+    command(f"{PREDICT} -o a.json")
+    rows = jpviz.load("a.json").table(by="primitive")
+    assert command(f"table {PREDICT} --by primitive") == (0, f"{rows}\n", "")
+    assert command("table a.json --by primitive -o a.csv") == (0, "", "")
+    with open("a.csv", newline="") as file:
+        written = [(row["name"], int(row["flops"])) for row in csv.DictReader(file)]
+    assert written == [(row["name"], row["flops"]) for row in rows] != []
+    assert command("table a.json -o -").out.startswith("name,")
+    assert "end its name with .csv" in command("table a.json -o a.png").err
+
+
+@pytest.mark.once
 def test_timing_is_reached(command):
     status, out, _ = command(f"timing probe -f {ROOT / 'tests/timing/data/jpviz-1.0.csv'}")
     assert status == 0 and "float32" in out
@@ -129,10 +149,10 @@ def test_timing_is_reached(command):
 
 @pytest.mark.once
 def test_every_command_prints_in_an_ascii_locale():
-    csv, saved = str(ROOT / "tests/timing/data/jpviz-1.0.csv"), str(VERSION_1)
+    times, saved = str(ROOT / "tests/timing/data/jpviz-1.0.csv"), str(VERSION_1)
     commands = [
-        ["timing", "probe", "-f", csv],
-        ["timing", "plot", "--table", "-f", csv],
+        ["timing", "probe", "-f", times],
+        ["timing", "plot", "--table", "-f", times],
         ["timing", "plot", "--help"],
         ["diff", saved, saved],
         [saved, "--color-by", "memory"],

@@ -39,7 +39,11 @@ CALLS = {
     "shorter list": (call([V, V]), call([V]), "x[1] is gone"),
     "None": (call([V, None]), call([V, V]), "x[1] changed kind, None → f32[8]"),
     "container": (call([V, V]), call((V, V)), "x changed structure, list → tuple"),
-    "static field": (call(Layer(V, "sum")), call(Layer(V, "max")), "static x.mode changed, 'sum' → 'max'"),
+    "static field": (
+        call(Layer(V, "sum")),
+        call(Layer(V, "max")),
+        "static x.mode changed, 'sum' → 'max'",
+    ),
     "keyword": (call(V), call(x=V), "x is passed differently, by position → by keyword"),
 }
 
@@ -128,6 +132,13 @@ def test_a_bool_is_traced_under_jit_and_may_be_elsewhere():
 
     assert "unless it is traced" in summary_of(choose, [V, True], [V, False])
     assert "would recompile" not in summary_of(jax.jit(choose), [V, True], [V, False])
+
+
+def test_a_committed_array_recompiles_unless_it_is_unused():
+    committed = jax.device_put(V, jax.devices()[0])
+    summary = summary_of(jax.jit(lambda x: x * 2), [V], [committed])
+    assert summary.startswith("JAX would recompile because x changed devices, uncommitted → cpu:0;")
+    assert "unless" in summary_of(jax.jit(lambda x, y: y), [V, V], [committed, V])
 
 
 def test_a_traced_number_is_mentioned_but_changes_nothing():

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from jpviz._analysis.diff.leaves import inputs_of
+from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Graph
 from jpviz._ir.cache_key import Compared, KeyPart
 from jpviz._ir.comparison import Aspect, Difference
@@ -91,9 +92,18 @@ def compare_calls(
         old, new = ([*key, *_arrays(graph, held=True)] for key, graph in zip(keys, (before, after)))
     else:
         old, new = _partial_key(before), _partial_key(after)
-    places = {leaf.name: f"in{at}" for at, leaf in enumerate(after.inputs)}
-    found = (d._replace(place=places.get(d.name, "")) for d in key_differences(old, new))
+    inputs = {leaf.name: at for at, leaf in enumerate(after.inputs)}
+    found = (_located(d, after, inputs.get(d.name)) for d in key_differences(old, new))
     return tuple(found), uncompared_paths(old, new) if all(keys) else None
+
+
+def _located(difference: Difference, graph: Graph, at: int | None) -> Difference:
+    if at is None:
+        return difference
+    types = {type_._replace(sharding=None) for type_ in difference.types or ()}
+    is_placement = difference.aspect == "devices" or len(types) == 1
+    is_unused = is_placement and graph.root.inputs[at] not in liveness_of(graph).root.values
+    return difference._replace(place=f"in{at}", is_unused=is_unused)
 
 
 def _arrays(graph: Graph, held: bool) -> list[KeyPart]:

@@ -66,7 +66,9 @@ class JitStack:
         """None where compiles are only counted: an eager operation, an eager backward pass."""
         jit = self._jit
         if jit.function is None and jit.jaxpr is None and lowered is not None:
-            return CompiledCall((name, compat.definition_of(lowered)), (_array_key(lowered),), lowered)
+            return CompiledCall(
+                (name, compat.definition_of(lowered)), (_array_key(lowered),), lowered
+            )
         if jit.function is None or jit.jaxpr is None:
             return None
         if self.is_eager:
