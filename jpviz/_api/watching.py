@@ -84,7 +84,7 @@ class CompileLog:
         `source=False` leaves the text of the source code out of the file.
         """
         from jpviz._output import watch
-        from jpviz._output.excerpts import without_source
+        from jpviz._output.redaction import without_source
         from jpviz._output.text import FILE
         from jpviz._output.viewer import page
         from jpviz._report.registry import Facts

@@ -86,7 +86,3 @@ class Comparison(NamedTuple):
     """Whether the programs are two calls of one function, as far as can be told."""
     jit: Literal["", "added", "removed"] = ""
     """Whether the whole program was put under `jax.jit`, or taken out of it."""
-
-    def without_source(self) -> "Comparison":
-        changes = (change._replace(old_lines=(), new_lines=()) for change in self.changes)
-        return self._replace(changes=tuple(changes))

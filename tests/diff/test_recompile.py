@@ -161,7 +161,7 @@ def test_verdicts_on_random_pairs_of_calls_agree_with_jaxs_own_counts(seed):
 
         @functools.partial(jax.jit, static_argnames="config")
         def f(x, y, config):
-            return jax.tree.map(lambda a: a * 2, x), -y
+            return jax.tree.map(jnp.sin, x), -y
 
         f(*first[0], **first[1])
         with logged() as counts:

@@ -7,8 +7,9 @@ shifts nothing, and the many identical updates of an optimizer are told apart by
 import heapq
 import itertools
 import operator
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from jpviz._analysis.diff.dataflow import LITERAL, Dataflow, Labels, labels_of, surroundings
 from jpviz._analysis.diff.matching import Matching, Pair
@@ -16,7 +17,7 @@ from jpviz._analysis.diff.matching import Matching, Pair
 LABEL_COSTS = (0, 1, 3, 4, 6)
 """For nodes that agree in: everything, down to names and source text; work and group; work (the
 primitive with its types, parameters and literals); primitive and group; primitive."""
-_WORK = 2
+_WORK, _PLACED = 2, 3
 _OTHER_PRIMITIVE = 12
 _AMBIGUOUS = 2
 _UNKNOWN, _BYPASSED, _CROSSED = 1, 2, 5
@@ -28,6 +29,7 @@ _REACH = 3
 _MOST_TRIED = 16
 _MOST_ROUNDS = 8
 _HUB = 64
+_NUMBER = re.compile(r"-?(?<![\w.])[\d.][\w.]*(?:(?<=e)[-+]\d+)?")
 
 
 def align(old: Dataflow, new: Dataflow, seeds: Sequence[Pair]) -> Matching:
@@ -52,6 +54,8 @@ class _Aligner:
             self._hubs.clear()
             for pair in list(matching.new_of.items()):
                 self._offer_neighbours(*pair)
+            self._take_offers()
+            self._offer_statements()
             self._take_offers()
             self._offer_islands()
             self._take_offers()
@@ -106,6 +110,15 @@ class _Aligner:
             found.setdefault(pair, _AMBIGUOUS)
         return found
 
+    def _offer_statements(self) -> None:
+        """Operations of one statement, though its numbers and both its neighbours were edited."""
+        olds = _by_statement(self._old, self._old_labels, self._matching.new_of)
+        news = _by_statement(self._new, self._new_labels, self._matching.old_of)
+        for key, nodes in news.items():
+            if len(nodes) == len(olds[key]):
+                for pair in zip(olds[key], nodes):
+                    self._offer(*pair, _AMBIGUOUS)
+
     def _offer_islands(self) -> None:
         """Equal operations that no pair touches, where they follow the same operation."""
         new_of, old_of = self._matching.new_of, self._matching.old_of
@@ -138,6 +151,8 @@ class _Aligner:
             return None
         was, now = self._old_labels[old], self._new_labels[new]
         above, _ = self._discord(self._old.predecessors[old], self._new.predecessors[new])
+        if above and was[-1] != now[-1] and was[_WORK] == now[_WORK]:
+            return None  # The `tanh` inside `gelu` is not the user's own `tanh` further on.
         below, shared = self._discord(self._old.successors[old], self._new.successors[new])
         # Operands weigh more than users, so of two equal layers it is the second that is new.
         discord = above + (above > _UNKNOWN) + below
@@ -166,6 +181,17 @@ def _by_label(nodes: list[int], labels: list[Labels], level: int) -> dict[int, l
     found: dict[int, list[int]] = defaultdict(list)
     for node in nodes:
         found[labels[node][level]].append(node)
+    return found
+
+
+def _by_statement(
+    flow: Dataflow, labels: list[Labels], paired: Container[int]
+) -> dict[tuple[int, str], list[int]]:
+    """The unpaired operations, by their primitive, their group and their line less its numbers."""
+    found = defaultdict(list)
+    for node in range(len(flow.body.ops)):
+        if node not in paired and (text := flow.line_text(node)):
+            found[labels[node][_PLACED], _NUMBER.sub("0", text)].append(node)
     return found
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from jpviz._analysis.diff.leaves import inputs_of
+from jpviz._analysis.diff.names import is_lambda
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Graph
 from jpviz._ir.cache_key import Compared, KeyPart
@@ -121,7 +122,7 @@ def is_one_function(before: Graph, after: Graph) -> bool:
     """As far as a name can tell; lambdas must also be on one line."""
     if before.name != after.name:
         return False
-    if after.name != "lambda":
+    if not is_lambda(after.name):
         return True
     first, second = (
         {frame[:2] for frame in graph.frames if frame.function == "<lambda>"}

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from jpviz._analysis.diff.bodies import BodyDiff
 from jpviz._analysis.diff.dataflow import Dataflow
 from jpviz._analysis.diff.edits import REWIRED
-from jpviz._analysis.diff.names import op_name
+from jpviz._analysis.diff.names import is_lambda, op_name
 from jpviz._ir.comparison import Change
 
 Side: TypeAlias = Literal["before", "after", "near", "replaced"]
@@ -104,7 +104,7 @@ def _stretches(flow: Dataflow, paired: Container[int]) -> list[_Stretch]:
             stretches.append(_Stretch([], []))
         stretches[-1].ops.append(at)
         name = "lambda" if unit is None else body.groups[unit].name
-        stretches[-1].names.append(op_name(flow, at) if name == "lambda" else name)
+        stretches[-1].names.append(op_name(flow, at) if is_lambda(name) else name)
         last_setting, last_origin = setting, origin
     return stretches
 

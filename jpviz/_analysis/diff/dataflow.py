@@ -72,6 +72,13 @@ class Dataflow:
             number = self.body.groups[number].parent
         return around[::-1]
 
+    def library_call(self, node: int) -> str:
+        """The function of JAX's own that an operation is a part of, if any."""
+        group = self.group_of(node) if self.kinds[node] == "op" else None
+        if group is None or self.body.groups[group].kind != "primitive":
+            return ""
+        return self.body.groups[group].name
+
     def line_text(self, op: int) -> str:
         frame = self.body.ops[op].frame
         return "" if frame is None else statement_text(self.graph, self.graph.frames[frame])
@@ -94,7 +101,7 @@ def _labels(flow: Dataflow, contexts: list[int]) -> list[Labels]:
         what: Hashable = kind
         details: Hashable = tuple([value.type for value in values])
         context: Hashable = None
-        text = library_call = ""
+        text = ""
         if kind == "op":
             op, home = body.ops[node], flow.group_of(node)
             inner = [flow.graph.bodies[region.body] for region in op.regions]
@@ -107,8 +114,6 @@ def _labels(flow: Dataflow, contexts: list[int]) -> list[Labels]:
             details = (details, taken, own_params(op), literals, exact)
             context = (-1 if home is None else contexts[home], op.phase)
             text = flow.line_text(node)
-            if home is not None and body.groups[home].kind == "primitive":
-                library_call = body.groups[home].name
         work, placed = numbers[what, details], numbers[what, context]
         names = tuple([value.name for value in values])
         labels.append(
@@ -117,7 +122,7 @@ def _labels(flow: Dataflow, contexts: list[int]) -> list[Labels]:
                 numbers[work, placed],
                 work,
                 placed,
-                numbers[what, library_call],
+                numbers[what, flow.library_call(node)],
             )
         )
     return labels

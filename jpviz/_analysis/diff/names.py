@@ -4,6 +4,10 @@ from jpviz._analysis.diff.dataflow import Dataflow
 from jpviz._ir import Param
 
 
+def is_lambda(name: str) -> bool:
+    return name.partition(" ")[0] == "lambda"
+
+
 def param_text(param: Param) -> str:
     if isinstance(param, tuple):
         return f"({','.join(map(param_text, param))})"

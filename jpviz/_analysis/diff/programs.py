@@ -49,17 +49,21 @@ class Pairing:
             for at, difference in whole.output_edits.items()
         ]
         cache_key, uncompared = compare_calls(before, after)
+        changes = placed_changes(self._bodies, self._old_path, self._new_path)
+        is_one = is_one_function(before, after)
+        if changes or returned or not is_one:  # That it is another function goes without saying.
+            cache_key = tuple(d for d in cache_key if d.aspect != "function")
         is_rewrapped = self._old_path != self._new_path
         return Comparison(
             before=_figures(before),
             after=_figures(after),
-            changes=placed_changes(self._bodies, self._old_path, self._new_path),
+            changes=changes,
             inputs=tuple(leaf_differences(*self._inputs, whole.inputs, "in")),
             outputs=(*returned, *leaf_differences(*self._outputs, whole.outputs, "out")),
             cache_key=cache_key,
             uncompared=uncompared,
             unread_constants=max(_unread_constants(before), _unread_constants(after)),
-            is_one_function=is_one_function(before, after),
+            is_one_function=is_one,
             jit=("added" if self._new_path else "removed") if is_rewrapped else "",
         )
 

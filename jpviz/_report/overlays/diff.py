@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
+from jpviz._analysis.diff.names import is_lambda
 from jpviz._format import counted
 from jpviz._ir import Graph, Note, Overlay, Row, Table
 from jpviz._ir.comparison import Change, Comparison, Difference
@@ -132,7 +133,7 @@ def _row(changes: Sequence[Change], function: str) -> Row:
 
 
 def _where(change: Change, function: str) -> str:
-    path = "/".join(name for name in change.groups if name not in ("lambda", function))
+    path = "/".join(name for name in change.groups if name != function and not is_lambda(name))
     return path if change.phase in ("", "forward") else f"{path} ({change.phase})".strip()
 
 
