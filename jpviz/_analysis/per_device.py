@@ -1,48 +1,93 @@
-"""One device's share of each value and operation."""
+"""One device's part of each value and operation."""
 
 import math
-from collections.abc import Iterable
+from typing import NamedTuple
 
-from jpviz._analysis.propagation import Split, likely_splits
-from jpviz._ir import Graph, Op, Type
+from jpviz._analysis.parallel.communication import added_transfers
+from jpviz._analysis.parallel.resharding import same_extents
+from jpviz._analysis.propagation import likely_shardings
+from jpviz._ir import Graph, Op, Type, ops_along, path_of, primitives
+from jpviz._ir.index import index_of
+from jpviz._ir.mesh import Sharding, shard_count, shard_type
+from jpviz._ir.repetition import devices_of
 
-
-def devices_of(op: Op) -> int:
-    """How many copies of a mapped operation's body run side by side."""
-    if op.form != "mapped":
-        return 1
-    if isinstance(count := op.param("axis_size"), int):
-        return count
-    mesh, axes = op.param("mesh"), op.param("newly_manual_axes", op.param("manual_axes"))
-    sizes = dict(mesh) if isinstance(mesh, tuple) else {}  # type: ignore[arg-type, var-annotated]
-    return math.prod(n for axis, n in sizes.items() if not isinstance(axes, tuple) or axis in axes)
+_SUMMING = primitives.CONTRACTIONS | primitives.REDUCTIONS
 
 
-class Shares:
+class Gathered(NamedTuple):
+    """The copy of a sharded value that the compiler gathers on each device."""
+
+    first: int
+    """The index of the operation that it is gathered for."""
+    nbytes: int
+
+
+class PerDevice:
+    """From the partitioned program where there is one, else by sharding propagation."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._mesh = dict(graph.mesh)
         mapped = [devices_of(op) for body in graph.bodies for op in body.ops if op.regions]
         self.devices = max([math.prod(self._mesh.values()), *mapped])
-        self._splits = likely_splits(graph) if self.devices > 1 else {}
+        self._partitions = _measured_partitions(graph)
+        unsplit = {key for key, count in self._partitions.items() if count == 1}
+        self._shardings = likely_shardings(graph, unsplit) if self.devices > 1 else {}
+        self.gathered = _gathered(graph)
+        """By body and value. Each is alive until that value's last use in that body."""
 
-    def split(self, body: int, value: int) -> Split:
-        return self._splits.get(body, {}).get(value, ())
+    def sharding(self, body: int, value: int) -> Sharding:
+        return self._shardings.get(body, {}).get(value, ())
 
     def type(self, body: int, value: int) -> Type:
         """The type of the largest shard."""
-        whole, split = self._graph.bodies[body].values[value].type, self.split(body, value)
-        if not any(split):
-            return whole
-        shape = (
-            -(-extent // self._ways(axes)) if isinstance(extent, int) else extent
-            for extent, axes in zip(whole.shape, split)
-        )
-        return whole._replace(shape=tuple(shape), sharding=None)
+        whole = self._graph.bodies[body].values[value].type
+        return shard_type(whole, self.sharding(body, value), self._mesh)
 
-    def ways(self, body: int, values: Iterable[int]) -> int:
-        """How many devices share work that involves all these values."""
-        return self._ways({a for value in values for axes in self.split(body, value) for a in axes})
+    def partitions(self, body: int, op: Op) -> int:
+        """Among how many devices an operation's work is divided."""
+        if self._partitions and op.results:
+            at = index_of(self._graph).maker(body, op.results[0])
+            if at is not None and (body, at) in self._partitions:
+                return self._partitions[body, at]
+        values = op.results + op.operands if op.primitive in _SUMMING else op.results
+        used = {axis for value in values for axes in self.sharding(body, value) for axis in axes}
+        return shard_count(tuple(used), self._mesh)
 
-    def _ways(self, axes: Iterable[str]) -> int:
-        return math.prod(self._mesh.get(axis, 1) for axis in axes)
+    def ways(self, body: int, values: tuple[int, ...]) -> int:
+        used = {axis for value in values for axes in self.sharding(body, value) for axis in axes}
+        return shard_count(tuple(used), self._mesh)
+
+
+Shares = PerDevice
+
+
+def _measured_partitions(graph: Graph) -> dict[tuple[int, int], int]:
+    """By body and index. Of a body's several calls, the one that is divided least counts."""
+    found: dict[tuple[int, int], int] = {}
+    for place, count in graph.compiled.partitions.items() if graph.compiled else ():
+        body, at, _ = ops_along(graph, path_of(place) or ())[-1]
+        found[body, at] = min(count, found.get((body, at), count))
+    return found
+
+
+def _gathered(graph: Graph) -> dict[tuple[int, int], Gathered]:
+    found: dict[tuple[int, int], Gathered] = {}
+    for transfer in added_transfers(graph):
+        path = path_of(transfer.place)
+        if transfer.kind != "all-gather" or path is None:
+            continue
+        body, at, op = ops_along(graph, path)[-1]
+        types = {value: graph.bodies[body].values[value].type for value in op.operands}
+        size = transfer.array.size or 1
+        fitting = [value for value in types if (types[value].size or 0) % size == 0]
+        # The result of a constraint, and an input of a shard_map, are the gathered array itself.
+        if fitting and op.primitive not in primitives.PLACEMENTS and op.form != "mapped":
+            # Of two that fit alike, take one that has no gathered copy yet, and else the later.
+            value = max(
+                reversed(fitting),
+                key=lambda v: (same_extents(types[v], transfer.array), (body, v) not in found),
+            )
+            first, nbytes = found.get((body, value), (at, 0))
+            found[body, value] = Gathered(min(at, first), max(nbytes, transfer.array.nbytes or 0))
+    return found

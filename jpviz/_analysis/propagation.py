@@ -1,4 +1,4 @@
-"""The likely sharding of the values whose sharding the program does not state.
+"""Sharding propagation: the likely sharding of each value for which the program states none.
 
 XLA's partitioner mostly keeps a dimension split as it passes from operand to result. Estimates per
 device assume the same; the picture shows only what is stated.
@@ -7,57 +7,70 @@ device assume the same; the picture shows only what is stated.
 import ast
 import math
 import operator
-from collections.abc import Generator, Iterator
+from collections.abc import Container, Generator, Iterator
 from typing import Any
 
-from jpviz._analysis.liveness import running_regions, solved
-from jpviz._analysis.parallel.collectives import manual_axes
+from jpviz._analysis.recursion import solved
 from jpviz._ir import Body, Graph, Op, Port, primitives
+from jpviz._ir.mesh import Sharding, manual_axes
+from jpviz._ir.repetition import running_regions
 
-Split = tuple[tuple[str, ...], ...]
-_Splits = dict[int, Split]
-_Question = tuple[int, tuple[Split, ...]]
+_Shardings = dict[int, Sharding]
+_Question = tuple[int, tuple[Sharding, ...]]
 
 
-def likely_splits(graph: Graph) -> dict[int, _Splits]:
-    """By body and value. A body that is called in several ways has the splits of its first call."""
+def likely_shardings(graph: Graph, unsplit: Container[tuple[int, int]]) -> dict[int, _Shardings]:
+    """By body and value. A body that is called in several ways is laid out as in its first call.
+
+    `unsplit` are the operations, by body and index, that every device is known to compute whole.
+    """
     root: _Question = (len(graph.bodies) - 1, ())
-    found: dict[int, _Splits] = {}
-    for (body, _), splits in solved(root, lambda asked: _spread(graph, *asked)).items():
-        found.setdefault(body, splits)
+    found: dict[int, _Shardings] = {}
+    for (body, _), shardings in solved(
+        root, lambda asked: _propagated(graph, unsplit, *asked)
+    ).items():
+        found.setdefault(body, shardings)
     return found
 
 
-def _spread(
-    graph: Graph, number: int, given: tuple[Split, ...]
-) -> Generator[_Question, _Splits, _Splits]:
+def _propagated(
+    graph: Graph, unsplit: Container[tuple[int, int]], number: int, given: tuple[Sharding, ...]
+) -> Generator[_Question, _Shardings, _Shardings]:
     body = graph.bodies[number]
     stated = {
         at: v.type.sharding for at, v in enumerate(body.values) if v.type.sharding is not None
     }
-    splits = {value: split for value, split in zip(body.inputs, given) if any(split)} | stated
-    for op in body.ops:
-        found: _Splits = {}
-        if op.form == "mapped":
-            found = yield from _through_map(graph, body, op, splits)
+    shardings = {
+        value: sharding for value, sharding in zip(body.inputs, given) if any(sharding)
+    } | stated
+    for at, op in enumerate(body.ops):
+        found: _Shardings = {}
+        if (number, at) in unsplit:
+            shardings |= {value: stated.get(value, ()) for value in op.results}
+        elif op.form == "mapped":
+            found = yield from _through_map(graph, body, op, shardings)
         elif op.form not in ("", "opaque", "kernel"):
-            found = yield from _through_call(graph, op, splits)
-        elif not splits.keys().isdisjoint(op.operands):
-            found = {result: _of_result(body, op, result, splits) for result in op.results}
-        splits.update((v, split) for v, split in found.items() if any(split) and v not in splits)
-    entering = {value: splits.get(value, ()) for value in body.inputs + body.consts}
+            found = yield from _through_call(graph, op, shardings)
+        elif not shardings.keys().isdisjoint(op.operands):
+            found = {result: _of_result(body, op, result, shardings) for result in op.results}
+        shardings.update(
+            (v, sharding) for v, sharding in found.items() if any(sharding) and v not in shardings
+        )
+    entering = {value: shardings.get(value, ()) for value in body.inputs + body.consts}
     for op in reversed(body.ops):
-        if not op.regions and op.results and any(splits.get(op.results[0], ())):
-            _take_back(body, op, splits)
-    return splits | entering
+        if not op.regions and op.results and any(shardings.get(op.results[0], ())):
+            _propagate_back(body, op, shardings)
+    return shardings | entering
 
 
-def _through_call(graph: Graph, op: Op, splits: _Splits) -> Generator[_Question, _Splits, _Splits]:
+def _through_call(
+    graph: Graph, op: Op, shardings: _Shardings
+) -> Generator[_Question, _Shardings, _Shardings]:
     """The results, and the operands that only a shard_map inside lays out."""
-    found: _Splits = {}
+    found: _Shardings = {}
     for _, region in running_regions(op):
         inner = graph.bodies[region.body]
-        inside = yield region.body, tuple(_entering(p, op, splits) for p in region.inputs)
+        inside = yield region.body, tuple(_entering(p, op, shardings) for p in region.inputs)
         for ports, values, outside in (
             (region.inputs, inner.inputs, op.operands),
             (region.outputs, inner.outputs, op.results),
@@ -65,22 +78,24 @@ def _through_call(graph: Graph, op: Op, splits: _Splits) -> Generator[_Question,
             for port, value in zip(ports, values):
                 if port.slot is not None and any(inside.get(value, ())):
                     is_stacked = port.role in ("each", "stack")
-                    found[outside[port.slot]] = ((),) * is_stacked + inside[value]
+                    found[outside[port.slot]] = (
+                        ((), *inside[value]) if is_stacked else inside[value]
+                    )
     return found
 
 
 def _through_map(
-    graph: Graph, body: Body, op: Op, splits: _Splits
-) -> Generator[_Question, _Splits, _Splits]:
+    graph: Graph, body: Body, op: Op, shardings: _Shardings
+) -> Generator[_Question, _Shardings, _Shardings]:
     """A value is split by its spec, and further by the axes that this map leaves alone."""
     (region,) = op.regions
     inner, manual = graph.bodies[region.body], manual_axes(op)
     given = (
-        tuple(tuple(a for a in axes if a not in manual) for axes in splits.get(value, ()))
+        tuple(tuple(a for a in axes if a not in manual) for axes in shardings.get(value, ()))
         for value in op.operands
     )
     inside = yield region.body, tuple(given) if op.primitive == "shard_map" else ()
-    found: _Splits = {}
+    found: _Shardings = {}
     for port, outer, value in zip(
         region.inputs + region.outputs, op.operands + op.results, inner.inputs + inner.outputs
     ):
@@ -91,12 +106,12 @@ def _through_map(
     return found
 
 
-def _entering(port: Port, op: Op, splits: _Splits) -> Split:
-    split = () if port.slot is None else splits.get(op.operands[port.slot], ())
-    return split[1:] if port.role == "each" else split
+def _entering(port: Port, op: Op, shardings: _Shardings) -> Sharding:
+    sharding = () if port.slot is None else shardings.get(op.operands[port.slot], ())
+    return sharding[1:] if port.role == "each" else sharding
 
 
-def _of_spec(port: Port, body: Body, value: int) -> Split:
+def _of_spec(port: Port, body: Body, value: int) -> Sharding:
     try:
         entries = ast.literal_eval(f"[{port.note[2:-1]}]")
     except (SyntaxError, ValueError):
@@ -105,29 +120,32 @@ def _of_spec(port: Port, body: Body, value: int) -> Split:
     return tuple((e,) if isinstance(e, str) else e or () for e in [*entries, *[None] * rank][:rank])
 
 
-def _of_result(body: Body, op: Op, result: int, splits: _Splits) -> Split:
+def _of_result(body: Body, op: Op, result: int, shardings: _Shardings) -> Sharding:
     """Where two operands use one axis differently, the larger has its way."""
-    split: list[tuple[str, ...]] = [()] * len(body.values[result].type.shape)
-    known = [slot for slot, value in enumerate(op.operands) if any(splits.get(value, ()))]
+    sharding: list[tuple[str, ...]] = [()] * len(body.values[result].type.shape)
+    known = [slot for slot, value in enumerate(op.operands) if any(shardings.get(value, ()))]
     for slot in sorted(known, key=lambda slot: -(body.values[op.operands[slot]].type.size or 0)):
         for before, after in _kept_dimensions(body, op, slot, result):
-            axes = splits[op.operands[slot]][before]
-            if not split[after] and all(set(axes).isdisjoint(taken) for taken in split):
-                split[after] = axes
-    return tuple(split)
+            axes = shardings[op.operands[slot]][before]
+            if not sharding[after] and all(set(axes).isdisjoint(taken) for taken in sharding):
+                sharding[after] = axes
+    return tuple(sharding)
 
 
-def _take_back(body: Body, op: Op, splits: _Splits) -> None:
+def _propagate_back(body: Body, op: Op, shardings: _Shardings) -> None:
     """A value that only becomes a split one is made split, as a gradient is for its parameter."""
     result = op.results[0]
     for slot, value in enumerate(op.operands):
         type_ = body.values[value].type
-        if value not in splits and type_.size == body.values[result].type.size:
-            split: list[tuple[str, ...]] = [()] * len(type_.shape)
+        if value not in shardings and type_.size == body.values[result].type.size:
+            sharding: list[tuple[str, ...]] = [()] * len(type_.shape)
             for before, after in _kept_dimensions(body, op, slot, result):
-                split[before] = splits[result][after]
-            if any(split) and op.primitive not in primitives.CONTRACTIONS | primitives.PLACEMENTS:
-                splits[value] = tuple(split)
+                sharding[before] = shardings[result][after]
+            if (
+                any(sharding)
+                and op.primitive not in primitives.CONTRACTIONS | primitives.PLACEMENTS
+            ):
+                shardings[value] = tuple(sharding)
 
 
 def _kept_dimensions(body: Body, op: Op, slot: int, result: int) -> Iterator[tuple[int, int]]:

@@ -1,16 +1,36 @@
-"""`compiled=True`."""
+"""`compiled=True`: compile a traced call, and read what XLA made of it."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from jpviz._ir import Graph
 
 if TYPE_CHECKING:
+    from jpviz._analysis.hlo.text import Module
     from jpviz._jax.capture.tracing import Traced
+    from jpviz._jax.hlo import Executable
+
+
+class Compilation(NamedTuple):
+    graph: Graph
+    """With its `compiled` record."""
+    module: Module
 
 
 def compiled_graph(traced: Traced) -> Graph:
-    from jpviz._jax import sharding
+    from jpviz._jax.hlo import compile_tagged
 
-    return sharding.laid_out(traced, True)
+    return read_executable(traced, compile_tagged(traced)).graph
+
+
+def read_executable(traced: Traced, executable: Executable) -> Compilation:
+    from jpviz._analysis import hlo
+    from jpviz._jax.sharding import sharded
+
+    graph, meshes = sharded(traced, executable.shardings()[1])
+    module = hlo.tagged_module(graph, executable.text())
+    compiled = hlo.compiled_facts(graph, module, executable.devices()[0].platform, meshes)
+    return Compilation(
+        graph._replace(compiled=compiled._replace(memory=executable.memory())), module
+    )

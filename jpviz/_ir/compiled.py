@@ -42,6 +42,8 @@ class Transfer(NamedTuple):
     place: str = ""
     widened_to: str = ""
     """The wider dtype in which the CPU's compiler sends it. The other fields ignore that."""
+    arguments: tuple[int, ...] = ()
+    """The inputs that the array is a cast, slice or elementwise function of, if it is no more."""
 
     @property
     def total_bytes(self) -> float:

@@ -25,7 +25,9 @@ class Profile(NamedTuple):
     devices: int = 1
     device_kind: str = ""
     overhead_seconds: float = 0.0
-    """What the profiler itself added to the kernels. It has been taken out of their times."""
+    """By how much the kernels were slower under the profiler. That has been taken out."""
+    is_rough: bool = False
+    """The profiler costs as much as many of the kernels, so their ranking is not to be trusted."""
     unrecorded_seconds: float | None = None
     """If only the start of a call was recorded: the part of the run that no kernel accounts for."""
 

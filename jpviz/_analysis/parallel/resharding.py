@@ -1,62 +1,103 @@
-"""The `resharding` finding: the compiler gathers a large array, whole, onto every device."""
+"""Large arrays that the compiler gathers, other than weights that are sharded in order to be."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from jpviz._analysis.parallel.communication import Transfer, over
-from jpviz._format import size
-from jpviz._ir import Finding, Graph, Type, Value, ops_along, place_of, source_of
+from jpviz._analysis.parallel.communication import added_transfers
+from jpviz._ir import Graph, Op, Type, Value, ops_along, path_of, primitives
+from jpviz._ir.compiled import Transfer
 
 _LARGE = 1 << 20
-_REMEDY = (
-    "Expected for fully sharded weights. Otherwise, shard the operands alike, or state the layout "
-    "that you want with jax.lax.with_sharding_constraint or out_shardings."
-)
 
 
-def resharding_findings(graph: Graph, added: Sequence[Transfer], devices: int) -> list[Finding]:
-    """One for each line and type, so that a model's layers do not each repeat it."""
-    alike: dict[tuple[str, Type, str], list[Transfer]] = {}
-    for transfer in added:
-        is_large = transfer.kind == "all-gather" and (transfer.array.nbytes or 0) >= _LARGE
-        if is_large and _is_whole(graph, transfer, devices):
-            source = source_of(graph, transfer.path or ())
-            axes = over(transfer.axes, transfer.devices)
-            alike.setdefault((source, transfer.array, axes), []).append(transfer)
-    findings = []
-    for (source, array, axes), transfers in alike.items():
-        first = min(transfers, key=lambda transfer: transfer.path or ())
-        names = {v.name for v in _around(graph, first) if _extents(v.type) == _extents(array)}
-        name = names.pop() if len(names) == 1 == len(transfers) else ""
-        what = f"{name} {array.text}".strip()
-        times = sum(transfer.runs for transfer in transfers)
-        message = (
-            f"XLA gathers {what} ({size(array.nbytes or 0)}) over {axes} onto every device"
-            + f", {times:,} times" * (times > 1)
-        )
-        findings.append(Finding("resharding", message, source, _REMEDY, place_of(first.path or ())))
-    return findings
+class Gather(NamedTuple):
+    transfer: Transfer
+    name: str
+    """Of the array, where only one fits."""
+    is_weight: bool
+    is_whole: bool
+    """Every device ends with all of it."""
 
 
-def _around(graph: Graph, transfer: Transfer) -> list[Value]:
-    """The operands and results of its cause, of which it moves one."""
-    if transfer.path is None:
-        return [graph.root.values[value] for value in graph.root.outputs]
-    body, _, op = ops_along(graph, transfer.path)[-1]
-    return [graph.bodies[body].values[value] for value in (*op.operands, *op.results)]
+def unintended_gathers(graph: Graph) -> Iterator[Gather]:
+    for transfer in added_transfers(graph):
+        if transfer.kind != "all-gather" or (transfer.array.nbytes or 0) < _LARGE:
+            continue
+        cause, around = _cause(graph, transfer)
+        is_asked_for = cause is None or cause.primitive in primitives.PLACEMENTS or cause.regions
+        batch_axes, is_whole = _batch_axes(graph), _is_whole(graph, transfer, around)
+        undoes_batch = bool(batch_axes.intersection(transfer.axes))
+        if is_weight := _is_weight(graph, transfer, cause, around):
+            # Fully sharded weights are split over the same axes as the batch.
+            is_intended = is_asked_for or undoes_batch or not batch_axes or not is_whole
+        else:
+            is_intended = not is_whole and (is_asked_for or not undoes_batch)
+        if not is_intended:
+            yield Gather(transfer, _name(graph, transfer, around), is_weight, is_whole)
 
 
-def _extents(type_: Type) -> list[int]:
+def same_extents(one: Type, other: Type) -> bool:
     """XLA transposes arrays, and adds and drops dimensions of one."""
-    return sorted(extent for extent in type_.shape if isinstance(extent, int) and extent != 1)
+    first, second = (sorted(map(str, filter((1).__ne__, t.shape))) for t in (one, other))
+    return first == second
 
 
-def _is_whole(graph: Graph, transfer: Transfer, devices: int) -> bool:
+def _cause(graph: Graph, transfer: Transfer) -> tuple[Op | None, list[Value]]:
+    """The operation, with its operands and results, of which the transfer moves one."""
+    path = path_of(transfer.place)
+    if path is None:
+        return None, [graph.root.values[value] for value in graph.root.outputs]
+    body, _, op = ops_along(graph, path)[-1]
+    return op, [graph.bodies[body].values[value] for value in (*op.operands, *op.results)]
+
+
+def _inputs(graph: Graph) -> list[tuple[str, Type]]:
+    values = graph.root.values
+    return [(leaf.role, values[at].type) for leaf, at in zip(graph.inputs, graph.root.inputs)]
+
+
+def _batch_axes(graph: Graph) -> set[str]:
+    """The axes that split the first dimension of an input that is not a model's own."""
+    shardings = (array.sharding for role, array in _inputs(graph) if not role)
+    return {axis for sharding in shardings if sharding for axis in sharding[0]}
+
+
+def _is_weight(graph: Graph, transfer: Transfer, cause: Op | None, around: list[Value]) -> bool:
+    inputs = _inputs(graph)
+    weights = [array for role, array in inputs if role == "parameter"]
+    if not weights:  # Nothing says which they are, so go by the convention of `x @ w`.
+        is_product = cause is not None and cause.primitive in primitives.CONTRACTIONS
+        return bool(transfer.arguments and is_product and _fits(transfer.array, around[1].type))
+    if transfer.arguments:
+        return all(inputs[at][0] for at in transfer.arguments)
+    # With a sharded optimiser, it is the new weights that are gathered.
+    has_gradient = any(op.phase for body in graph.bodies for op in body.ops)
+    is_update = has_gradient and (cause is None or not cause.phase)
+    return is_update and any(same_extents(transfer.array, weight) for weight in weights)
+
+
+def _fits(part: Type, whole: Type) -> bool:
+    """Whether one could be the other, or a shard of it."""
+    if len(part.shape) != len(whole.shape) or None in (part.size, whole.size):
+        return same_extents(part, whole)
+    is_shard = all(int(a) % int(b) == 0 for a, b in zip(whole.shape, part.shape) if b)
+    return is_shard or same_extents(part, whole)
+
+
+def _is_whole(graph: Graph, transfer: Transfer, around: list[Value]) -> bool:
     """A gather among some devices may leave the array split among the others."""
+    devices = graph.compiled.devices if graph.compiled else 1
     if transfer.devices == devices:
         return True
-    others, gathered = devices // (transfer.devices or devices), transfer.array.size or 1
-    types = [value.type for value in _around(graph, transfer)]
-    if all(_extents(type_) != _extents(transfer.array) for type_ in types):
+    if not any(same_extents(value.type, transfer.array) for value in around):
         return False
-    ways = (divmod(type_.size or 0, gathered) for type_ in types)
-    return not any(way > 1 and not rest and others % way == 0 for way, rest in ways)
+    others, gathered = devices // (transfer.devices or devices), transfer.array.size or 1
+    shards = (divmod(value.type.size or 0, gathered) for value in around)
+    return not any(count > 1 and not rest and others % count == 0 for count, rest in shards)
+
+
+def _name(graph: Graph, transfer: Transfer, around: list[Value]) -> str:
+    names = {value.name for value in around if same_extents(value.type, transfer.array)}
+    if len(transfer.arguments) == 1 and len(names - {""}) != 1:
+        return graph.inputs[transfer.arguments[0]].name
+    return names.pop() if len(names) == 1 else ""

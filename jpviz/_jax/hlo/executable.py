@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 import jax
 from jax import export
-from jax._src import config
 from jax.experimental.layout import Format
 from jax.extend.core import Literal
 
 from jpviz._ir import Graph
+from jpviz._ir.compiled import XlaMemory
 from jpviz._jax import compat
 from jpviz._jax.capture.tracing import Traced
-from jpviz._jax.hlo.hlo import Module, parse
-from jpviz._jax.hlo.tags import TagReader, tagged
+from jpviz._jax.hlo.tags import tagged
 
 
 class Executable(NamedTuple):
@@ -26,8 +25,21 @@ class Executable(NamedTuple):
     donated: tuple[int, ...]
     """The inputs that a call deletes."""
 
-    def module(self) -> Module:
-        return parse(self.compiled.as_text() or "", TagReader(self.graph).path)
+    def text(self) -> str:
+        """The optimised HLO, with the tags of `_ir.tags` in its names."""
+        return self.compiled.as_text() or ""
+
+    def memory(self) -> XlaMemory | None:
+        analysis = self.compiled.memory_analysis()
+        if analysis is None:
+            return None
+        names = ("argument", "output", "temp", "alias")
+        return XlaMemory(*(int(getattr(analysis, f"{name}_size_in_bytes")) for name in names))
+
+    def devices(self) -> list[Any]:
+        """Those that it was compiled for."""
+        known = jax.tree.leaves(self.shardings())
+        return list({one for sharding in known for one in sharding.device_set}) or jax.devices()[:1]
 
     def shardings(self) -> tuple[Sequence[Any], Sequence[Any]]:
         """Of each input and each output; None for an unused input, or where JAX cannot say."""
@@ -39,6 +51,7 @@ class Executable(NamedTuple):
         return inputs, outputs
 
 
+@jax.disable_jit(False)
 def compile_tagged(traced: Traced, xla_options: Mapping[str, Any] | None = None) -> Executable:
     """Compile, and run nothing. The user's own compiler options win over `xla_options`."""
     arguments = _arguments(traced)
@@ -54,7 +67,7 @@ def compile_tagged(traced: Traced, xla_options: Mapping[str, Any] | None = None)
     options["compiler_options"] = {**(xla_options or {}), **asked}
     staged = jax.jit(function, **options).trace(*arguments)
     # Otherwise a persistent cache would answer with a program that has other tags, or none.
-    with config.compilation_cache_include_metadata_in_key(True), warnings.catch_warnings():
+    with compat.metadata_in_cache_key(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The jitted function jpviz includes a pmap")  # Our jit.
         compiled = _compile(staged, _abstract_devices(arguments))
     return Executable(traced.graph, compiled, options.get("donate_argnums", ()))

@@ -6,10 +6,10 @@ from typing import Any
 
 import jax
 
-from jpviz._ir import Graph, Path
+from jpviz._ir import Graph
+from jpviz._ir.tags import tag
 from jpviz._jax import compat, rules
 
-_TAG = re.compile(r"(?:branch_(\d+)_fun/(?:[^/]*/)*?)?jpviz(\d+)_(\d+)_")
 _MOST_COPIES = 100_000
 """Equations. Past this, an older JAX names a shared body after its first call."""
 
@@ -40,7 +40,7 @@ def tagged(graph: Graph, jaxpr: Any) -> Any:
         eqns = []
         for index, eqn in enumerate(plain.eqns):
             info, params = eqn.source_info, eqn.params
-            info = info.replace(name_stack=info.name_stack.extend(f"jpviz{key[0]}_{index}_"))
+            info = info.replace(name_stack=info.name_stack.extend(tag(key[0], index)))
             if index in inner[key]:
                 bodies = {known: copies[callee] for known, callee in inner[key][index].items()}
                 params = {name: _swapped(param, bodies) for name, param in params.items()}
@@ -76,51 +76,3 @@ def _swapped(param: Any, bodies: dict[int, Any]) -> Any:
         members = [_swapped(member, bodies) for member in param]
         return type(param)(*members) if hasattr(param, "_fields") else type(param)(members)
     return param
-
-
-class TagReader:
-    """From an instruction's `op_name` back to the path of its equation."""
-
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._known: dict[str, Path | None] = {}
-        self._callers: dict[int, list[tuple[int, int, int]]] = {}
-        for number, body in enumerate(graph.bodies):
-            for index, op in enumerate(body.ops):
-                for at, region in enumerate(op.regions):
-                    self._callers.setdefault(region.body, []).append((number, index, at))
-
-    def path(self, op_name: str) -> Path | None:
-        if op_name not in self._known:
-            self._known[op_name] = self._read(op_name)
-        return self._known[op_name]
-
-    def _read(self, op_name: str) -> Path | None:
-        bodies = self._graph.bodies
-        path: Path | None = None
-        callees: list[int] = []
-        # XLA joins the names of merged instructions with a semicolon.
-        for branch, *numbers in _TAG.findall(op_name.partition(";")[0]):
-            body, index = map(int, numbers)
-            if body >= len(bodies) or index >= len(bodies[body].ops):
-                continue
-            if path is not None and body in callees:
-                is_named = branch and callees[int(branch) :][:1] == [body]
-                path += (int(branch) if is_named else callees.index(body), index)
-            elif (route := self._only_route(body)) is not None:
-                path = (*route, index)
-            else:
-                continue
-            callees = [region.body for region in bodies[body].ops[index].regions]
-        return path
-
-    def _only_route(self, body: int) -> Path | None:
-        """The way down to a body that is called from one place only."""
-        route: list[int] = []
-        while body != len(self._graph.bodies) - 1:
-            callers = self._callers.get(body, ())
-            if len(callers) != 1:
-                return None
-            body, index, region = callers[0]
-            route += (region, index)
-        return tuple(reversed(route))

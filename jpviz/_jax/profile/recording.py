@@ -1,23 +1,23 @@
 """One call under JAX's profiler."""
 
-import gzip
-import json
 import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 
+from jpviz._ir.events import Line
+from jpviz._jax.profile.traces import read_trace, trace_files
+
 _MOST_EVENTS = 1_000_000
-"""The profiler drops the events after these."""
+"""The profiler may drop the events after these."""
 
 
 class Recording(NamedTuple):
     seconds: float
-    events: list[dict[str, Any]]
-    """In the Trace Event format."""
+    lines: list[Line]
     is_whole: bool
 
 
@@ -42,14 +42,9 @@ def record(call: Callable[[], float], limit: float | None) -> Recording:
                 timer.join()
             if not cut.is_set():
                 jax.profiler.stop_trace()
-        events = [
-            event
-            for file in Path(folder).rglob("*.trace.json.gz")
-            for event in json.loads(gzip.decompress(file.read_bytes()).decode(errors="replace"))[
-                "traceEvents"
-            ]
-        ]
-    return Recording(seconds, events, not cut.is_set() and len(events) < _MOST_EVENTS)
+        lines = [line for file in trace_files(Path(folder)) for line in read_trace(file).lines]
+    is_whole = not cut.is_set() and sum(len(line.events) for line in lines) < _MOST_EVENTS
+    return Recording(seconds, lines, is_whole)
 
 
 def _start(folder: str) -> None:

@@ -15,6 +15,11 @@ from jpviz._jax.hlo import Executable
 _REF = getattr(jax, "Ref", ())
 
 
+def xla_options() -> dict[str, str]:
+    """Kernels that a GPU launches as one command buffer do not carry their instructions' names."""
+    return {"xla_gpu_enable_command_buffer": ""} if jax.default_backend() == "gpu" else {}
+
+
 def check_runnable(traced: Traced) -> None:
     inputs = traced.graph.inputs
     if traced.arguments is None and inputs:
@@ -33,34 +38,45 @@ def check_runnable(traced: Traced) -> None:
                 f"profile runs the function, but {leaf.name} is a {type(value).__name__}, which "
                 "has no values: pass arrays, or use jpviz.trace for what follows from shapes alone"
             )
+    if any(isinstance(const, jax.core.Tracer) for const in compat.open_jaxpr(traced.jaxpr)[1]):
+        raise TypeError(
+            "profile runs the function, but it closes over a tracer: "
+            "call jpviz.profile outside jit, grad and vmap"
+        )
 
 
 @contextlib.contextmanager
-def refs_restored(traced: Traced) -> Iterator[None]:
-    """Put back what the runs write to the Refs that the function closes over."""
-    consts = compat.open_jaxpr(traced.jaxpr)[1]
-    saved = [(ref, ref[...]) for ref in consts if isinstance(ref, _REF)]
-    try:
+def as_in_production() -> Iterator[None]:
+    """Without JAX's debugging modes, which take a program apart and check each of its results."""
+    with jax.disable_jit(False), jax.debug_nans(False), jax.debug_infs(False):
         yield
-    finally:
-        for ref, content in saved:
-            ref[...] = content
+
+
+@contextlib.contextmanager
+def running(traced: Traced) -> Iterator[None]:
+    """Run even inside a `jit`, and then put back what was written to closed-over Refs."""
+    with jax.ensure_compile_time_eval():
+        consts = compat.open_jaxpr(traced.jaxpr)[1]
+        saved = [(ref, ref[...]) for ref in consts if isinstance(ref, _REF)]
+        try:
+            yield
+        finally:
+            for ref, content in saved:
+                ref[...] = content
 
 
 class Runner:
+    """Calls an executable with the same arguments, as often as asked."""
+
     def __init__(self, executable: Executable, arguments: Sequence[Any]) -> None:
         self._compiled = executable.compiled
         self._donated = frozenset(executable.donated)
-        inputs, outputs = executable.shardings()
+        inputs, _ = executable.shardings()
         # Moved once, so that no run pays for a transfer. An unused input has no sharding.
         self._arguments = [
             value if to is None or isinstance(value, _REF) else _placed(value, to)
             for value, to in zip(arguments, inputs)
         ]
-        known = jax.tree.leaves((inputs, outputs))
-        devices = {device for sharding in known for device in sharding.device_set}
-        kind = next(iter(devices or jax.devices())).device_kind
-        self.devices = f"{len(devices)} × {kind}" if len(devices) > 1 else kind
 
     def prepared(self) -> Callable[[], float]:
         """One call, which returns its seconds. It has its own copy of whatever a call uses up."""

@@ -1,23 +1,33 @@
-"""Where arrays live and, once compiled, what XLA moves between devices."""
+"""Where a traced call's arrays live, as far as the program or its compiler says."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from jpviz._ir import Graph
+from jpviz._ir.mesh import Mesh
 from jpviz._jax.capture.tracing import Traced
+from jpviz._jax.sharding.annotate import with_shardings
 from jpviz._jax.sharding.declared import Declared
-from jpviz._jax.sharding.local import with_local_shards
-from jpviz._jax.sharding.spread import with_shardings
+from jpviz._jax.sharding.local import this_process
 
 
-def laid_out(traced: Traced, compiled: bool) -> Graph:
-    """The graph, with its mesh and the shardings that are known."""
-    declared = Declared(traced)
-    if compiled:
-        from jpviz._jax.sharding.partitioned import partitioned
+class Sharded(NamedTuple):
+    graph: Graph
+    """With its mesh, and with the shardings that are known in its types."""
+    meshes: list[Mesh]
+    """Each that the program uses. The graph has only the sizes of all their axes."""
 
-        graph = partitioned(traced, declared)
-    else:
-        graph = with_shardings(traced.graph, declared) if declared.sizes else traced.graph
-    return with_local_shards(graph, traced.arguments or ()) if declared.meshes else graph
+
+def sharded(traced: Traced, outputs: Sequence[Any] = ()) -> Sharded:
+    """`outputs` are the shardings that the compiler chose for the results."""
+    declared, graph = Declared(traced), traced.graph
+    if declared.sizes:
+        ranks = (len(graph.root.values[value].type.shape) for value in graph.root.outputs)
+        graph = with_shardings(graph, declared, list(map(declared.sharding, outputs, ranks)))
+    if declared.meshes:
+        graph = graph._replace(process=this_process(traced.arguments or ()))
+    return Sharded(graph, list(declared.meshes))
 
 
 def sharded_graph(traced: Traced) -> Graph:
-    return laid_out(traced, False)
+    return sharded(traced).graph

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import jax
 from jax.sharding import NamedSharding, PartitionSpec
 
-from jpviz._analysis.parallel.collectives import manual_axes
 from jpviz._ir import Graph, Op
+from jpviz._ir.mesh import Mesh, Sharding, manual_axes
 from jpviz._jax import compat, plain, rules
 from jpviz._jax.capture.tracing import Traced
 
-Split = tuple[tuple[str, ...], ...]
-Splits = Sequence[Split | None]
+Shardings = Sequence[Sharding | None]
 
 # Not `reshard`: it speaks only of explicit axes, which its result's type already has.
 # Nor `device_put`: inside jit, some backends ignore it.
@@ -23,31 +22,33 @@ _JITS = frozenset({"jit", "pjit"})
 class Stated(NamedTuple):
     """What one equation says. Either list may be empty."""
 
-    operands: Splits
+    operands: Shardings
     """As its body receives them."""
-    results: Splits
+    results: Shardings
 
 
 class Declared:
+    """The shardings of a traced call's inputs and constants, and those that equations state."""
+
     def __init__(self, traced: Traced) -> None:
         self._graph = graph = traced.graph
         self.sizes = dict(graph.mesh)
-        self.meshes: dict[tuple[tuple[str, int], ...], None] = {}
+        self.meshes: dict[Mesh, None] = {}
         """The axes of each mesh, in their own order."""
         self.equations: dict[tuple[int, int], Stated] = {}
-        self.consts: dict[int, Splits] = {}
+        self.consts: dict[int, Shardings] = {}
         given = traced.arguments or ()
         self.inputs = self._of_arrays(given) if len(given) == len(graph.inputs) else []
         self._read_bodies(traced.jaxpr)
 
-    def split(self, sharding: Any, rank: int) -> Split | None:
+    def sharding(self, given: Any, rank: int) -> Sharding | None:
         """None unless it says how every dimension is laid out over named axes."""
-        if not isinstance(sharding, NamedSharding) or not self._add(sharding.mesh):
+        if not isinstance(given, NamedSharding) or not self._add(given.mesh):
             return None
-        entries = getattr(sharding.spec, "partitions", sharding.spec)
+        entries = getattr(given.spec, "partitions", given.spec)
         if any(entry is PartitionSpec.UNCONSTRAINED for entry in entries):
             return None
-        return plain.split_of(sharding.spec, rank)
+        return plain.split_of(given.spec, rank)
 
     def _add(self, mesh: Any) -> bool:
         """False if an axis of that name has another size: a graph has one size for each."""
@@ -58,9 +59,9 @@ class Declared:
         self.sizes.update(axes)
         return bool(axes)
 
-    def _of_arrays(self, arrays: Sequence[Any]) -> Splits:
+    def _of_arrays(self, arrays: Sequence[Any]) -> Shardings:
         return [
-            self.split(array.sharding, len(array.shape))
+            self.sharding(array.sharding, len(array.shape))
             if isinstance(array, jax.Array | jax.ShapeDtypeStruct)
             and not isinstance(array, jax.core.Tracer)
             else None
@@ -87,14 +88,14 @@ class Declared:
     def _stated(self, op: Op, eqn: Any) -> Stated:
         params = eqn.params
 
-        def splits(shardings: Sequence[Any], variables: Sequence[Any]) -> Splits:
+        def read(shardings: Sequence[Any], variables: Sequence[Any]) -> Shardings:
             ranks = (len(getattr(variable.aval, "shape", ())) for variable in variables)
-            return [self.split(sharding, rank) for sharding, rank in zip(shardings, ranks)]
+            return [self.sharding(sharding, rank) for sharding, rank in zip(shardings, ranks)]
 
         if op.primitive in _JITS:
             return Stated(
-                splits(params["in_shardings"], eqn.invars),
-                splits(params["out_shardings"], eqn.outvars),
+                read(params["in_shardings"], eqn.invars),
+                read(params["out_shardings"], eqn.outvars),
             )
         if op.primitive == "shard_map":
             mesh = params["mesh"]
@@ -102,8 +103,8 @@ class Declared:
             manual = manual_axes(op)
             # The specs are silent on the axes that stay with the compiler.
             specs = params["out_specs"] if len(manual) == len(mesh.axis_names) else ()
-            return Stated((), splits([NamedSharding(mesh, spec) for spec in specs], eqn.outvars))
-        return Stated((), splits([params["sharding"]], eqn.outvars))
+            return Stated((), read([NamedSharding(mesh, spec) for spec in specs], eqn.outvars))
+        return Stated((), read([params["sharding"]], eqn.outvars))
 
 
 def _states(op: Op) -> bool:

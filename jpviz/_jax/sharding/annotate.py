@@ -8,31 +8,34 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from jpviz._ir import Body, Graph, Op, Port
-from jpviz._jax.sharding.declared import Declared, Split, Splits, Stated
+from jpviz._ir.index import index_of
+from jpviz._ir.mesh import Sharding, shard_count
+from jpviz._jax.sharding.declared import Declared, Shardings, Stated
 
-Origin = Split | int | None
+Origin = Sharding | int | None
 """A value's sharding, or the position of the input of its body that it is."""
 
 _T = TypeVar("_T")
 _SILENT = Stated((), ())
 
 
-def with_shardings(graph: Graph, declared: Declared, outputs: Splits = ()) -> Graph:
+def with_shardings(graph: Graph, declared: Declared, outputs: Shardings = ()) -> Graph:
     """`outputs` are the shardings that the compiler chose for the function's results."""
     bodies, root = list(graph.bodies), len(graph.bodies) - 1
     origins: list[dict[int, Origin]] = []
     for number in range(len(bodies)):
         origins.append(_origins(graph, number, declared, origins))
-    for value, split in zip(graph.root.outputs, outputs):
-        origins[root].setdefault(value, split)
+    _drop_uneven_results(graph, declared, origins)
+    for value, sharding in zip(graph.root.outputs, outputs):
+        origins[root].setdefault(value, sharding)
     given = {root: _root_inputs(graph, declared)}
     for number in range(root, -1, -1):
         body, inputs = bodies[number], given.get(number, ())
-        known: dict[int, Split] = {}
+        known: dict[int, Sharding] = {}
         for value, origin in origins[number].items():
-            split = _at(inputs, origin) if isinstance(origin, int) else origin
-            if split is not None and body.values[value].literal is None:
-                known[value] = split
+            sharding = _at(inputs, origin) if isinstance(origin, int) else origin
+            if sharding is not None and body.values[value].literal is None:
+                known[value] = sharding
         for at, op in enumerate(body.ops):
             for region in op.regions:
                 stated = declared.equations.get((number, at), _SILENT)
@@ -44,8 +47,8 @@ def with_shardings(graph: Graph, declared: Declared, outputs: Splits = ()) -> Gr
     return graph._replace(bodies=tuple(bodies), mesh=tuple(declared.sizes.items()))
 
 
-def _at(splits: Splits, position: int) -> Split | None:
-    return splits[position] if position < len(splits) else None
+def _at(shardings: Shardings, position: int) -> Sharding | None:
+    return shardings[position] if position < len(shardings) else None
 
 
 def _agreed(options: Iterable[_T]) -> _T | None:
@@ -80,10 +83,30 @@ def _origins(
     return origins
 
 
-def _root_inputs(graph: Graph, declared: Declared) -> Splits:
+def _drop_uneven_results(
+    graph: Graph, declared: Declared, origins: list[dict[int, Origin]]
+) -> None:
+    """XLA pads an array that does not divide evenly, but JAX returns none so: it is gathered."""
+    root = len(graph.bodies) - 1
+    pending = [(root, value) for value in graph.root.outputs]
+    for number, value in pending:
+        body, origin = graph.bodies[number], origins[number].get(value)
+        shape = body.values[value].type.shape
+        if isinstance(origin, tuple) and any(
+            isinstance(extent, int) and extent % shard_count(axes, declared.sizes)
+            for extent, axes in zip(shape, origin)
+        ):
+            del origins[number][value]
+            at = index_of(graph).maker(number, value)
+            if at is not None and (op := body.ops[at]).form in ("call", "cond"):
+                slot = op.results.index(value)
+                pending += [(r.body, graph.bodies[r.body].outputs[slot]) for r in op.regions]
+
+
+def _root_inputs(graph: Graph, declared: Declared) -> Shardings:
     """An argument with no layout of its own takes the one that its every use asks for."""
     root, number = graph.root, len(graph.bodies) - 1
-    asked: dict[int, list[Split | None]] = {value: [] for value in root.inputs}
+    asked: dict[int, list[Sharding | None]] = {value: [] for value in root.inputs}
     for at, op in enumerate(root.ops):
         stated = declared.equations.get((number, at), _SILENT)
         for slot, value in enumerate(op.operands):
@@ -95,22 +118,22 @@ def _root_inputs(graph: Graph, declared: Declared) -> Splits:
     ]
 
 
-def _passed(port: Port, op: Op, stated: Stated, known: dict[int, Split]) -> Split | None:
+def _passed(port: Port, op: Op, stated: Stated, known: dict[int, Sharding]) -> Sharding | None:
     if port.slot is None or port.role not in ("pass", "each"):
         return None
-    split = _at(stated.operands, port.slot)
-    split = known.get(op.operands[port.slot]) if split is None else split
+    sharding = _at(stated.operands, port.slot)
+    sharding = known.get(op.operands[port.slot]) if sharding is None else sharding
     if port.role == "each":  # A slice is laid out as its stack, unless that is split by slice.
-        return split[1:] if split and not split[0] else None
-    return split
+        return sharding[1:] if sharding and not sharding[0] else None
+    return sharding
 
 
-def _filled(body: Body, known: dict[int, Split]) -> Body:
+def _filled(body: Body, known: dict[int, Sharding]) -> Body:
     values = list(body.values)
-    for index, split in known.items():
+    for index, sharding in known.items():
         value = values[index]
         # In a mesh with both kinds of axis, a constraint says nothing of the explicit ones.
         explicit = {axis for axes in value.type.sharding or () for axis in axes}
-        if value.type.kind == "array" and explicit <= {axis for axes in split for axis in axes}:
-            values[index] = value._replace(type=value.type._replace(sharding=split))
+        if value.type.kind == "array" and explicit <= {axis for axes in sharding for axis in axes}:
+            values[index] = value._replace(type=value.type._replace(sharding=sharding))
     return body._replace(values=tuple(values)) if known else body

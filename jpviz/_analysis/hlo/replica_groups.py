@@ -1,12 +1,12 @@
 """Which devices an XLA collective joins, and which mesh axes those lie along."""
 
+import itertools
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-import numpy as np
+from jpviz._ir.mesh import Mesh
 
-Mesh = tuple[tuple[str, int], ...]
 Groups = Sequence[Sequence[int]]
 
 _IOTA = r"\[([\d,]+)\](?:T\(([\d,]+)\))?"
@@ -28,10 +28,11 @@ def groups_of(attributes: Mapping[str, str], devices: int) -> Groups | None:
         if text.startswith("{"):
             return [_numbers(group) for group in _LISTED.findall(text)] or None
         if match := _COUNTED.fullmatch(text):
-            return _iota(match[2], match[3]).reshape(_numbers(match[1])).tolist()
+            ids, size = _iota(match[2], match[3]), _numbers(match[1])[-1]
+            return [ids[start : start + size] for start in range(0, len(ids), size)]
         if match := _MESH.fullmatch(text):
             return _along_mesh(*match.groups())
-    except ValueError:
+    except (ValueError, LookupError, ZeroDivisionError):
         pass
     return None
 
@@ -40,42 +41,47 @@ def _numbers(text: str) -> list[int]:
     return [int(number) for number in text.split(",")]
 
 
-def _iota(shape: str, order: str | None) -> np.ndarray:
+def _coordinates(shape: Iterable[int]) -> list[tuple[int, ...]]:
+    """Of each position, in row-major order."""
+    return list(itertools.product(*map(range, shape)))
+
+
+def _iota(shape: str, order: str | None) -> list[int]:
+    """`arange(n).reshape(shape).transpose(order).ravel()`."""
     extents = _numbers(shape)
-    ids = np.arange(math.prod(extents)).reshape(extents)
-    return ids.transpose(_numbers(order)) if order else ids
+    axes = _numbers(order) if order else range(len(extents))
+    strides = [math.prod(extents[axis + 1 :]) for axis in axes]
+    positions = _coordinates(extents[axis] for axis in axes)
+    return [sum(at * stride for at, stride in zip(position, strides)) for position in positions]
 
 
 def _along_mesh(axes: str, ids: str | None, used: str) -> Groups:
     """`mesh['a'=2,'b'=4] {'b':(2)2}`: the last is the part of `b` of size 2 after a part of 2."""
     sizes = {name: int(size) for name, size in _MESH_AXIS.findall(axes)}
-    if not ids:
-        order = np.arange(math.prod(sizes.values()))
-    else:
+    order: Iterable[int] = itertools.count()
+    if ids:
         match = re.fullmatch(_IOTA, ids)
-        order = _iota(match[1], match[2]).ravel() if match else np.array(_numbers(ids))
-    coordinates = dict(zip(sizes, np.unravel_index(np.arange(order.size), list(sizes.values()))))
-    for name, before, part in _USED_AXIS.findall(used):
-        if name not in sizes:
-            raise ValueError(name)
-        extent = int(part or sizes[name])
-        stride = sizes[name] // (int(before or 1) * extent)
-        coordinates[name] = coordinates[name] - coordinates[name] // stride % extent * stride
+        order = _iota(match[1], match[2]) if match else _numbers(ids)
     groups: dict[tuple[int, ...], list[int]] = {}
-    for device, *rest in zip(order.tolist(), *(c.tolist() for c in coordinates.values())):
-        groups.setdefault(tuple(rest), []).append(device)
+    for device, position in zip(order, _coordinates(sizes.values())):
+        rest = dict(zip(sizes, position))
+        for name, before, part in _USED_AXIS.findall(used):
+            extent = int(part or sizes[name])
+            stride = sizes[name] // (int(before or 1) * extent)
+            rest[name] -= rest[name] // stride % extent * stride
+        groups.setdefault(tuple(rest.values()), []).append(device)
     return list(groups.values())
 
 
 def axes_along(groups: Groups, meshes: Iterable[Mesh], devices: int) -> tuple[str, ...]:
     """The axes on which the members of a group differ, in the mesh that they fit most closely."""
     options = []
-    members = np.array([device for group in groups for device in group])
-    firsts = np.array([group[0] for group in groups for _ in group])
+    pairs = [(group[0], device) for group in groups for device in group]
     for mesh in meshes:
-        shape = [size for _, size in mesh]
-        if math.prod(shape) == devices > members.max():
-            pairs = zip(mesh, np.unravel_index(members, shape), np.unravel_index(firsts, shape))
-            options.append([axis for axis, ours, first in pairs if (ours != first).any()])
+        if math.prod(size for _, size in mesh) == devices > max(map(max, groups)):
+            at = _coordinates(size for _, size in mesh)
+            options.append(
+                [axis for n, axis in enumerate(mesh) if any(at[a][n] != at[b][n] for a, b in pairs)]
+            )
     best = min(options, key=lambda axes: math.prod(size for _, size in axes), default=[])
     return tuple(name for name, _ in best)

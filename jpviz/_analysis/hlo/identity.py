@@ -1,0 +1,107 @@
+"""Whether a module without tags was compiled from the program in a graph."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from jpviz._analysis.hlo.equations import INPUT, upstream
+from jpviz._analysis.hlo.matching import Equations, lines_agree, signatures
+from jpviz._analysis.hlo.text import Instruction, Module
+from jpviz._analysis.hlo.work import is_product
+from jpviz._analysis.liveness import liveness_of
+from jpviz._ir import Graph, Type, ops_along, primitives
+
+_OPCODES = {
+    "tanh": "tanh", "exp": "exponential", "log": "log", "sin": "sine", "cos": "cosine",
+    "sort": "sort", "dot_general": "dot", "conv_general_dilated": "convolution",
+}  # fmt: skip
+"""Primitives that a compiler all but never optimises away."""
+_ELEMENTARY = _OPCODES.keys() | primitives.family(
+    "add sub mul div neg abs max min sqrt rsqrt reduce_sum reduce_max reduce_min"
+)
+"""Primitives that JAX lowers to one instruction. Any other may be lowered to some of these."""
+_NO_ARITHMETIC = primitives.VIEWS | primitives.REARRANGEMENTS | {"convert_element_type", "jit"}
+
+
+class Mismatch(NamedTuple):
+    kind: Literal["argument", "result", "extra", "missing"]
+    """An argument or primitive that only the module has, or a result or primitive that it lacks."""
+    what: str
+
+
+def mismatch(graph: Graph, module: Module, text: str, is_namesake: bool) -> Mismatch | None:
+    """The first difference, if any. Under another name, every primitive has to be there."""
+    types = _type_mismatches(graph, module)
+    return next(types, None) or next(_primitive_mismatches(graph, module, text, is_namesake), None)
+
+
+def _type_mismatches(graph: Graph, module: Module) -> Iterator[Mismatch]:
+    """Scalars may be static on one side, and JAX drops unused arguments."""
+    root, parameters = graph.root, list(module.entry.parameters.values())
+    shards = max([module.devices, *(_tiles(parameter) or 1 for parameter in parameters)])
+    given = [root.values[value].type for value in root.inputs]
+    given += [body.values[value].type for body in graph.bodies for value in body.consts]
+    for parameter in parameters:
+        tiles = _tiles(parameter)
+        counts = [tiles] if tiles else range(1, shards + 1)
+        if parameter.size > 1:
+            found = next((w for w in given if _is_shard(parameter.array, w, counts)), None)
+            if found is None:
+                yield Mismatch("argument", parameter.array.text)
+            else:
+                given.remove(found)
+    results = module.entry.root.arrays if module.entry.root else ()
+    for leaf, value in zip(graph.outputs, root.outputs):
+        whole = root.values[value].type
+        is_computed = not leaf.held and value not in root.inputs and whole.size != 1
+        if is_computed and not any(
+            _is_shard(part, whole, range(1, shards + 1)) for part in results
+        ):
+            yield Mismatch("result", whole.text)
+
+
+def _tiles(parameter: Instruction) -> int | None:
+    """Into how many distinct shards an argument is cut, if its sharding says."""
+    sharding = parameter.attributes.get("sharding", "")
+    if listed := re.search(r"devices=\[([\d,]+)\]", sharding):
+        counts = [int(count) for count in listed[1].split(",")]
+        return math.prod(counts[: len(parameter.array.shape)])
+    return 1 if "replicated" in sharding else None
+
+
+def _is_shard(part: Type, whole: Type, counts: Sequence[int]) -> bool:
+    """A key is an array of integers to XLA, so only its bytes compare."""
+    if whole.dtype.startswith("key") or whole.kind != "array":
+        return any((part.nbytes or 0) * count == whole.nbytes for count in counts)
+    if part.dtype.lower() != whole.dtype.lower() and min(part.itemsize, whole.itemsize) > 1:
+        return False
+    is_whole = 1 in counts and part.shape == whole.shape
+    return is_whole or any((part.size or 0) * n == whole.size for n in counts if n > 1)
+
+
+def _primitive_mismatches(
+    graph: Graph, module: Module, text: str, is_namesake: bool
+) -> Iterator[Mismatch]:
+    equations, named = Equations(graph), list(signatures(module, text))
+    uses_lines = lines_agree(equations, named)
+    for wanted in named:
+        if wanted.primitive in _ELEMENTARY and not equations.of_primitive(wanted.primitive):
+            near = (equations.at_line(wanted) if uses_lines else ()) or equations.paths
+            if {one.primitive for one in near} <= _ELEMENTARY | _NO_ARITHMETIC:
+                yield Mismatch("extra", wanted.primitive)
+    present = {one.primitive for one in named} | {one.opcode for one in module.instructions()}
+    if any(map(is_product, module.instructions())):
+        present |= primitives.CONTRACTIONS
+    if re.search(r'"epilogue":"\w*(GELU|SILU)|__cudnn\$fmha', text):  # These absorb a function.
+        present |= {"tanh", "exp"}
+    liveness = liveness_of(graph)
+    for body, live in liveness.ops.items():
+        for at in live:
+            name = graph.bodies[body].ops[at].primitive
+            is_expected = name in (_OPCODES if is_namesake else _ELEMENTARY)
+            if is_expected and name not in present and _OPCODES.get(name) not in present:
+                path = liveness.path(body, at)
+                is_launched = all(op.form != "kernel" for _, _, op in ops_along(graph, path))
+                if is_launched and INPUT in upstream(graph, path):
+                    yield Mismatch("missing", name)

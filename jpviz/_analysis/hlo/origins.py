@@ -1,0 +1,106 @@
+"""The equations that an instruction computes, which are not always the one whose name it bears.
+
+XLA folds a transpose into a product and keeps the transpose's name, merges products that share an
+operand, splits a long contraction into a product and a sum, and leaves some instructions unnamed.
+"""
+
+from jpviz._analysis.hlo.dataflow import MOVES, consumers, producers, search
+from jpviz._analysis.hlo.equations import op_at, product_under_layout, types_at, upstream
+from jpviz._analysis.hlo.text import Instruction
+from jpviz._analysis.hlo.work import is_product
+from jpviz._ir import Graph, Path
+from jpviz._ir.primitives import CONTRACTIONS
+
+Fractions = dict[Path, float]
+"""They sum to 1, or there are none."""
+
+
+def normalised(weights: Fractions) -> Fractions:
+    total = sum(weights.values())
+    return {path: weight / total for path, weight in weights.items() if weight}
+
+
+def origins(graph: Graph, instruction: Instruction) -> Fractions:
+    """An instruction without a name goes with the one that it feeds."""
+    if is_product(instruction):
+        return _products(graph, instruction)
+    if (product := _finished_product(graph, instruction)) is not None:
+        return _products(graph, product)
+    path = _own_path(graph, instruction)
+    if path is not None:
+        return {path: 1}
+    served = _served(instruction, ())
+    return {} if served is None else origins(graph, served)
+
+
+def _own_path(graph: Graph, instruction: Instruction) -> Path | None:
+    path = instruction.path
+    if path is None:
+        return None
+    op = op_at(graph, path)
+    if instruction.opcode == "concatenate" and op.primitive in CONTRACTIONS:
+        return None  # It joins the operands of merged products, under the name of one's maker.
+    if op.regions and (
+        instruction.opcode in ("reduce", "reduce-window") or is_product(instruction)
+    ):
+        # No loop or call needs these for its bookkeeping, so it has lost a name of its own.
+        served = _served(instruction, path)
+        return path if served is None else served.path
+    return path
+
+
+def _served(instruction: Instruction, within: Path) -> Instruction | None:
+    """The nearest instruction that takes this one's result, and is named after one in `within`."""
+
+    def is_outside(user: Instruction) -> bool:
+        return user.path in (None, within) or (user.path or ())[: len(within)] != within
+
+    return next(search(consumers(instruction), consumers, is_outside), None)
+
+
+def _products(graph: Graph, product: Instruction) -> Fractions:
+    if len(merged := _merged(graph, product)) > 1:
+        return normalised(merged)
+    path = _own_path(graph, product)
+    if path is None and (served := _served(product, ())) is not None:
+        path = served.path
+    if path is None:
+        return {}
+    return {product_under_layout(graph, path) or _product_of_size(graph, path, product.size): 1}
+
+
+def _merged(graph: Graph, product: Instruction) -> Fractions:
+    """The result of merged products is cut into slices, and each slice keeps its own name."""
+
+    def passes(user: Instruction) -> bool:
+        return user.opcode in MOVES or _sums_parts(graph, user)
+
+    sizes: Fractions = {}
+    for piece in search(consumers(product), consumers, passes):
+        if piece.opcode == "slice" and piece.path is not None:
+            if (path := product_under_layout(graph, piece.path)) is not None:
+                sizes[path] = piece.size
+    return sizes
+
+
+def _sums_parts(graph: Graph, instruction: Instruction) -> bool:
+    """Whether it is the sum that completes a product whose contraction was split."""
+    path = instruction.path
+    return instruction.opcode == "reduce" and bool(path and product_under_layout(graph, path))
+
+
+def _finished_product(graph: Graph, instruction: Instruction) -> Instruction | None:
+    if not _sums_parts(graph, instruction):
+        return None
+    sources = search(producers(instruction), producers, lambda source: source.opcode in MOVES)
+    return next(filter(is_product, sources), None)
+
+
+def _product_of_size(graph: Graph, user: Path, size: int) -> Path:
+    """The nearest product of this size at or before `user`; `user` if there is none."""
+    for path in filter(None, upstream(graph, user)):
+        if op_at(graph, path).primitive in CONTRACTIONS:
+            whole = types_at(graph, path)[1][0].size or 0
+            if whole == size or (graph.mesh and size and whole % size == 0):
+                return path
+    return user
