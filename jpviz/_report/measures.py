@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from jpviz._analysis.parallel.communication import sent_bytes
 from jpviz._analysis.roofline import Bound, Roofline
 from jpviz._ir import Graph, Overlay, path_of, place_of
 from jpviz._ir.cache import per_graph
@@ -31,7 +32,8 @@ def communication(graph: Graph) -> Rollup | None:
 
 
 def _sent_bytes(graph: Graph) -> dict[str, float | None] | None:
-    return None
+    """None if the program writes no collective, and what the compiler adds is not known."""
+    return sent_bytes(graph) or (None if graph.compiled is None else {})
 
 
 class LeastTime(NamedTuple):

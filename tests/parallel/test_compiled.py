@@ -59,7 +59,7 @@ GRADIENTS = [("all-reduce", "data", line, "backward") for line in (UP, DOWN)]
 GATHERS = [("all-gather", "data", line, "forward") for line in (UP, DOWN)]
 STEPS = {
     "data_parallel": (GRADIENTS, 2 * (2 * 4 * MIB * 7 / 8), 0),
-    "fully_sharded": (GRADIENTS + GATHERS, 2 * (2 * 4 * MIB * 7 / 8 + MIB / 2 * 7), 2),
+    "fully_sharded": (GRADIENTS + GATHERS, 2 * (2 * 4 * MIB * 7 / 8 + MIB / 2 * 7), 0),
     "tensor_parallel": (
         [*GRADIENTS, ("all-reduce", "model", DOWN, "forward")],
         2 * (2 * MIB / 2) + 2 * 8 * MIB * 3 / 4,
@@ -244,8 +244,8 @@ def test_memory_and_result_layouts_are_xla_s():
     x = array((64, 64), "model")
     own, graph = step.lower(x).compile(), compiled(step, x)._graph
     analysis = own.memory_analysis()
-    assert dict(graph.xla_memory) == {
-        name: getattr(analysis, f"{name}_size_in_bytes")
+    assert graph.compiled.memory._asdict() == {
+        f"{name}_bytes": getattr(analysis, f"{name}_size_in_bytes")
         for name in ("argument", "output", "temp", "alias")
     }
     assert own.output_shardings.is_equivalent_to(named("model"), 2)
@@ -253,6 +253,6 @@ def test_memory_and_result_layouts_are_xla_s():
 
 
 def test_one_device_has_memory_figures_and_no_communication():
-    graph = compiled(jnp.sin, unplaced(8))._graph
-    assert dict(graph.xla_memory)["argument"] == 32
-    assert graph.overlays == graph.mesh == ()
+    program = compiled(jnp.sin, unplaced(8))
+    assert program._graph.compiled.memory.argument_bytes == 32
+    assert communication(program) is None

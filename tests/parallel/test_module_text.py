@@ -2,9 +2,9 @@
 
 import pytest
 
-from jpviz._jax.hlo import parse
-from jpviz._jax.sharding.groups import axes_along, groups_of
-from jpviz._jax.sharding.transfers import added_transfers
+from jpviz._analysis.hlo import compiled_facts
+from jpviz._analysis.hlo.replica_groups import axes_along, groups_of
+from jpviz._analysis.hlo.text import parse
 from tests.parallel.helpers import graph_of, unplaced
 
 pytestmark = pytest.mark.once
@@ -45,9 +45,48 @@ ENTRY %main (p: bf16[4,8]) -> bf16[16,8] {
   %r = bf16[8,8]{1,0} reduce-scatter(%d), replica_groups=[4,2]<=[2,4]T(1,0), dimensions={0}
   ROOT %a = bf16[8,8]{1,0} all-reduce(%r), replica_groups=some_new_form
 }"""
-    found = added_transfers(graph_of(lambda x: x, unplaced(1)), parse(text), [MESH])
-    assert [(t.kind, t.axes, t.array.text, t.sent) for t in found] == [
+    found = compiled_facts(graph_of(lambda x: x, unplaced(1)), parse(text), "gpu", [MESH]).transfers
+    assert [(t.kind, t.axes, t.array.text, t.sent_bytes) for t in found] == [
         ("all-gather", ("model",), "bf16[16,8]", 64 * 3),
         ("reduce-scatter", ("data",), "bf16[8,8]", 256 / 2),
         ("all-reduce", (), "bf16[8,8]", None),
     ]
+
+
+TEXT = r"""HloModule jit_f, is_scheduled=true, entry_computation_layout={(f32[4]{0})->f32[4]{0}}, num_partitions=8
+
+FileNames
+1 "a {b}.py"
+
+%add.1 (a: f32[], b: f32[]) -> f32[] {
+  %a = f32[] parameter(0)
+  ROOT %sum = f32[] add(f32[] %a, f32[] %a)
+}
+
+%test (a: f32[]) -> pred[] {
+  ROOT %a = pred[] constant(true)
+}
+
+ENTRY %main.2 (x: f32[4]) -> f32[4] {
+  %c = f32[2]{0} constant({1, 2})
+  %ar-start.1 = (f32[4]{0:T(8,128)S(1)}, /*index=1*/(s32[], u8[])) all-reduce-start(%unread, %c), channel_id=1, replica_groups=[2,4]<=[4,2]T(1,0), to_apply=%add.1, control-predecessors={%c, %test}, metadata={op_name="f/a \"), b=%c;g" source_line=3}
+  %pick = f32[] conditional(%c), branch_computations={%test, %add.1}, backend_config={"a":[1,2]}
+  ROOT %loop = f32[] while(%c), body=%add.1, condition=%test, replica_groups=mesh['a'=2,'b'=4], device_ids=(1,0) {'b'}
+}
+"""  # noqa: E501
+
+
+def test_parsing():
+    module = parse(TEXT)
+    combiner, test, entry = module.computations
+    assert (module.name, module.entry, module.devices) == ("jit_f", entry, 8)
+    first, add, _, constant, start, pick, loop = module.instructions()
+    assert (add.operands, first.users, combiner.root) == ([first, first], [add], add)
+    assert (constant.operands, constant.attributes) == ([], {"value": "{1, 2}"})
+    assert [array.text for array in start.arrays] == ["f32[4]", "i32[]", "u8[]"]
+    assert (start.opcode, start.operands) == ("all-reduce-start", [constant])
+    assert start.attributes["replica_groups"] == "[2,4]<=[4,2]T(1,0)"
+    assert start.attributes["control-predecessors"] == "{%c, %test}"
+    assert start.op_name == r"f/a \"), b=%c"
+    assert (start.called, pick.called) == ([combiner], [test, combiner])
+    assert loop.called == [test, combiner]

@@ -10,7 +10,7 @@ from jax.sharding import AbstractMesh, AxisType
 from jax.sharding import PartitionSpec as P
 
 import jpviz
-from jpviz._analysis.parallel.collectives import shard_bytes
+from jpviz._ir.mesh import shard_bytes
 from tests.parallel.helpers import (
     MESH,
     array,

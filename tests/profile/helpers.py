@@ -1,8 +1,4 @@
-import re
-
 from jpviz._ir import ops_along, path_of
-
-_SECONDS = {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
 def time_of(program):
@@ -15,13 +11,10 @@ def rows(overlay, title):
     return [dict(zip(table.columns, row.cells), place=row.place) for row in table.rows]
 
 
-def seconds(text):
-    number, unit = re.match(r"([\d.e+-]+) (\S+)", text).groups()
-    return float(number) * _SECONDS[unit]
-
-
-def share(row):
-    return float(row["Share"].removesuffix("%")) / 100
+def seconds_by(program, by):
+    """By name, the slowest first."""
+    found = {row["name"]: row["seconds"] for row in program.table(by=by) if row["seconds"]}
+    return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
 
 def op_at(graph, place):

@@ -13,9 +13,11 @@ import pytest
 from jax.sharding import AbstractMesh, AxisType, Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
+from jpviz._analysis.hlo import tagged_module
+from jpviz._analysis.hlo.text import parse
 from jpviz._ir import ops_along
 from jpviz._jax.capture import tracing
-from jpviz._jax.hlo import compile_tagged, parse, tags
+from jpviz._jax.hlo import compile_tagged, tags
 from tests.programs import constructs
 
 MESH = Mesh(np.array(jax.devices()), ("d",))
@@ -26,8 +28,12 @@ def compiled(function, *args):
     return compile_tagged(tracing.trace(function, args, {}))
 
 
+def module_of(executable):
+    return tagged_module(executable.graph, executable.text())
+
+
 def paths(executable, opcode):
-    return sorted(i.path for i in executable.module().instructions() if i.opcode == opcode)
+    return sorted(i.path for i in module_of(executable).instructions() if i.opcode == opcode)
 
 
 def shape_of(module):
@@ -61,7 +67,7 @@ def test_tags_do_not_change_what_xla_makes(name):
     function, args = constructs.CASES[name]()
     jitted = function if hasattr(function, "lower") else jax.jit(function)
     theirs = jitted.lower(*args).compile().as_text()
-    ours = compiled(function, *args).module()
+    ours = module_of(compiled(function, *args))
     assert shape_of(ours) == shape_of(parse(theirs))
     assert shape_of(ours).total() == len(re.findall(r"^  (?:ROOT )?%", theirs, re.MULTILINE))
 
@@ -81,8 +87,8 @@ def test_the_options_of_the_users_jit_are_kept():
     ours = compiled(jitted, SQUARE, SQUARE, SQUARE)
     assert ours.donated == (1,)
     assert ours.compiled.input_shardings[0] == theirs.input_shardings[0]
-    assert ours.module().attributes == parse(theirs.as_text()).attributes
-    assert "input_output_alias" in ours.module().attributes
+    assert module_of(ours).attributes == parse(theirs.as_text()).attributes
+    assert "input_output_alias" in module_of(ours).attributes
     (path,) = paths(ours, "all-reduce")
     assert ops_along(ours.graph, path)[-1][2].primitive == "dot_general"
 
@@ -152,6 +158,7 @@ def test_a_symbolic_shape_is_named():
 
 _WITH_A_CACHE = """
 import os, sys, jax
+from jpviz._analysis.hlo import tagged_module
 from jpviz._jax.capture import tracing
 from jpviz._jax.hlo import compile_tagged
 
@@ -161,7 +168,8 @@ jax.config.update("jax_persistent_cache_min_entry_size_bytes", 0)
 settings = dict(jax.config.values)
 # One program for XLA, but the sine is a different equation.
 for function in (lambda x: jax.lax.sin(x), lambda x: (x + 1, jax.lax.sin(x))[1]):
-    module = compile_tagged(tracing.trace(function, (1.0,), {})).module()
+    executable = compile_tagged(tracing.trace(function, (1.0,), {}))
+    module = tagged_module(executable.graph, executable.text())
     print(*(i.path for i in module.instructions() if i.opcode == "sine"))
 assert os.listdir(sys.argv[1]) and dict(jax.config.values) == settings
 """
@@ -171,39 +179,3 @@ assert os.listdir(sys.argv[1]) and dict(jax.config.values) == settings
 def test_a_persistent_cache_does_not_answer_with_other_tags(tmp_path):
     command = [sys.executable, "-c", _WITH_A_CACHE, tmp_path]
     assert subprocess.check_output(command, text=True).split() == ["(0,)", "(1,)"]
-
-
-_TEXT = r"""HloModule jit_f, is_scheduled=true, entry_computation_layout={(f32[4]{0})->f32[4]{0}}, num_partitions=8
-
-FileNames
-1 "a {b}.py"
-
-%add.1 (a: f32[], b: f32[]) -> f32[] {
-  %a = f32[] parameter(0)
-  ROOT %sum = f32[] add(f32[] %a, f32[] %a)
-}
-
-ENTRY %main.2 (x: f32[4]) -> f32[4] {
-  %c = f32[2]{0} constant({1, 2})
-  %ar-start.1 = (f32[4]{0:T(8,128)S(1)}, /*index=1*/(s32[], u8[])) all-reduce-start(%x, %c), channel_id=1, replica_groups=[2,4]<=[4,2]T(1,0), to_apply=%add.1, metadata={op_name="f/a \"), b=%c" source_line=3}
-  %pick = f32[] conditional(%i, %x), branch_computations={%left, %right}, backend_config={"a":[1,2]}
-  ROOT %loop = f32[] while(%x), condition=%test, body=%step, replica_groups=mesh['a'=2,'b'=4], device_ids=(1,0) {'b'}
-}
-"""  # noqa: E501
-
-
-def test_parsing():
-    module = parse(_TEXT, lambda op_name: (len(op_name),))
-    assert (module.name, module.entry) == ("jit_f", "main.2")
-    assert module.attributes["num_partitions"] == "8"
-    assert list(module.computations) == ["add.1", "main.2"]
-    _, add, constant, start, pick, loop = module.instructions()
-    assert (add.operands, add.is_root, add.path) == (("a", "a"), True, None)
-    assert (constant.operands, constant.attributes) == ((), {"value": "{1, 2}"})
-    assert start.type == "(f32[4]{0:T(8,128)S(1)}, /*index=1*/(s32[], u8[]))"
-    assert (start.opcode, start.operands) == ("all-reduce-start", ("x", "c"))
-    assert list(start.attributes) == ["channel_id", "replica_groups", "to_apply", "metadata"]
-    assert start.attributes["replica_groups"] == "[2,4]<=[4,2]T(1,0)"
-    assert start.path is not None
-    assert (start.called, pick.called) == (("add.1",), ("left", "right"))
-    assert loop.called == ("test", "step")

@@ -10,8 +10,8 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 import jpviz
-from jpviz._jax.profile import sampling
-from tests.profile.helpers import op_at, rows, seconds, share, time_of
+from jpviz._api import sampling
+from tests.profile.helpers import op_at, rows, seconds_by, time_of
 from tests.programs import models
 
 SQUARE = np.full((192, 192), 0.001, np.float32)
@@ -47,50 +47,44 @@ def program():
 
 
 def test_ten_times_the_work_ranks_first(program):
-    top = rows(time_of(program), "Time by group")[0]
-    assert top["Group"] == "second"
-    assert share(top) > 0.5
-    assert 4 <= int(top["place"]) < 44
+    seconds = seconds_by(program, "function")
+    assert seconds["second"] > 0.5 * program.totals["seconds"] > seconds["first"]
 
 
 def test_lines_are_ranked(program):
-    top = rows(time_of(program), "Time by source line")[0]
-    assert top["Line"].endswith(f"test_profile.py:{mix.__code__.co_firstlineno + 2}")
+    slowest = next(iter(seconds_by(program, "line")))
+    assert slowest.endswith(f"test_profile.py:{mix.__code__.co_firstlineno + 2}")
 
 
 def test_the_stages_are_apart(program):
     stages = {row["Stage"]: row for row in rows(time_of(program), "Stages")}
-    assert list(stages) == ["trace", "compile", "run"]
+    assert list(stages)[:3] == ["trace", "compile", "run"]
     assert stages["run"]["Detail"].startswith("median of 5 runs without the profiler, ")
     number, unit = stages["run"]["Detail"].split(", ")[1].split()
     rate = float(number) * {"M": 1e6, "G": 1e9, "T": 1e12}[unit[0]]
     by_hand = 24 * (2 * 192**3 + 192**2)
-    assert rate * seconds(stages["run"]["Time"]) == pytest.approx(by_hand, rel=0.02)
+    assert rate * program._graph.profile.run_seconds == pytest.approx(by_hand, rel=0.02)
 
 
 @pytest.mark.once
 def test_every_view_shows_the_time(program, tmp_path):
     assert "%" in program.draw(color_by="time").to_string()
-    assert "Time by group" in str(program)
+    assert "By function" in str(program)
     program.save(tmp_path / "three.json")
     assert jpviz.load(tmp_path / "three.json") == program
 
 
 def check_sums(program):
     overlay, graph = time_of(program), program._graph
-    whole = seconds(overlay.summary)
-    groups = rows(overlay, "Time by group")
-    assert sum(seconds(row["Own time"]) for row in groups) == pytest.approx(whole, rel=0.011)
-    for title in ("Time by source line", "Time by kernel"):
-        parts = [seconds(row["Time"]) for row in rows(overlay, title)]
-        assert sum(parts) == pytest.approx(whole, rel=0.011)
+    whole = program.totals["seconds"]
+    assert 0 < whole <= graph.profile.run_seconds * (1 + 1e-9)
+    for by in ("line", "primitive"):
+        assert sum(seconds_by(program, by).values()) == pytest.approx(whole)
     placed = sum(overlay.amounts.get(str(at), 0) for at in range(len(graph.root.ops)))
-    assert placed + seconds(groups[-1]["Time"]) == pytest.approx(whole, rel=0.011)
+    assert placed + overlay.unplaced == pytest.approx(whole)
     for place, amount in overlay.amounts.items():
-        op_at(graph, place)
         owner = place.rsplit(".", 2)[0]
         assert 0 < amount <= overlay.amounts[owner] * (1 + 1e-9)
-    return groups
 
 
 def test_the_parts_sum_to_the_whole(program):
@@ -100,11 +94,11 @@ def test_the_parts_sum_to_the_whole(program):
 @pytest.mark.once
 def test_a_train_step_is_placed_on_groups():
     function, args = models.linen_train_step(1)
-    groups = check_sums(jpviz.profile(function)(*args))
-    outside = [row for row in groups if row["Group"] in ("(not placed)", "(train_step itself)")]
-    assert sum(map(share, outside)) <= 0.1
-    assert groups[0]["Group"] == "loss_fn"
-    assert "loss_fn/Transformer/Block_0/FeedForward_0" in [row["Group"] for row in groups]
+    program = jpviz.profile(function)(*args)
+    check_sums(program)
+    assert time_of(program).unplaced <= 0.1 * program.totals["seconds"]
+    assert seconds_by(program, "function")["loss_fn"] > 0.5 * program.totals["seconds"]
+    assert "Transformer/Block_0/FeedForward_0" in seconds_by(program, "module")
 
 
 def filled(tree):
@@ -129,8 +123,10 @@ def test_models(name, size, group):
     import equinox as eqx
 
     function, args = eqx.filter_eval_shape(models.CASES[name], *size)
-    groups = check_sums(jpviz.profile(function, runs=2)(*filled(args)))
-    assert any(row["Group"].endswith(group) for row in groups)
+    program = jpviz.profile(function, runs=2)(*filled(args))
+    check_sums(program)
+    timed = [*seconds_by(program, "module"), *seconds_by(program, "function")]
+    assert any(name.endswith(group) for name in timed)
 
 
 @pytest.mark.once
@@ -219,6 +215,43 @@ def test_tracers_are_refused():
         jax.eval_shape(jpviz.profile(first), SQUARE)
 
 
+def test_a_closed_over_tracer_is_refused():
+    with pytest.raises(TypeError, match="closes over a tracer"):
+        jax.grad(lambda scale: jpviz.profile(lambda x: x * scale)(SQUARE))(2.0)
+
+
+def test_real_arrays_are_profiled_even_while_something_else_is_traced():
+    found = []
+    jax.make_jaxpr(lambda: found.append(jpviz.profile(first, runs=1)(SQUARE)))()
+    assert found[0].totals["seconds"] > 0
+
+
+@pytest.mark.parametrize("mode", [jax.debug_nans, jax.debug_infs, jax.disable_jit])
+def test_debugging_modes_are_set_aside_and_put_back(mode):
+    def function(x):
+        return jax.lax.scan(lambda c, _: (jnp.log(-c) @ c, 1 / (c - c)), x, length=3)
+
+    with mode(True):
+        before = dict(jax.config.values)
+        program = jpviz.profile(function, runs=1)(SQUARE)
+        assert dict(jax.config.values) == before
+    assert "dot_general" in seconds_by(program, "primitive")
+    assert [op.primitive for op in program._graph.root.ops] == ["scan"]
+
+
+def test_the_profiler_s_own_cost_is_not_charged_to_small_kernels():
+    def function(key, w):
+        def step(key, _):
+            key, draw = jax.random.split(key)
+            return key, jax.random.normal(draw, (256,))
+
+        return jax.lax.scan(step, key, length=200)[1], w @ w
+
+    program = jpviz.profile(function, runs=4)(jax.random.key(0), jnp.ones((512, 512)))
+    check_sums(program)
+    assert "dot_general" in seconds_by(program, "primitive")
+
+
 def test_a_jaxpr_needs_its_arguments():
     jaxpr = jax.make_jaxpr(jax.lax.sin)(SQUARE)
     with pytest.raises(TypeError, match="needs 1 argument"):
@@ -261,7 +294,7 @@ def test_a_rewritten_convolution_goes_to_its_equation_and_not_to_what_uses_it():
         return jax.jit(jnp.square)(jax.jit(jax.grad(loss))(kernel, images))
 
     program = jpviz.profile(step)(jnp.ones((3, 3, 4, 8)), jnp.ones((8, 64, 64, 4)))
-    kernels = [row for row in rows(time_of(program), "Time by kernel") if "conv" in row["Kernel"]]
+    kernels = [row for row in rows(time_of(program), "By kernel") if "conv" in row["Kernel"]]
     heaviest = kernels[:2]
     assert [op_at(program._graph, row["place"]).primitive for row in heaviest] == [
         "conv_general_dilated"

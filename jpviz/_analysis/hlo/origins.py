@@ -77,9 +77,9 @@ def _merged(graph: Graph, product: Instruction) -> Fractions:
 
     sizes: Fractions = {}
     for piece in search(consumers(product), consumers, passes):
-        if piece.opcode == "slice" and piece.path is not None:
-            if (path := product_under_layout(graph, piece.path)) is not None:
-                sizes[path] = piece.size
+        named = piece.path if piece.opcode == "slice" else None
+        if named and (path := product_under_layout(graph, named)):
+            sizes[path] = piece.size
     return sizes
 
 

@@ -1,5 +1,6 @@
 """What profiled runs say together, less the profiler's own cost."""
 
+import itertools
 import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -46,7 +47,7 @@ def of_one_call(
 
 
 def of_many_calls(graph: Graph, module: Module, spans: Sequence[Span]) -> tuple[Sample, int]:
-    """The mean call of a trace, and how many it holds. Nothing in it marks a call on every device."""
+    """The mean call of a trace, and how many it holds, going by how often kernels recur."""
     first = sorted(span for span in spans if span[-2:] == spans[0][-2:])
     expected = {one.name: runs for one, runs in launches(graph, module).items() if runs.is_exact}
     counts = Counter((span.name, span.kernel) for span in first)
@@ -55,7 +56,7 @@ def of_many_calls(graph: Graph, module: Module, spans: Sequence[Span]) -> tuple[
     ]
     calls = max(round(statistics.median_low(ratios or [1])), 1)
     cuts = [len(first) * call // calls for call in range(calls + 1)]
-    parts = [first[start:stop] for start, stop in zip(cuts, cuts[1:]) if start < stop]
+    parts = [first[start:stop] for start, stop in itertools.pairwise(cuts) if start < stop]
     lengths = [max(span.stop for span in part) - part[0].start for part in parts]
     seconds = {name: total / calls for name, total in seconds_by_kernel(spans).items()}
     launched = {name: count / calls for name, count in _launch_counts(spans).items()}

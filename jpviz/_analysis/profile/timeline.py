@@ -64,7 +64,7 @@ def _span(line: Line, event: Event, name: str, kernel: str) -> Span:
 
 
 def _on_gpu(lines: Iterable[Line], program: str, module: Module) -> Iterator[Span]:
-    """A kernel in a command buffer bears the buffer's name, but is itself named after its fusion."""
+    """A kernel in a command buffer is put down to the buffer, but is named after its fusion."""
     fusions = [one for one in module.instructions() if one.opcode == "fusion"]
     reused = Counter(re.findall(r'deduplicated_name="(.*?)"', "".join(map(_metadata, fusions))))
     by_kernel = {re.sub(r"\W", "_", one.name): one.name for one in fusions if not reused[one.name]}

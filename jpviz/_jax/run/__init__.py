@@ -30,7 +30,7 @@ def observed(traced: Traced) -> Graph:
 def executed(traced: Traced) -> tuple[Graph, list[Any]]:
     """The graph with its `values` overlay and findings, and the jaxpr's outputs."""
     arguments = _arguments(traced)
-    graph, record = sharding.laid_out(traced, False), Record()
+    graph, record = sharding.sharded_graph(traced), Record()
     plans = Plans(graph)
     with (
         progress("running operations", plans.work[-1]) as advance,

@@ -6,7 +6,8 @@ from jpviz._analysis.cost import total_flops
 from jpviz._format import counted, quantity
 from jpviz._ir import Graph, Note, Overlay, Row, Table
 from jpviz._ir.profile import Profile
-from jpviz._report.rollup import Rollup
+from jpviz._report import measures
+from jpviz._report.peak import with_shares_of_peak
 from jpviz._report.xla import operations_in, ranked_places
 
 _METHOD = (
@@ -24,27 +25,25 @@ _MOST_KERNELS = 20
 
 
 def overlay(graph: Graph) -> Overlay | None:
-    profile = graph.profile
-    if profile is None:
+    profile, rollup = graph.profile, measures.seconds(graph)
+    if profile is None or rollup is None:
         return None
     rate = _rate(graph, profile)
     stages, apart = _stages(profile, rate), _stage_summary(profile, rate)
     if not profile.kernels:
         summary = f"the profiler gave no per-operation events; {apart}"
         return Overlay("time", "Time", summary, unit="s", tables=(stages,))
-    rollup = Rollup(graph, profile.seconds_by_place() | {"": profile.unplaced_seconds})
     ranked = [rollup.table(by, "s") for by in ("module", "function", "line")]
-    return rollup.onto(
-        Overlay(
-            "time",
-            "Time",
-            "; ".join(filter(None, [_kernel_summary(profile), apart, _caution(profile)])),
-            _METHOD if profile.unrecorded_seconds is None else _METHOD + _CUT_SHORT,
-            unit="s",
-            notes=_notes(graph, profile),
-            tables=(*(table for table in ranked if table.rows), _by_kernel(graph, profile), stages),
-        )
+    blank = Overlay(
+        "time",
+        "Time",
+        "; ".join(filter(None, [_kernel_summary(profile), apart, _caution(profile)])),
+        _METHOD if profile.unrecorded_seconds is None else _METHOD + _CUT_SHORT,
+        unit="s",
+        notes=_notes(graph, profile),
+        tables=(*(table for table in ranked if table.rows), _by_kernel(graph, profile), stages),
     )
+    return with_shares_of_peak(graph, rollup.onto(blank))
 
 
 def _time(seconds: float) -> str:
