@@ -10,12 +10,11 @@ from jpviz._format import printable, shorten
 from jpviz._ir.device import Device
 
 _GPU_SOURCE = (
-    "memory and f32 rates from XLA's GPU target specifications (openxla/xla); the rest from the "
-    "GPU chapter of How to Scale Your Model (jax-ml/scaling-book)"
+    "XLA's GPU specifications (openxla/xla) and XProf (openxla/xprof) for memory and the f32 "
+    "rates; How to Scale Your Model (jax-ml/scaling-book) for the other rates and the links"
 )
 _TPU_SOURCE = (
-    "JAX's own table of TPUs (pallas/mosaic/tpu_info.py); links from the TPU chapter of How to "
-    "Scale Your Model (jax-ml/scaling-book)"
+    "JAX's table of TPUs (tpu_info.py); How to Scale Your Model (jax-ml/scaling-book) for the links"
 )
 
 
