@@ -48,6 +48,8 @@ class Parameters:
         }
         uses = _first_uses(graph, tuple(sizes)) if sizes else {}
         self.total = sum(sizes.values())
+        self.first_use = {at: use.path for at, use in uses.items()}
+        """By input: the path of the operation that it is counted at."""
         self.by_path: dict[Path, int] = {}
         """In the program's order. A parameter that the model never uses is left out."""
         for at, use in sorted(uses.items(), key=lambda pair: pair[1].path):

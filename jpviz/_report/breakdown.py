@@ -15,7 +15,7 @@ from jpviz._ir.primitives import name_of
 By: TypeAlias = Literal["module", "function", "line", "primitive"]
 
 NO_SOURCE = "(no source)"
-NO_MODULE = "(outside modules)"
+NO_MODULE = "(no module)"
 
 
 @dataclass(slots=True)

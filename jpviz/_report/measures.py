@@ -33,6 +33,8 @@ def communication(graph: Graph) -> Rollup | None:
 
 def _sent_bytes(graph: Graph) -> dict[str, float | None] | None:
     """None if the program writes no collective, and what the compiler adds is not known."""
+    if (saved := _saved_overlay(graph, "communication")) is not None:
+        return {**sent_bytes(graph), **_own_amounts(graph, saved)}
     return sent_bytes(graph) or (None if graph.compiled is None else {})
 
 

@@ -26,8 +26,11 @@ _ANSWERS = {
     "values": "run",
     "time": "profile",
     "diff": "comparison",
+    "error": "call",
 }
 """The overlay that answers each record of a graph. A picture shows the last that there is."""
+_KINDS_IF_UNFINISHED = ("error", "stale_cache")
+"""In a program whose tracing stopped half-way, the other kinds would be false alarms."""
 
 
 @per_graph
@@ -73,9 +76,12 @@ class Facts:
 
     @functools.cached_property
     def findings(self) -> tuple[Finding, ...]:
-        rules = (importlib.import_module(f"{findings.__name__}.{kind}") for kind in KINDS)
-        found = (finding for rule in rules for finding in rule.find(self.graph))
-        return (*self.graph.findings, *find(self.graph), *found)
+        graph = self.graph
+        is_unfinished = graph.call and graph.call.failure and graph.run is None
+        kinds = [kind for kind in KINDS if kind in _KINDS_IF_UNFINISHED or not is_unfinished]
+        rules = (importlib.import_module(f"{findings.__name__}.{kind}") for kind in kinds)
+        found = (finding for rule in rules for finding in rule.find(graph))
+        return (*graph.findings, *(() if is_unfinished else find(graph)), *found)
 
     @functools.cached_property
     def finding_marks(self) -> Overlay:

@@ -55,7 +55,7 @@ def test_every_linen_module_has_its_own_count(build):
     fn, args = build(2)
     program = jpviz.trace(fn)(*args)
     found = column(program, "module", "parameters")
-    assert found.pop("(outside modules)", 0) == 0
+    assert found.pop("(no module)", 0) == 0
     assert found == counts_by_module(args[0]["params"], "Transformer")
     assert_adds_up(program)
 
@@ -93,7 +93,7 @@ def test_counts_come_through_scan_remat_and_casts_and_leave_out_the_optimiser():
     found = column(program, "module", "parameters")
     assert found["model"] == program.totals["parameters"] == count(nnx.state(model, nnx.Param))
     assert found["model.layers.mlp"] == count(nnx.state(model.layers.mlp, nnx.Param))
-    assert found["(outside modules)"] == 0
+    assert found["(no module)"] == 0
     assert column(program, "module", "recomputed_flops")["model.layers.self_attn"] > 0
 
 
