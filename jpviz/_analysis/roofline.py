@@ -5,7 +5,7 @@ Kernels and transfers run one after another. Figures are for one device.
 """
 
 import functools
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Literal, NamedTuple, TypeAlias
 
 from jpviz._analysis.cost import live_bytes, live_flops
@@ -70,7 +70,7 @@ class Roofline:
         self._live = liveness_of(graph).ops
         self.by_place: dict[str, Least | None] = {}
         """By shared place. None where a shape is symbolic."""
-        self.flops_by_rate: Counter[float] = Counter()
+        self.flops_by_rate: dict[float, float] = defaultdict(float)
         self._runs: dict[int, float] = defaultdict(float, {len(graph.bodies) - 1: 1})
         self._fused: dict[int, Least] = {}
         """For a body that is fused into its callers' kernels: its part of them, in all its runs."""

@@ -12,7 +12,7 @@ from jpviz._ir.cache import per_graph
 from jpviz._ir.index import index_of
 from jpviz._ir.places import line_of
 from jpviz._report import measures
-from jpviz._report.breakdown import NO_SOURCE, By, Entry, module_path
+from jpviz._report.breakdown import NO_MODULE, NO_SOURCE, By, Entry, module_path
 from jpviz._report.rollup import Rollup
 
 GROUPINGS: tuple[By, ...] = typing.get_args(By)
@@ -153,6 +153,8 @@ def _located(graph: Graph, by: By, name: str, path: Path) -> tuple[str, str]:
     index = index_of(graph)
     if by == "line":
         return place_of(path), "" if name == NO_SOURCE else name
+    if by == "module" and name == NO_MODULE:
+        return place_of(path), ""
     modules: list[str] = []
     for region, scope in index.scopes_along(path) if by != "primitive" else ():
         modules += [scope.name] if scope.class_name else []
@@ -166,4 +168,4 @@ def _located(graph: Graph, by: By, name: str, path: Path) -> tuple[str, str]:
             return group_place(region, scope.group), line_of(
                 frame or caller or index.statement(path)
             )
-    return place_of(path), line_of(index.statement(path)) if by == "primitive" else ""
+    return place_of(path), line_of(index.statement(path))

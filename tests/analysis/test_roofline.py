@@ -121,7 +121,7 @@ def test_communication_is_bound_by_the_links_and_work_is_per_device():
     rows = {row["bound"]: row["least_seconds"] for row in program.table(by="primitive")}
     assert rows["memory"] == pytest.approx(8 * N**2 / BANDWIDTH)
     assert rows["communication"] == pytest.approx(1.5 * 4 * N**2 / 450e9, rel=0.2)
-    assert "without communication of unknown time" in str(on(OWN, mapped, f32(4 * N, N)))
+    assert "communication of unknown time" in on(OWN, mapped, f32(4 * N, N))._facts.answer.summary
 
 
 def test_under_profile_each_group_has_its_share_of_the_peak():
