@@ -27,8 +27,8 @@ class Difference(NamedTuple):
     key: str = ""
     """Of an added leaf, the first key of its path that is new."""
     place: str = ""
-    is_unused: bool = False
-    """Only the placement of an argument differs, and the program does not use that argument."""
+    excuse: Literal["", "unused", "in_shardings"] = ""
+    """Where only an argument's placement differs: why `jit` may ignore that."""
 
 
 class Change(NamedTuple):

@@ -74,9 +74,11 @@ def _key(
 
 
 def _function_parts(function: Any) -> Iterator[KeyPart]:
-    """JAX caches by the function object. Methods and modules have their own `==`."""
-    if isinstance(function, types.FunctionType | functools.partial):
-        yield KeyPart("", "function", _by_identity(function))
+    """JAX caches by the function object, unless its class has an `==` of its own."""
+    if isinstance(function, types.MethodType):
+        yield KeyPart("", "function", _by_identity("", function.__func__, function.__self__))
+    elif type(function).__eq__ is object.__eq__:
+        yield KeyPart("", "function", _by_identity("", function))
 
 
 def _settings() -> Iterator[KeyPart]:
@@ -196,9 +198,9 @@ def _static_parts(path: str, value: Any, depth: int = 0, typed: bool = False) ->
     elif isinstance(value, _TOLD_BY_TEXT):
         yield KeyPart(path, "static", _text(value))
     elif isinstance(value, types.MethodType):
-        yield KeyPart(path, "object", _by_identity(value.__func__, value.__self__))
+        yield KeyPart(path, "object", _by_identity(_text(value), value.__func__, value.__self__))
     elif type(value).__eq__ is object.__eq__:
-        yield KeyPart(path, "object", _by_identity(value))
+        yield KeyPart(path, "object", _by_identity(_text(value), value))
     elif depth < _DEEPEST_FIELD and (members := _members(value)):
         is_known = isinstance(value, tuple | list | Mapping) or dataclasses.is_dataclass(value)
         yield KeyPart(path, "container" if is_known else "object", _class_text(value))
@@ -246,12 +248,11 @@ def _class_text(value: Any) -> str:
     if value is None:
         return "None"
     kind = type(value)
-    return kind.__name__ if kind in (dict, list, tuple) else _by_identity(kind)
+    return kind.__name__ if kind in (dict, list, tuple) else _by_identity(kind.__name__, kind)
 
 
-def _by_identity(*objects: Any) -> str:
-    """The first one's text. It has no token if any of them cannot be weakly referenced."""
-    text = _text(objects[0])
+def _by_identity(text: str, *objects: Any) -> str:
+    """The text has no token if any of the objects cannot be weakly referenced."""
     try:
         return Compared.of(text, tuple(map(_identity, objects)))
     except TypeError:

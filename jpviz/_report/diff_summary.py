@@ -14,6 +14,11 @@ _FIGURES = (
     ("xla_bytes", "XLA's memory", "B"),
     ("xla_temp_bytes", "XLA's temporaries", "B"),
 )
+_EXCUSES = {
+    "": "",
+    "unused": ", unless jit drops it as unused",
+    "in_shardings": ", unless in_shardings puts it in the same place",
+}
 
 
 def summary(comparison: Comparison) -> str:
@@ -62,7 +67,7 @@ def _condition(difference: Difference) -> str:
     """What must hold for a difference to make JAX compile again."""
     if difference.aspect == "flag":
         return ", unless it is traced"
-    return ", unless jit drops it as unused" if difference.is_unused else ""
+    return _EXCUSES[difference.excuse]
 
 
 def _for_equal_arguments(comparison: Comparison) -> str:

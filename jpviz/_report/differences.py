@@ -18,7 +18,6 @@ _DETAILS = {
     "removed": "{before}",
     "passing": "by {before} → by {after}",
     "identity": "a new {after}",
-    "function": "a new {after}",
     "value": "{change}, which is traced",
     "parameter": "{name} {change}",
     "operand type": "operand {change}",
@@ -74,7 +73,7 @@ def cause(difference: Difference) -> str:
     template = _CAUSES.get(difference.aspect, "{name} changed {title}, {detail}")
     return template.format(
         name=difference.name,
-        after=difference.after.strip("<>"),
+        after=difference.after or "it",
         title=title(difference),
         detail=detail(difference),
     )

@@ -115,7 +115,7 @@ def test_a_changed_config_is_named_by_its_field():
 
 def test_a_function_that_is_made_anew_recompiles():
     first, second = (jpviz.trace(lambda x: x + 1)(V) for _ in range(2))
-    assert overlay_of(first, second).summary.endswith("only because lambda is a new function")
+    assert overlay_of(first, second).summary.endswith("only because it is a new function")
 
 
 def test_a_setting_recompiles():
@@ -141,11 +141,32 @@ def test_a_committed_array_recompiles_unless_it_is_unused():
     assert "unless" in summary_of(jax.jit(lambda x, y: y), [V, V], [committed, V])
 
 
+def test_in_shardings_can_make_two_placements_one():
+    committed = jax.device_put(V, jax.devices()[0])
+    f = jax.jit(lambda x: x * 2, in_shardings=committed.sharding)
+    f(V)
+    with logged() as counts:
+        f(committed)
+    assert not counts["compiles"]
+    assert "unless in_shardings" in summary_of(f, [V], [committed])
+
+
 def test_a_traced_number_is_mentioned_but_changes_nothing():
     traced = jpviz.trace(lambda x, rate: x * rate)
     overlay = overlay_of(traced(V, 0.1), traced(V, 0.01))
     assert overlay.summary.startswith("no change; JAX would not recompile")
     assert rows(overlay, "Arguments") == [("rate", "value", "0.1 → 0.01, which is traced")]
+
+
+def test_programs_of_the_first_release_are_compared_by_their_structures():
+    graph = jpviz.trace(lambda x: x[0])([V])._graph._replace(call=None)
+    first, second = (
+        jpviz.Program(graph._replace(structures=(pair,))) for pair in (("x", "[*]"), ("x=", "(*,)"))
+    )
+    assert rows(overlay_of(first, second), "Arguments") == [
+        ("x", "structure", "[*] → (*,)"),
+        ("x", "passing", "by position → by keyword"),
+    ]
 
 
 def test_ready_made_jaxprs_say_what_they_assume():

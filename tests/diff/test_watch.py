@@ -87,14 +87,20 @@ def test_functions_made_anew_in_a_loop():
     def scaled(x, factor):
         return x * factor
 
+    class Model:
+        def __call__(self, x):
+            return -x
+
     with watch() as log:
         for _ in range(3):
+            jax.jit(Model())(V)
             jax.jit(lambda x: x + 1)(V)
             jax.jit(functools.partial(scaled, factor=2))(V)
             lax.scan(lambda c, _: (c * 2, None), V, length=2)
     assert causes(log) == [
-        "lambda was compiled 2 more times because lambda is a new function",
-        "scaled was compiled 2 more times because scaled is a new function",
+        "Model was compiled 2 more times because it is a new function",
+        "lambda was compiled 2 more times because it is a new function",
+        "scaled was compiled 2 more times because it is a new function",
         "scan was compiled 2 more times because its body is a new function",
     ]
 

@@ -93,6 +93,8 @@ def compare_calls(
         old, new = ([*key, *_arrays(graph, held=True)] for key, graph in zip(keys, (before, after)))
     else:
         old, new = _partial_key(before), _partial_key(after)
+        if before.structures and after.structures:
+            old, new = [*old, *_structures(before)], [*new, *_structures(after)]
     inputs = {leaf.name: at for at, leaf in enumerate(after.inputs)}
     found = (_located(d, after, inputs.get(d.name)) for d in key_differences(old, new))
     return tuple(found), uncompared_paths(old, new) if all(keys) else None
@@ -102,9 +104,14 @@ def _located(difference: Difference, graph: Graph, at: int | None) -> Difference
     if at is None:
         return difference
     types = {type_._replace(sharding=None) for type_ in difference.types or ()}
-    is_placement = difference.aspect == "devices" or len(types) == 1
-    is_unused = is_placement and graph.root.inputs[at] not in liveness_of(graph).root.values
-    return difference._replace(place=f"in{at}", is_unused=is_unused)
+    difference = difference._replace(place=f"in{at}")
+    if difference.aspect != "devices" and len(types) != 1:
+        return difference
+    if graph.root.inputs[at] not in liveness_of(graph).root.values:
+        return difference._replace(excuse="unused")
+    if any(op.param("in_shardings") for op in graph.root.ops):
+        return difference._replace(excuse="in_shardings")
+    return difference
 
 
 def _arrays(graph: Graph, held: bool) -> list[KeyPart]:
@@ -116,6 +123,15 @@ def _partial_key(graph: Graph) -> list[KeyPart]:
     """What is known of a ready-made jaxpr, or of a program that an earlier release saved."""
     statics = [KeyPart(name, "static", text) for name, text in graph.statics]
     return [*_arrays(graph, held=False), *_arrays(graph, held=True), *statics]
+
+
+def _structures(graph: Graph) -> Iterator[KeyPart]:
+    """A version 1 file has the text of each argument's pytree, and `=` after a keyword."""
+    for name, text in graph.structures:
+        if text != "*":
+            yield KeyPart(name.rstrip("="), "container", text)
+        if name.endswith("="):
+            yield KeyPart(name.rstrip("="), "passing")
 
 
 def is_one_function(before: Graph, after: Graph) -> bool:
