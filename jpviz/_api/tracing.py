@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from jpviz._api.compiling import compiled_graph
 from jpviz._ir.devices import checked_device
@@ -16,10 +16,16 @@ if TYPE_CHECKING:
 
 Positions = int | Iterable[int] | None
 Names = str | Iterable[str] | None
+Errors = Literal["raise", "show"]
 
 
 def tracer_of(
-    f: Any, static_argnums: Positions, static_argnames: Names, *, comparable: bool = True
+    f: Any,
+    static_argnums: Positions,
+    static_argnames: Names,
+    *,
+    errors: Errors = "raise",
+    comparable: bool = True,
 ) -> Callable[..., Traced]:
     """Check what can be checked now, so that a mistake is reported where it is made."""
     from jpviz._jax.capture import tracing
@@ -32,8 +38,11 @@ def tracer_of(
             f"static_argnums must be an integer or a sequence of them, got {static_argnums!r}"
         )
     names = names_in("static_argnames", static_argnames)
+    if errors not in ("raise", "show"):
+        raise ValueError(f'errors must be "raise" or "show", got {errors!r}')
+    options = {"show_errors": errors == "show", "comparable": comparable}
     return lambda *args, **kwargs: tracing.trace(
-        f, args, kwargs, tuple(map(int, positions)), names, comparable=comparable
+        f, args, kwargs, tuple(map(int, positions)), names, **options
     )
 
 
@@ -42,6 +51,7 @@ def trace(
     *,
     compiled: bool = False,
     device: Any = None,
+    errors: Errors = "raise",
     static_argnums: Positions = (),
     static_argnames: Names = (),
 ) -> Callable[..., Program]:
@@ -51,10 +61,12 @@ def trace(
         f: Any callable, a model, a jaxpr or a `jax.jit(f).trace(...)`.
         compiled: Compile it too, for the transfers that XLA adds and XLA's memory figures.
         device: An accelerator, such as "h100", for the least time on it and whether it fits.
+        errors: If `f` raises, "show" gives the program as far as it got, with an `error` finding.
         static_argnums: Positions of arguments that are not to be traced.
         static_argnames: Names of such arguments.
     """
-    return program_of(tracer_of(f, static_argnums, static_argnames), compiled, device)
+    tracer = tracer_of(f, static_argnums, static_argnames, errors=errors)
+    return program_of(tracer, compiled, device)
 
 
 def program_of(
@@ -62,10 +74,12 @@ def program_of(
 ) -> Callable[..., Program]:
     figures = checked_device(device)
 
-    def traced(*args: Any, **kwargs: Any) -> Program:
+    def program(*args: Any, **kwargs: Any) -> Program:
         from jpviz._jax.sharding import sharded_graph
 
-        graph = (compiled_graph if compiled else sharded_graph)(tracer(*args, **kwargs))
+        traced = tracer(*args, **kwargs)
+        has_failed = traced.graph.call is not None and traced.graph.call.failure is not None
+        graph = compiled_graph(traced) if compiled and not has_failed else sharded_graph(traced)
         return Program(graph._replace(device=figures))
 
-    return traced
+    return program

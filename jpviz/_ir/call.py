@@ -41,10 +41,12 @@ class Operand(NamedTuple):
     """The `file.py:12` that made it; empty for an argument or a constant."""
     inputs: tuple[str, ...] = ()
     """The arguments that it was computed from."""
+    expression: str = ""
+    """The source of the expression that made it."""
 
 
 class Failure(NamedTuple):
-    """The exception that stopped tracing. The graph is the program as far as it got."""
+    """The exception that stopped tracing or running. The graph is the program as far as it got."""
 
     exception: str
     message: str

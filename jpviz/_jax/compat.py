@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax.extend.core import ClosedJaxpr
+from jax.extend.core import ClosedJaxpr, Jaxpr
 
 _warned: set[str] = set()
 
@@ -278,6 +278,53 @@ def traced_so_far(trace: Any) -> tuple[dict[Any, Any], list[Any], list[Any]]:
     consts = {v: getattr(held, "canonical", held) for v, held in frame.constvar_to_val.items()}
     eqns = frame.get_eqns() if hasattr(frame, "get_eqns") else frame.eqns
     return consts, list(frame.invars), list(eqns)
+
+
+def trace_in(frame: Any) -> Any:
+    """The trace that one of JAX's `trace_to_jaxpr` functions opened; None for another frame."""
+    trace = frame.f_locals.get("trace") if frame.f_code.co_name.startswith("trace_to_") else None
+    return trace if type(trace).__name__ == "DynamicJaxprTrace" else None
+
+
+def jaxpr_so_far(
+    trace: Any, primitive: Any, arrays: Sequence[Any], params: Any, source: Any, *, closed: bool
+) -> tuple[Any, list[Any]]:
+    """An unfinished jaxpr, ended by an equation that has no results.
+
+    Unless it is `closed`, the tracers that it closes over become its first inputs. They are
+    returned with it.
+    """
+    tracers = [innermost_tracer(a) if isinstance(a, jax.core.Tracer) else a for a in arrays]
+    operands = [trace.to_jaxpr_tracer(tracer, source) for tracer in tracers]
+    new_eqn = _private("core.new_jaxpr_eqn")
+    last = new_eqn([*map(variable_of, operands)], [], primitive, params, frozenset(), source)
+    consts, invars, eqns = traced_so_far(trace)
+    outside = {v: c for v, c in consts.items() if isinstance(c, jax.core.Tracer) and not closed}
+    kept = {variable: const for variable, const in consts.items() if variable not in outside}
+    debug_info = trace.frame.debug_info._replace(
+        arg_names=("",) * (len(outside) + len(invars)), result_paths=()
+    )
+    jaxpr = Jaxpr([*kept], [*outside, *invars], [], [*eqns, last], frozenset(), debug_info)
+    return ClosedJaxpr(jaxpr, [*kept.values()]), [*outside.values()]
+
+
+_BODY_ARGUMENTS = (
+    ("dynargs",), ("tracers",), ("in_tracers",), ("init", "xs"), ("init_val",), ("operands",),
+    ("args_flat",), ("args",),
+)  # fmt: skip
+
+
+def passed_to_body(frames: Sequence[Any], count: int) -> list[Any]:
+    """The `count` values for which JAX's frames, innermost first, are tracing a body, or Nones."""
+    for frame in frames:
+        held = frame.f_locals
+        for names in _BODY_ARGUMENTS:
+            if all(name in held for name in names):
+                leaves = jax.tree.leaves([held[name] for name in names])
+                kinds = (jax.Array, jax.core.Tracer, np.ndarray, np.generic, int, float, complex)
+                if len(leaves) == count and all(isinstance(leaf, kinds) for leaf in leaves):
+                    return leaves
+    return [None] * count
 
 
 # Jitted functions.

@@ -11,12 +11,14 @@ import jax
 import numpy as np
 
 from jpviz._ir import Leaf
+from jpviz._ir.call import Operand
 from jpviz._jax import compat
 from jpviz._jax.capture import recorder, retries
 from jpviz._jax.capture.arguments import FlatCall, flat_result, with_shared_arrays
 from jpviz._jax.capture.caches import FreshTraces
 from jpviz._jax.capture.late_inputs import LateInputs
 from jpviz._jax.capture.trees import is_array
+from jpviz._jax.capture.unfinished import unfinished
 from jpviz._jax.capture.updates import forwarded_inputs
 
 _EXACT_RETRIES = 2
@@ -24,9 +26,14 @@ _EXACT_RETRIES = 2
 
 
 class Attempt:
-    """One call, with the numbers in `static` left as they are."""
+    """One call, with the numbers in `static` left as they are.
 
-    def __init__(self, call: FlatCall, static: Collection[int], reuse: bool = False) -> None:
+    If it fails and is to `show` that, `jaxpr` is the program as far as it got.
+    """
+
+    def __init__(
+        self, call: FlatCall, static: Collection[int], *, show: bool = False, reuse: bool = False
+    ) -> None:
         self.call, self.static = call, frozenset(static)
         self.traced = call.traced(static)
         self.caches = FreshTraces(reuse)
@@ -34,6 +41,9 @@ class Attempt:
         self.diagnosis: retries.Diagnosis | None = None
         self.outputs: list[Leaf] = []
         self.rebuild_result: Callable[[Sequence[Any]], Any] = list
+        self.operands: list[Operand] = []
+        """Those of the call that failed."""
+        self._show = show
         self._changed: list[int] = []
         self._late = LateInputs()
 
@@ -62,6 +72,8 @@ class Attempt:
             pairs = [*zip(tracers, after), *late.before_and_after()]
         except Exception as error:
             self.diagnosis = self._diagnose(error, late.trace)
+            if self._show:
+                self.jaxpr, self.operands = unfinished(error, late.trace, self.recording)
             raise
         finally:
             late.trace = None
@@ -91,16 +103,17 @@ class Attempt:
         self.outputs += [self.inputs[at]._replace(held=True, same_as=None) for at in updates]
 
 
-def with_fewest_statics(call: FlatCall) -> Attempt:
+def with_fewest_statics(call: FlatCall, show: bool) -> Attempt:
     """The attempt that succeeded, or the one whose error is the user's."""
     limits = np.iinfo(jax.dtypes.canonicalize_dtype(int))
     integers = zip(call.integers, call.values(call.integers))
-    attempt = Attempt(call, [at for at, n in integers if not limits.min <= n <= limits.max])
+    too_large = [at for at, n in integers if not limits.min <= n <= limits.max]
+    attempt = Attempt(call, too_large, show=show)
     count = 0
     while attempt.diagnosis is not None and (numbers := attempt.diagnosis.numbers):
         count += 1
         others = call.integers if count > _EXACT_RETRIES else call.integers_beside(numbers)
-        retry = Attempt(call, attempt.static.union(numbers, others))
+        retry = Attempt(call, attempt.static.union(numbers, others), show=show)
         if retry.error is not None and retry.diagnosis is not None:
             if retries.was_in_vain(attempt.diagnosis, retry.error, retry.diagnosis):
                 break

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jpviz._jax.capture.held_tracers import Ancestry, FailedFrame, failed_frames, tracers_in
+from jpviz._jax.capture.failed_frames import Ancestry, FailedFrame, failed_frames, arrays_in
 from jpviz._jax.capture.trees import safely
 
 NEEDS_A_VALUE = (
@@ -79,7 +79,8 @@ class _Suspects(NamedTuple):
 
 
 def _tracers(values: Iterable[Any]) -> list[Any]:
-    return [tracer for value in values for _, tracer in tracers_in("", value)]
+    arrays = (array for value in values for _, array in arrays_in("", value))
+    return [array for array in arrays if isinstance(array, jax.core.Tracer)]
 
 
 def _values(failed: FailedFrame) -> list[Any]:

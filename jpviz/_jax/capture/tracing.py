@@ -15,6 +15,7 @@ from jpviz._jax.capture.arguments import FlatCall
 from jpviz._jax.capture.attempts import Attempt, with_fewest_statics
 from jpviz._jax.capture.code import is_jax, package_of
 from jpviz._jax.capture.equivalence import are_equivalent
+from jpviz._jax.capture.failure import failure_of
 from jpviz._jax.capture.listings import cell_name
 from jpviz._jax.capture.walk import Walk, leaves_of
 
@@ -22,6 +23,7 @@ _CONTROL_FLOW_ADVICE = (
     "Python cannot branch or loop on a traced value. Use jax.lax.cond, lax.while_loop or "
     "jnp.where, or keep the argument concrete: jpviz.draw(f, static_argnames=...)."
 )
+_HOW_TO_SEE = 'To see the program as far as it got, pass errors="show" to jpviz.draw, trace or run.'
 
 
 class Traced(NamedTuple):
@@ -63,6 +65,7 @@ def trace(
     static_argnums: Collection[int] = (),
     static_argnames: Collection[str] = (),
     *,
+    show_errors: bool = False,
     comparable: bool = True,
 ) -> Traced:
     """A `comparable` graph also has what only a diff reads: jit's cache key, and constants."""
@@ -77,22 +80,23 @@ def trace(
         return Traced(graph, jaxpr, given or None, list)
 
     call = FlatCall(function, args, kwargs, static_argnums, static_argnames)
-    attempt = with_fewest_statics(call)
-    if attempt.error is not None:
+    attempt = with_fewest_statics(call, show_errors)
+    if attempt.error is not None and not show_errors:
         _add_note(attempt.error)
         raise attempt.error
     walk = Walk(attempt.recording, _home_package(function), read_constants=comparable)
     statics = call.statics(attempt.traced)
     graph = walk.graph(call.name, attempt.jaxpr, attempt.inputs, (*attempt.outputs,), statics)
     key = call.cache_key(attempt.traced) if comparable else ()
-    graph = graph._replace(call=CallFacts(key, _stale_functions(attempt)))
+    failure = None if attempt.error is None else failure_of(graph, attempt.error, attempt.operands)
+    graph = graph._replace(call=CallFacts(key, _stale_functions(attempt), failure))
     options = compat.compiler_options(function)
     return Traced(graph, attempt.jaxpr, attempt.arguments, attempt.rebuild_result, options)
 
 
 def _stale_functions(attempt: Attempt) -> tuple[StaleFunction, ...]:
     stale = attempt.caches.stale
-    if attempt.caches.doubtful and not stale:
+    if attempt.caches.doubtful and not stale and attempt.error is None:
         real = Attempt(attempt.call, attempt.static, reuse=True)
         if real.error or not are_equivalent(*map(compat.open_jaxpr, (real.jaxpr, attempt.jaxpr))):
             stale = attempt.caches.doubtful
@@ -111,8 +115,8 @@ def _add_note(error: Exception) -> None:
     advice = [library.advice(error) for library in libraries.imported()]
     if isinstance(error, retries.NEEDS_A_VALUE):
         advice.append(_CONTROL_FLOW_ADVICE)
-    if any(advice):
-        error.add_note(" ".join(["jpviz:", *filter(None, advice)]))
+    if not any(note.startswith("jpviz:") for note in getattr(error, "__notes__", ())):
+        error.add_note(" ".join(["jpviz:", *filter(None, advice), _HOW_TO_SEE]))
 
 
 def _home_package(function: Any) -> str:

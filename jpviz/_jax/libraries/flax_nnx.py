@@ -52,7 +52,7 @@ class Nnx(Library):
 
     def advice(self, error: Exception) -> str:
         if isinstance(error, errors.TraceContextError):
-            return "pass the NNX module as an argument, or as the function, not in a closure."
+            return "For it to change, pass the NNX module as an argument, not in a closure."
         return ""
 
 

@@ -1,16 +1,15 @@
-"""The tracers that a failed frame was working on, and the inputs that they were computed from."""
+"""The arrays that a failed frame was working on, and the inputs that they were computed from."""
 
 import dis
-import sys
 from collections.abc import Iterator
-from types import FrameType, TracebackType
+from types import FrameType, ModuleType, TracebackType
 from typing import Any, NamedTuple
 
 import jax
 
 from jpviz._jax import compat
 from jpviz._jax.capture.code import CodeIndex
-from jpviz._jax.capture.trees import flatten, key_text
+from jpviz._jax.capture.trees import flatten, is_array, key_text
 
 _DEEPEST = 3
 
@@ -18,6 +17,9 @@ _DEEPEST = 3
 class FailedFrame(NamedTuple):
     frame: FrameType
     offset: int
+    is_jax: bool
+    is_shown: bool
+    """It is the user's or a library's, and no mere plumbing."""
     is_users: bool
 
     def variables(self) -> dict[str, Any]:
@@ -52,20 +54,20 @@ def failed_frames(traceback: TracebackType | None) -> list[FailedFrame]:
         frame = traceback.tb_frame
         facts = codes.learn(frame.f_code)
         if not frame.f_globals.get("__name__", "").startswith("jpviz."):
-            frames.append(
-                FailedFrame(frame, traceback.tb_lasti, not (facts.hidden or facts.package))
-            )
+            is_users = not (facts.hidden or facts.package)
+            offset = traceback.tb_lasti
+            frames.append(FailedFrame(frame, offset, facts.jax, not facts.hidden, is_users))
         traceback = traceback.tb_next
     return frames[::-1]
 
 
-def tracers_in(name: str, thing: Any, depth: int = _DEEPEST) -> Iterator[tuple[str, Any]]:
+def arrays_in(name: str, thing: Any, depth: int = _DEEPEST) -> Iterator[tuple[str, Any]]:
     """With their paths, in pytrees, slices and the attributes of objects."""
-    if isinstance(thing, jax.core.Tracer):
+    if is_array(thing):
         yield name, thing
-    elif depth and not isinstance(thing, type | type(sys) | str):
+    elif depth and not isinstance(thing, type | ModuleType | str):
         for key, part in _parts(thing):
-            yield from tracers_in(name + key, part, depth - 1)
+            yield from arrays_in(name + key, part, depth - 1)
 
 
 def _parts(thing: Any) -> list[tuple[str, Any]]:
