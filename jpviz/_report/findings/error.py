@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from jpviz._format import ordinal, shorten
+from jpviz._format import shorten
 from jpviz._ir import Finding, Graph
 from jpviz._ir.call import Failure, Operand
 
