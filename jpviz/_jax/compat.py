@@ -4,6 +4,7 @@ No private name is needed to draw a program. When one is gone, jpviz warns once 
 """
 
 import contextlib
+import functools
 import importlib
 import inspect
 import sys
@@ -170,17 +171,36 @@ _OTHER_CACHES = (
     "lax.control_flow.loops._initial_style_jaxpr",
     "lax.control_flow.solves._initial_style_jaxpr",
 )
+PINNING_CACHES = (
+    "pjit._process_in_axis_resources",
+    "pjit._pjit_transpose_trace",
+    "interpreters.partial_eval.close_jaxpr",
+)
+"""They take no function, but would keep a drawing's jaxprs and static arguments alive."""
 _KERNEL_CACHE = "pallas.pallas_call._trace_kernel_to_jaxpr"
 
 
 def trace_caches() -> list[str]:
     """The caches that are keyed, weakly, by a function that they take first; none if unknown."""
-    bodies = [path for path in _BODY_CACHES if hasattr(_private(path), "cache_keys")]
+    bodies = [path for path in _BODY_CACHES if _is_cache(path)]
     if not (bodies and _private(JIT_CACHE) and _private("config.trace_context")):
         warn_once("it cannot tell when JAX would run a function as it was before an edit")
         return []
     kernels = [_KERNEL_CACHE] if "jax._src.pallas.pallas_call" in sys.modules else []
-    return [JIT_CACHE, *bodies, *filter(_private, [*_OTHER_CACHES, *kernels])]
+    return [JIT_CACHE, *bodies, *filter(_is_cache, [*_OTHER_CACHES, *PINNING_CACHES, *kernels])]
+
+
+def _is_cache(path: str) -> bool:
+    return hasattr(_private(path), "cache_clear")
+
+
+def empty_copy(cache: Any) -> Any:
+    """Of one of the `PINNING_CACHES`."""
+    if hasattr(cache, "evict_function"):
+        return _private("linear_util.cache")(inspect.getclosurevars(cache).nonlocals["call"])
+    if type(cache).__name__ == "WeakrefLRUCache":
+        return functools.cache(lambda jaxpr: ClosedJaxpr(jaxpr, ()))
+    return getattr(cache, "__wrapped__", cache)
 
 
 def cached_function(first: Any) -> Any:
@@ -199,39 +219,61 @@ def cached_jaxpr(result: Any) -> tuple[Any, Sequence[Any]] | None:
     return jaxpr, open_jaxpr(jaxpr)[1] or apart
 
 
-class CacheReader:
-    """Looks into the caches of traced functions, and neither traces nor adds an entry.
+def without_strong_cache(cache: Any) -> Any:
+    """The function itself, in place of a cache that would keep its first argument alive."""
+    is_weak = type(cache).__name__ == "WeakrefLRUCache" or hasattr(cache, "evict_function")
+    return cache if is_weak or not hasattr(cache, "cache_info") else cache.__wrapped__
 
-    A lookup that is made to fail would leave an entry that never holds a result.
-    """
+
+class _Probe:
+    """Equal to a function as a key, but raises if a cache misses and calls it."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def __hash__(self) -> int:
+        return hash(self._function)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self._function == other)
+
+    def __call__(self, *_: Any) -> None:
+        raise LookupError
+
+
+class CacheReader:
+    """Looks into the caches of traced functions, and neither traces nor adds an entry."""
 
     def __init__(self) -> None:
         self._keys: dict[int, dict[Any, list[Any]]] = {}
 
-    def entry(
-        self, cache: Any, function: Any, first: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Callable[[bool], Any] | None:
-        """Gives what `cache` has for `function`. Pass it True if JAX is to go on with that."""
+    def read(self, cache: Any, function: Any, first: Any, args: Any, kwargs: Any, use: bool) -> Any:
+        """What `cache` has for `function`, which JAX is about to `use`; else None or an error."""
         context = _private("config.trace_context")
         if cached_function(first) is not first:
-            entries = inspect.getclosurevars(cache).nonlocals.get("fun_caches", {})
+            entries = inspect.getclosurevars(cache).nonlocals["fun_caches"]
             key = (first.transforms, first.params, first.in_type, args, context())
-            found = entries.get(function, {}).get(key)
-            return found and (lambda used: (used and first.populate_stores(found[1])) or found[0])
-        if id(cache) not in self._keys:
-            keys = self._keys[id(cache)] = {}
-            for reference, *rest in getattr(cache, "cache_keys", list)():
-                if reference() is not None:
-                    keys.setdefault(reference, []).append(rest)
-        known = self._keys[id(cache)].get(weakref.ref(function))
+            result, stores = entries[function][key]
+            if use:
+                first.populate_stores(stores)
+            return result
+        if inspect.isfunction(cache):  # Over `functools.lru_cache`, if it has `cache_info`.
+            return cache(_Probe(function), *args, **kwargs) if hasattr(cache, "cache_info") else None
+        # A lookup that failed would leave an entry that never holds a result, so ask the keys.
+        known = self._keys_of(cache).get(weakref.ref(function))
         if not known or [context(), args, kwargs] not in known:
             return None
+        with jax.no_tracing(True):  # The user's own trace may have failed.
+            return cache(function, *args, **kwargs)
 
-        def read(_: bool) -> Any:
-            with jax.no_tracing(True):  # The entry of a trace that failed would trace again.
-                return cache(function, *args, **kwargs)
-
-        return read
+    def _keys_of(self, cache: Any) -> dict[Any, list[Any]]:
+        if id(cache) not in self._keys:
+            keys = self._keys[id(cache)] = {}
+            is_weak = type(cache).__name__ == "WeakrefLRUCache"
+            for reference, *rest in cache.cache_keys() if is_weak else ():
+                if reference() is not None:
+                    keys.setdefault(reference, []).append(rest)
+        return self._keys[id(cache)]
 
 
 def is_differentiating() -> bool:
@@ -287,11 +329,11 @@ def trace_in(frame: Any) -> Any:
 
 
 def jaxpr_so_far(
-    trace: Any, primitive: Any, arrays: Sequence[Any], params: Any, source: Any, *, closed: bool
+    trace: Any, primitive: Any, arrays: Sequence[Any], params: Any, source: Any, *, is_root: bool
 ) -> tuple[Any, list[Any]]:
     """An unfinished jaxpr, ended by an equation that has no results.
 
-    Unless it is `closed`, the tracers that it closes over become its first inputs. They are
+    Unless it `is_root`, the tracers that it closes over become its first inputs. They are
     returned with it.
     """
     tracers = [innermost_tracer(a) if isinstance(a, jax.core.Tracer) else a for a in arrays]
@@ -299,7 +341,7 @@ def jaxpr_so_far(
     new_eqn = _private("core.new_jaxpr_eqn")
     last = new_eqn([*map(variable_of, operands)], [], primitive, params, frozenset(), source)
     consts, invars, eqns = traced_so_far(trace)
-    outside = {v: c for v, c in consts.items() if isinstance(c, jax.core.Tracer) and not closed}
+    outside = {v: c for v, c in consts.items() if isinstance(c, jax.core.Tracer) and not is_root}
     kept = {variable: const for variable, const in consts.items() if variable not in outside}
     debug_info = trace.frame.debug_info._replace(
         arg_names=("",) * (len(outside) + len(invars)), result_paths=()

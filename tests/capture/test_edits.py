@@ -228,7 +228,7 @@ def test_drawing_again_and_again_keeps_nothing():
         for _ in range(3):  # An entry that dies frees the keys of others.
             gc.collect()
         assert last() is None
-        return sum(isinstance(thing, jax.extend.core.Jaxpr) for thing in gc.get_objects())
+        return sum(type(thing) is jax.extend.core.Jaxpr for thing in gc.get_objects())
 
     assert held_after(2) >= held_after(10)
 

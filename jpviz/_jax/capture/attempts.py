@@ -73,7 +73,7 @@ class Attempt:
         except Exception as error:
             self.diagnosis = self._diagnose(error, late.trace)
             if self._show:
-                self.jaxpr, self.operands = unfinished(error, late.trace, self.recording)
+                self.jaxpr, self.operands = unfinished(error, late.trace)
             raise
         finally:
             late.trace = None

@@ -49,6 +49,7 @@ class FreshTraces:
         self._stand_ins: weakref.WeakKeyDictionary[Any, _StandIn] = weakref.WeakKeyDictionary()
         self._reader = compat.CacheReader()
         self._compared: dict[int, Any] = {}
+        self._copies: dict[int, Any] = {}
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
@@ -71,17 +72,23 @@ class FreshTraces:
             first = stand_in
         else:
             return cache(first, *args, **kwargs)
-        entry = cached = None
-        with contextlib.suppress(Exception):  # The user's `__eq__` or the old trace had failed.
-            entry = self._reader.entry(cache, function, first, args, kwargs)
-            cached = entry and entry(self._reuse)
+        try:
+            cached = self._reader.read(cache, function, first, args, kwargs, self._reuse)
+        except Exception:  # There is no entry, or a static argument's `__eq__` raised.
+            cached = None
         if cached is not None and self._reuse:
             return cached
-        fresh = cache(first, *args, **kwargs)
+        fresh = compat.without_strong_cache(cache)(first, *args, **kwargs)
         if cached is not None and id(cached) not in self._compared:
             self._compared[id(cached)] = cached
             self._compare(cached, fresh)
         return fresh
+
+    def own_copy(self, cache: Any) -> Any:
+        """A cache that lasts only as long as this drawing."""
+        if id(cache) not in self._copies:
+            self._copies[id(cache)] = cache if self._reuse else compat.empty_copy(cache)
+        return self._copies[id(cache)]
 
     def _stand_in(self, function: Any) -> _StandIn | None:
         try:
@@ -105,14 +112,18 @@ class FreshTraces:
 
 @functools.cache
 def _hook(path: str) -> compat.Hook:
-    return compat.Hook(path, functools.partial(_intercepted, path == compat.JIT_CACHE))
+    return compat.Hook(path, functools.partial(_intercepted, path))
 
 
-def _intercepted(is_jit: bool, cache: Any) -> Callable[..., Any]:
+def _intercepted(path: str, cache: Any) -> Callable[..., Any]:
+    is_jit, pins = path == compat.JIT_CACHE, path in compat.PINNING_CACHES
+
     def look_up(first: Any, /, *args: Any, **kwargs: Any) -> Any:
         traces = getattr(_current, "traces", None)
         if traces is None or (_is_jax_function(first) and (not is_jit or _is_data(args[1:]))):
             return cache(first, *args, **kwargs)
+        if pins:
+            return traces.own_copy(cache)(first, *args, **kwargs)
         return traces.look_up(cache, first, args, kwargs)
 
     vars(look_up).update({name: getattr(cache, name) for name in dir(cache) if name[0] != "_"})

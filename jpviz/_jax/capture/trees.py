@@ -52,7 +52,7 @@ def is_number(leaf: Any) -> bool:
     """A Python number. An enum member is a label, not a number."""
     return (
         isinstance(leaf, int | float | complex)
-        and not isinstance(leaf, bool)
+        and not isinstance(leaf, bool | np.generic)
         and not hasattr(leaf, "_name_")
     )
 

@@ -13,8 +13,8 @@ from jax.extend.core import Primitive
 
 from jpviz._ir.call import Operand
 from jpviz._jax import compat, plain
-from jpviz._jax.capture.calls import Recording
 from jpviz._jax.capture.failed_frames import FailedFrame, arrays_in, failed_frames
+from jpviz._jax.capture.recorder import source_info_at
 
 _MOST_OPERANDS = 8
 _ERROR, _UNFINISHED = Primitive("error"), Primitive("unfinished")
@@ -40,19 +40,19 @@ class _Last(NamedTuple):
     source: Any
 
 
-def unfinished(error: Exception, root: Any, recording: Recording) -> Unfinished:
+def unfinished(error: Exception, root: Any) -> Unfinished:
     """To be called while `root` is open, with a traceback that still has JAX's frames."""
     frames = failed_frames(error.__traceback__)
     traces = {at: trace for at, one in enumerate(frames) if (trace := compat.trace_in(one.frame))}
     statement = _failing_statement(frames)
     given = _operands(frames, statement)
     deepest = max((at for at in traces if at < statement), default=0)
-    source = recording.source_info_at(frames[deepest].frame) if frames else None
+    source = source_info_at(frames[deepest].frame) if frames else None
     last = _Last(_ERROR, [array for _, array in given], {"name": type(error).__name__}, source)
     for at, trace in traces.items():
         if at > statement:
-            last = _call_of(trace, last, frames[at:], recording)
-    jaxpr, _ = compat.jaxpr_so_far(root, *last, closed=True)
+            last = _call_of(trace, last, frames[at:])
+    jaxpr, _ = compat.jaxpr_so_far(root, *last, is_root=True)
     types = (plain.type_of(jax.typeof(array)).text for _, array in given)
     return Unfinished(jaxpr, [Operand(name, type_) for (name, _), type_ in zip(given, types)])
 
@@ -83,9 +83,9 @@ def _arguments(callee: FailedFrame) -> list[Any]:
     return direct + [array for value in containers for _, array in arrays_in("", value)]
 
 
-def _call_of(trace: Any, last: _Last, frames: Sequence[FailedFrame], recording: Recording) -> _Last:
+def _call_of(trace: Any, last: _Last, frames: Sequence[FailedFrame]) -> _Last:
     """The equation that calls an unfinished body. `frames` go outwards from where it was traced."""
-    jaxpr, outside = compat.jaxpr_so_far(trace, *last, closed=False)
+    jaxpr, outside = compat.jaxpr_so_far(trace, *last, is_root=False)
     caller = next((at for at, one in enumerate(frames) if not one.is_jax), len(frames))
     inside = [one.frame for one in frames[:caller]]
     count = len(compat.open_jaxpr(jaxpr)[0].invars) - len(outside)
@@ -98,4 +98,4 @@ def _call_of(trace: Any, last: _Last, frames: Sequence[FailedFrame], recording: 
         "slots": tuple(None if array is None else next(slots) for array in passed),
         "name": next(filter(None, names), "call"),
     }
-    return _Last(_UNFINISHED, arrays, params, recording.source_info_at(frames[0].frame))
+    return _Last(_UNFINISHED, arrays, params, source_info_at(frames[0].frame))
