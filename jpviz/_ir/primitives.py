@@ -198,6 +198,7 @@ _ENTRIES: dict[str, Primitive] = {
     "custom_linear_solve": _P(wiring="linear_solve"),
     "pallas_call": _P(wiring="pallas"),
     "unfinished": _P(wiring="unfinished"),
+    "error": _P("", 0),
     "run_state": _P(wiring="run_state"),
     "run_scoped": _P(wiring="run_scoped"),
     # Equinox's own, which every Diffrax solve holds.

@@ -33,6 +33,15 @@ def warn_once(lost: str) -> None:
         )
 
 
+@contextlib.contextmanager
+def degrading(lost: str) -> Iterator[None]:
+    """Round code that reads JAX's private objects: if they have changed, warn and go on."""
+    try:
+        yield
+    except (AttributeError, TypeError, KeyError, AssertionError):
+        warn_once(lost)
+
+
 def _module(name: str) -> Any:
     try:
         return importlib.import_module(f"jax._src.{name}")
@@ -258,7 +267,8 @@ class CacheReader:
                 first.populate_stores(stores)
             return result
         if inspect.isfunction(cache):  # Over `functools.lru_cache`, if it has `cache_info`.
-            return cache(_Probe(function), *args, **kwargs) if hasattr(cache, "cache_info") else None
+            is_cache = hasattr(cache, "cache_info")
+            return cache(_Probe(function), *args, **kwargs) if is_cache else None
         # A lookup that failed would leave an entry that never holds a result, so ask the keys.
         known = self._keys_of(cache).get(weakref.ref(function))
         if not known or [context(), args, kwargs] not in known:
@@ -328,6 +338,10 @@ def trace_in(frame: Any) -> Any:
     return trace if type(trace).__name__ == "DynamicJaxprTrace" else None
 
 
+class ErrorEffect:
+    """Keeps a failing call, and all that leads to it, from being taken for unused work."""
+
+
 def jaxpr_so_far(
     trace: Any, primitive: Any, arrays: Sequence[Any], params: Any, source: Any, *, is_root: bool
 ) -> tuple[Any, list[Any]]:
@@ -336,10 +350,11 @@ def jaxpr_so_far(
     Unless it `is_root`, the tracers that it closes over become its first inputs. They are
     returned with it.
     """
-    tracers = [innermost_tracer(a) if isinstance(a, jax.core.Tracer) else a for a in arrays]
-    operands = [trace.to_jaxpr_tracer(tracer, source) for tracer in tracers]
+    canonical = _private("dtypes.canonicalize_value") or (lambda value: value)
+    values = [innermost_tracer(a) if isinstance(a, jax.core.Tracer) else a for a in arrays]
+    operands = [trace.to_jaxpr_tracer(canonical(value), source) for value in values]
     new_eqn = _private("core.new_jaxpr_eqn")
-    last = new_eqn([*map(variable_of, operands)], [], primitive, params, frozenset(), source)
+    last = new_eqn([*map(variable_of, operands)], [], primitive, params, {ErrorEffect()}, source)
     consts, invars, eqns = traced_so_far(trace)
     outside = {v: c for v, c in consts.items() if isinstance(c, jax.core.Tracer) and not is_root}
     kept = {variable: const for variable, const in consts.items() if variable not in outside}
@@ -362,7 +377,9 @@ def passed_to_body(frames: Sequence[Any], count: int) -> list[Any]:
         held = frame.f_locals
         for names in _BODY_ARGUMENTS:
             if all(name in held for name in names):
-                leaves = jax.tree.leaves([held[name] for name in names])
+                leaves = jax.tree.leaves(
+                    [getattr(held[name], "vals", held[name]) for name in names]
+                )
                 kinds = (jax.Array, jax.core.Tracer, np.ndarray, np.generic, int, float, complex)
                 if len(leaves) == count and all(isinstance(leaf, kinds) for leaf in leaves):
                     return leaves
@@ -514,3 +531,37 @@ def is_primitive_call(function: Any) -> bool:
 def compares_static_keywords_by_type() -> bool:
     """Whether `jit` tells `n=1` from `n=1.0`. Every version does so for a positional argument."""
     return _private("api_util.argnames_partial_except") is None
+
+
+# Arrays.
+
+
+def storage(array: Any) -> Any:
+    """The object that `jax.live_arrays` lists: keys and unreduced arrays wrap a plain one."""
+    return getattr(array, "_base_array", getattr(array, "_lo_val", array))
+
+
+def local_shards(array: Any) -> list[Any]:
+    """This process's shards, as arrays that share its buffers."""
+    # An array caches its shards and its host value for life, so ask a throwaway twin.
+    if hasattr(array, "_rewrap_with_aval_and_sharding"):
+        array = array._rewrap_with_aval_and_sharding(array.aval, array.sharding)
+    elif array.is_fully_addressable:
+        array = array.clone()
+    return array._arrays
+
+
+def varying_axes(aval: Any) -> frozenset[Any]:
+    return aval.mat.varying if hasattr(aval, "mat") else aval.vma
+
+
+def debug_effects() -> set[Any]:
+    """The effects that keep JAX from dropping a primitive that only reports."""
+    effect = _private("debugging.debug_effect", "it cannot inspect an array under jit")
+    return set() if effect is None else {effect}
+
+
+def lower_with_devices(primitive: Any) -> None:
+    lost = "it cannot find an array's sharding under jit"
+    if (registry := _private("dispatch.prim_requires_devices_during_lowering", lost)) is not None:
+        registry.add(primitive)

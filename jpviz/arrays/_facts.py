@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Sharding
 
+from jpviz._jax import compat
 from jpviz.arrays import _internals
 from jpviz.arrays._layout import Layout, layout_of
 
@@ -90,7 +91,7 @@ def _of_tracer(aval: Any) -> Facts:
         aval.sharding if AxisType.Explicit in mesh.axis_types else None,
         aval.weak_type,
         manual_axes=tuple(map(str, mesh.manual_axes)),
-        varying_axes=tuple(sorted(map(str, _internals.varying_axes(aval)))),
+        varying_axes=tuple(sorted(map(str, compat.varying_axes(aval)))),
         undecided=mesh.empty or AxisType.Auto in mesh.axis_types,
     )
 

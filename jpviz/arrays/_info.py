@@ -10,9 +10,10 @@ from rich.console import Group
 from rich.panel import Panel
 
 from jpviz._format import counted, size
+from jpviz._jax.compat import local_shards
 from jpviz.arrays._console import show, text
 from jpviz.arrays._facts import Facts, array_leaves, facts_of, is_array, when_known
-from jpviz.arrays._internals import is_key, local_shards
+from jpviz.arrays._internals import is_key
 from jpviz.arrays._labels import label_array, label_of
 from jpviz.arrays._layout import Layout, device_names, spec_text
 from jpviz.arrays._tree import tree_printer

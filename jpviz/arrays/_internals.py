@@ -1,15 +1,15 @@
-"""All that `jpviz.arrays` knows of JAX's private names and of how its versions differ."""
+"""A primitive that reports the shapes and shardings that traced arrays turn out to have."""
 
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-from jax._src.debugging import debug_effect
-from jax._src.dispatch import prim_requires_devices_during_lowering
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
+
+from jpviz._jax import compat
 
 
 class Observed(NamedTuple):
@@ -26,25 +26,6 @@ BatchAxes = tuple[tuple[int, ...], ...]
 
 def is_key(array: Any) -> bool:
     return jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
-
-
-def storage(array: Any) -> Any:
-    """The object that `jax.live_arrays` lists: keys and unreduced arrays wrap a plain one."""
-    return getattr(array, "_base_array", getattr(array, "_lo_val", array))
-
-
-def local_shards(array: Any) -> list[Any]:
-    """This process's shards, as arrays that share its buffers."""
-    # An array caches its shards and its host value for life, so ask a throwaway twin.
-    if hasattr(array, "_rewrap_with_aval_and_sharding"):
-        array = array._rewrap_with_aval_and_sharding(array.aval, array.sharding)
-    elif array.is_fully_addressable:
-        array = array.clone()
-    return array._arrays
-
-
-def varying_axes(aval: Any) -> frozenset[Hashable]:
-    return aval.mat.varying if hasattr(aval, "mat") else aval.vma
 
 
 def observe(tracers: Sequence[Any], report: Report) -> None:
@@ -105,11 +86,11 @@ def _lower(ctx: Any, *operands: Any, report: Report, batch_axes: BatchAxes) -> A
 
 
 _observe_p.def_impl(_run)
-_observe_p.def_effectful_abstract_eval(lambda *avals, **params: ([], {debug_effect}))
+_observe_p.def_effectful_abstract_eval(lambda *avals, **params: ([], compat.debug_effects()))
 ad.primitive_jvps[_observe_p] = lambda primals, _, **params: (
     _observe_p.bind(*primals, **params),
     [],
 )
 batching.primitive_batchers[_observe_p] = _batch
 mlir.register_lowering(_observe_p, _lower)
-prim_requires_devices_during_lowering.add(_observe_p)
+compat.lower_with_devices(_observe_p)

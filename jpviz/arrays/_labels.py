@@ -7,8 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from jpviz._jax.compat import storage
 from jpviz.arrays._facts import array_leaves
-from jpviz.arrays._internals import storage
 
 
 @dataclass(slots=True)

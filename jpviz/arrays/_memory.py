@@ -9,9 +9,9 @@ import numpy as np
 from rich.text import Text
 
 from jpviz._format import size
+from jpviz._jax.compat import local_shards
 from jpviz.arrays._console import show, table, text
 from jpviz.arrays._facts import Facts, facts_of
-from jpviz.arrays._internals import local_shards
 from jpviz.arrays._labels import label_of
 from jpviz.arrays._layout import device_names
 

@@ -1,6 +1,5 @@
 """Calling the user's function under `make_jaxpr`: once, unless it needs a number's value."""
 
-import contextlib
 import inspect
 import keyword
 import sys
@@ -39,6 +38,7 @@ class Attempt:
         self.caches = FreshTraces(reuse)
         self.error: Exception | None = None
         self.diagnosis: retries.Diagnosis | None = None
+        self.jaxpr: Any = None
         self.outputs: list[Leaf] = []
         self.rebuild_result: Callable[[Sequence[Any]], Any] = list
         self.operands: list[Operand] = []
@@ -73,7 +73,8 @@ class Attempt:
         except Exception as error:
             self.diagnosis = self._diagnose(error, late.trace)
             if self._show:
-                self.jaxpr, self.operands = unfinished(error, late.trace)
+                with compat.degrading("it cannot show how far a failing function got"):
+                    self.jaxpr, self.operands = unfinished(error, late.trace)
             raise
         finally:
             late.trace = None
@@ -90,7 +91,7 @@ class Attempt:
             for leaves in (self.call.numbers, self.call.integers)
         )
         found = retries.Diagnosis(frozenset(), ())
-        with contextlib.suppress(AttributeError):  # A newer JAX's traces may be made otherwise.
+        with compat.degrading("it cannot tell which Python numbers must be static"):
             found = retries.diagnose(error, trace, numbers, integers)
         return found._replace(numbers=frozenset(self.traced[at] for at in found.numbers))
 

@@ -81,7 +81,7 @@ def trace(
 
     call = FlatCall(function, args, kwargs, static_argnums, static_argnames)
     attempt = with_fewest_statics(call, show_errors)
-    if attempt.error is not None and not show_errors:
+    if attempt.error is not None and attempt.jaxpr is None:
         _add_note(attempt.error)
         raise attempt.error
     walk = Walk(attempt.recording, _home_package(function), read_constants=comparable)

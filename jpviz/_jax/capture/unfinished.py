@@ -17,6 +17,7 @@ from jpviz._jax.capture.failed_frames import FailedFrame, arrays_in, failed_fram
 from jpviz._jax.capture.recorder import source_info_at
 
 _MOST_OPERANDS = 8
+_SHAPES = (jax.ShapeDtypeStruct, jax.core.ShapedArray)
 _ERROR, _UNFINISHED = Primitive("error"), Primitive("unfinished")
 _TRANSFORMATIONS = {
     "cache_miss": "jit", "fun_remat": "checkpoint", "scan": "scan", "map": "map", "cond": "cond",
@@ -45,8 +46,8 @@ def unfinished(error: Exception, root: Any) -> Unfinished:
     frames = failed_frames(error.__traceback__)
     traces = {at: trace for at, one in enumerate(frames) if (trace := compat.trace_in(one.frame))}
     statement = _failing_statement(frames)
-    given = _operands(frames, statement)
     deepest = max((at for at in traces if at < statement), default=0)
+    given = _operands(frames, statement, deepest)
     source = source_info_at(frames[deepest].frame) if frames else None
     last = _Last(_ERROR, [array for _, array in given], {"name": type(error).__name__}, source)
     for at, trace in traces.items():
@@ -63,13 +64,19 @@ def _failing_statement(frames: Sequence[FailedFrame]) -> int:
     return next((at for at in shown if frames[at].is_users), shown[0] if shown else len(frames))
 
 
-def _operands(frames: Sequence[FailedFrame], statement: int) -> list[tuple[str, Any]]:
-    """The arrays that the failing call was given or, if it called nothing, that it reads."""
+def _operands(frames: Sequence[FailedFrame], statement: int, deepest: int) -> list[tuple[str, Any]]:
+    """The arrays that the failing call was given or, if it called nothing, that it reads.
+
+    After them come those that a library passed on to JAX, such as a layer's weights.
+    """
     variables = frames[statement].variables() if statement < len(frames) else {}
     read = [pair for name, held in variables.items() for pair in arrays_in(name, held)]
-    names = {id(array): name for name, array in reversed(read)}
     given = _arguments(frames[statement - 1]) if statement else []
-    arrays = {id(array): array for array in given or [array for _, array in read]}
+    given = given or [array for _, array in read]
+    names = {id(a): name for name, a in reversed(read) if any(a is other for other in given)}
+    library = next((at for at in range(deepest + 1, statement) if frames[at].is_shown), 0)
+    given += _arguments(frames[library - 1]) if library else []
+    arrays = {id(array): array for array in given if not isinstance(array, _SHAPES)}
     return [(names.get(key, ""), array) for key, array in arrays.items()][:_MOST_OPERANDS]
 
 
@@ -89,7 +96,7 @@ def _call_of(trace: Any, last: _Last, frames: Sequence[FailedFrame]) -> _Last:
     caller = next((at for at, one in enumerate(frames) if not one.is_jax), len(frames))
     inside = [one.frame for one in frames[:caller]]
     count = len(compat.open_jaxpr(jaxpr)[0].invars) - len(outside)
-    passed = [*outside, *compat.passed_to_body(inside, count)]
+    passed = [*outside, *compat.passed_to_body(inside[1:], count)]
     arrays = [array for array in passed if array is not None]
     slots = iter(range(len(arrays)))
     names = (_TRANSFORMATIONS.get(frame.f_code.co_name) for frame in reversed(inside))

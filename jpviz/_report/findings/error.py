@@ -53,8 +53,8 @@ def find(graph: Graph) -> Iterator[Finding]:
 
 
 def _iteration(failure: Failure) -> str:
-    trips = " of the ".join(ordinal(trip + 1) for trip in reversed(failure.trips))
-    return f" in the {trips} iteration" if trips else ""
+    trips = " of ".join(str(trip + 1) for trip in reversed(failure.trips))
+    return f" in iteration {trips}" if trips else ""
 
 
 def _cause(failure: Failure) -> str:
