@@ -34,7 +34,7 @@ def _with_origin(graph: Graph, user: Path, value: int, operand: Operand) -> Oper
     while (maker := index_of(graph).maker(body, value)) is None:
         passed = _passed(graph, user, {value}) if len(user) > 1 else set()
         if not passed:
-            name = name or graph.bodies[body].values[value].name
+            name = operand.name or graph.bodies[body].values[value].name or name
             return operand._replace(name=name, inputs=inputs)
         user, value = user[:-2], passed.pop()
         body = ops_along(graph, user)[-1][0]
