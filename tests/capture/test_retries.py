@@ -89,7 +89,9 @@ def test_many_needed_numbers_take_few_calls():
     sizes = list(range(1, 20))
     for config, most in (({}, 2), ({str(n): n for n in sizes}, 4)):
         calls.clear()
-        assert [leaf.name for leaf in jpviz.trace(model)(sizes, config, 0.1)._graph.inputs] == ["rate"]
+        assert [leaf.name for leaf in jpviz.trace(model)(sizes, config, 0.1)._graph.inputs] == [
+            "rate"
+        ]
         assert len(calls) <= most
 
 

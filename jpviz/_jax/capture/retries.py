@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jpviz._jax.capture.failed_frames import Ancestry, FailedFrame, failed_frames, arrays_in
+from jpviz._jax.capture.failed_frames import Ancestry, FailedFrame, arrays_in, failed_frames
 from jpviz._jax.capture.trees import safely
 
 NEEDS_A_VALUE = (
