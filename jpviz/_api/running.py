@@ -3,23 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 from jpviz._api.tracing import Names, Positions, tracer_of
 from jpviz._program import Program
-
-if TYPE_CHECKING:
-    pass
+from jpviz._view.options import names_in
 
 
 def run(
-    f: Any, *, static_argnums: Positions = (), static_argnames: Names = ()
+    f: Any,
+    *,
+    keep: Names = (),
+    errors: Literal["raise", "show"] = "raise",
+    static_argnums: Positions = (),
+    static_argnames: Names = (),
 ) -> Callable[..., Program]:
-    """`run(f)(*args, **kwargs)` executes the call once, and adds a summary of each value.
+    """`run(f)(*args, **kwargs)` executes the call, and adds a summary of each value.
 
-    The program names the operation that made the first NaN or Inf that reaches the result.
+    Its findings name the cause of a NaN or Inf in the result, an index out of bounds, and a carry
+    that grows without bound.
+
+    Args:
+        f: Any callable, a model, a jaxpr or a `jax.jit(f).trace(...)`.
+        keep: Variables, modules, functions or `file.py:12` whose arrays go in `program.kept`, with
+            `*` and `?` as wildcards. Together they may take 1 GiB.
+        errors: With "show", a call that fails gives the program as far as it got.
+        static_argnums: Positions of arguments that are not to be traced.
+        static_argnames: Names of such arguments.
     """
-    from jpviz._jax import run as values
+    from jpviz._jax.run import executed, executed_keeping
 
     tracer = tracer_of(f, static_argnums, static_argnames)
-    return lambda *args, **kwargs: Program(values.observed(tracer(*args, **kwargs)))
+    patterns = names_in("keep", keep)
+
+    def running(*args: Any, **kwargs: Any) -> Program:
+        traced = tracer(*args, **kwargs)
+        if traced.graph.call is not None and traced.graph.call.failure is not None:
+            return Program(traced.graph)
+        if not patterns:
+            return Program(executed(traced, errors == "show").graph)
+        return Program(
+            *executed_keeping(traced, lambda: tracer(*args, **kwargs), patterns, errors == "show")
+        )
+
+    return running

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
+from jpviz._ir.run import Divergence
 from jpviz._ir.types import Type
 
 Aspect: TypeAlias = Literal[
@@ -86,3 +87,5 @@ class Comparison(NamedTuple):
     """Whether the programs are two calls of one function, as far as can be told."""
     jit: Literal["", "added", "removed"] = ""
     """Whether the whole program was put under `jax.jit`, or taken out of it."""
+    divergence: Divergence | None = None
+    """If both programs were run, and their results differ."""

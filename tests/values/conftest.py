@@ -16,7 +16,7 @@ def quick_compiles():
 @pytest.fixture
 def compiled_loops(monkeypatch):
     """Every loop counts as long."""
-    monkeypatch.setattr(eager, "MOST_TRIPS", 0)
+    monkeypatch.setattr(eager, "MOST_TRIPS", -1)
 
 
 @pytest.fixture(params=["stepped", "compiled"])

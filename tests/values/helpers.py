@@ -7,26 +7,31 @@ import jax
 import numpy as np
 
 from jpviz._ir import ops_along, path_of
-from jpviz._jax import run as values
 from jpviz._jax.capture import tracing
+from jpviz._jax.run import executed
 from jpviz._program import Program
+
+
+def result_of(fn, *args):
+    """What a run computes, and its program."""
+    traced = tracing.trace(fn, args, {})
+    graph, outputs = executed(traced)
+    return traced.rebuild_result(outputs), Program(graph)
 
 
 def run_and_compare(fn, *args, oracle=None, rtol=1e-4):
     """The program, once its results are seen to be those of the plain call."""
-    traced = tracing.trace(fn, args, {})
-    graph, outputs = values.executed(traced)
-    got, wanted = traced.rebuild_result(outputs), (oracle or fn)(*args)
+    got, program = result_of(fn, *args)
+    wanted = (oracle or fn)(*args)
     assert jax.tree.structure(got) == jax.tree.structure(wanted)
     for ours, theirs in zip(jax.tree.leaves(got), jax.tree.leaves(wanted)):
         assert (np.shape(ours), ours.dtype) == (np.shape(theirs), jax.typeof(theirs).dtype)
         np.testing.assert_allclose(np.float64(ours), np.float64(theirs), rtol=rtol, atol=1e-5)
-    return Program(graph)
+    return program
 
 
 def overlay(program):
-    (found,) = [overlay for overlay in program._graph.overlays if overlay.name == "values"]
-    return found
+    return program._facts.overlay("values")
 
 
 def primitive_at(program, place):

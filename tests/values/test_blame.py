@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from jax import lax
 
 import jpviz
-from jpviz._jax.run import remedies
+from jpviz._report.values.remedies import REMEDIES
 from tests import random_programs
 from tests.pictures import Picture
 from tests.programs import constructs
@@ -47,12 +47,12 @@ def guarded(function):
 @pytest.mark.parametrize(
     ("loss", "x", "remedy"),
     [
-        (jax.checkpoint(guarded(jnp.sqrt)), X, remedies.MASKED),
-        (lambda x: lax.map(guarded(jnp.sqrt), x).sum(), X, remedies.MASKED),
-        (guarded(lambda x: x * jnp.log(x)), X + 1, remedies.MASKED),
-        (guarded(lambda x: jnp.sqrt(x)), X + 1, remedies.STEEP),
-        (lambda x: jnp.linalg.norm(x), X * 0, remedies.STEEP),
-        (lambda x: jnp.std(x), X * 0, remedies.STEEP),
+        (jax.checkpoint(guarded(jnp.sqrt)), X, REMEDIES["masked"]),
+        (lambda x: lax.map(guarded(jnp.sqrt), x).sum(), X, REMEDIES["masked"]),
+        (guarded(lambda x: x * jnp.log(x)), X + 1, REMEDIES["masked"]),
+        (guarded(lambda x: jnp.sqrt(x)), X + 1, REMEDIES["steep_root"]),
+        (lambda x: jnp.linalg.norm(x), X * 0, REMEDIES["steep_root"]),
+        (lambda x: jnp.std(x), X * 0, REMEDIES["steep_root"]),
     ],
 )
 def test_each_trap_of_gradients_gets_its_remedy(loss, x, remedy):
@@ -72,7 +72,7 @@ def test_missing_labels_that_only_the_loss_leaves_out(loss):
     program = jpviz.run(jax.value_and_grad(loss))(X, labels)
     finding = fault(program)
     assert finding.place == "in1" and "escapes through the backward pass" in finding.message
-    assert finding.remedy == remedies.MASKED and marked(program, "warning") == {"select_n"}
+    assert finding.remedy == REMEDIES["masked"] and marked(program, "warning") == {"select_n"}
     unmasked = jpviz.run(jax.grad(lambda x, y: ((x - y) ** 2).sum()))(X, labels)
     assert "Look at what made y" in fault(unmasked).remedy
 
@@ -98,7 +98,7 @@ def masked_logs(x):
         (lambda x: jnp.cumprod(x * 1e30), "too large"),
         (lambda x: (x + 1) ** -2, "away from zero"),
         (lambda x: x**0.5, "Keep the base above zero"),
-        (lambda x: jnp.var(x[:1], ddof=1), remedies.SPELLED),
+        (lambda x: jnp.var(x[:1], ddof=1), REMEDIES["literal"]),
     ],
 )
 def test_the_remedy_fits_the_operands(function, advice):

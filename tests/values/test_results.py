@@ -36,7 +36,7 @@ def test_compiled_loops_give_the_same_results_and_summaries(monkeypatch):
     fn = random_programs.build(("vmap", ("while_", "swap", "swap"), "swap"))
     args = jnp.array([0.3, -0.7, 1.1]), jnp.array([0.9, 0.2, 0.6])
     stepped = overlay(jpviz.run(fn)(*args)).notes
-    monkeypatch.setattr(eager, "MOST_TRIPS", 0)
+    monkeypatch.setattr(eager, "MOST_TRIPS", -1)
     compiled = overlay(run_and_compare(fn, *args)).notes
     assert {at: n.badge for at, n in compiled.items()} == {at: n.badge for at, n in stepped.items()}
 
@@ -51,7 +51,7 @@ def test_donated_arguments_and_settings_survive():
 
 def test_arrays_are_dropped_as_soon_as_they_are_dead():
     def alive():
-        return sum(array.shape == (37,) for array in jax.live_arrays())
+        return sum(array.shape == (70_001,) for array in jax.live_arrays())
 
     def chain(x):
         for _ in range(30):
@@ -59,7 +59,7 @@ def test_arrays_are_dropped_as_soon_as_they_are_dead():
         jax.debug.callback(lambda _: seen.append(alive()), x[0])
         return x
 
-    seen, x = [], jnp.ones(37)
+    seen, x = [], jnp.ones(70_001)
     program = jpviz.run(chain)(x)
     gc.collect()
     assert seen[0] <= 3 and alive() == 1 and overlay(program).notes

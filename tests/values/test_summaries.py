@@ -10,7 +10,7 @@ from jax import lax
 
 import jpviz
 from jpviz._jax import run as values
-from jpviz._jax.run import tallies
+from jpviz._jax.run import host, summaries
 from tests.pictures import Picture
 from tests.programs import constructs
 from tests.values.helpers import figures_in, notes_of, overlay
@@ -65,7 +65,8 @@ def test_a_value_is_summarised_inside_every_construct(name):
 @pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float16, jnp.float32])
 @pytest.mark.parametrize("on_device", [False, True])
 def test_any_float_is_summarised_on_the_host_or_on_its_device(dtype, on_device, monkeypatch):
-    monkeypatch.setattr(tallies, "LARGE", 0 if on_device else DATA.size)
+    monkeypatch.setattr(summaries, "LARGE", 0 if on_device else DATA.size)
+    monkeypatch.setattr(host, "SMALL", 0)
     x = jax.device_put(DATA.astype(dtype))
     note = overlay(jpviz.run(lambda x: None)(x)).notes["in0"]
     assert figures_in(note.text) == by_numpy(x) and note.badge == "2 NaN, 3 Inf"

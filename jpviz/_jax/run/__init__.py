@@ -1,37 +1,44 @@
-"""Running a program once, for a summary of each value and the cause of any NaN or Inf.
+"""Running a program once, for a summary of each value and the origin of any NaN or Inf.
 
-`eager` runs it one operation at a time and hands long loops and per-device bodies to `staged`,
-which compiles them. Both follow each NaN and Inf (`origins`) and fill a `record`, from which
-`blame` and `overlay` make the answer.
+`eager` steps through it, in NumPy where arrays are small (`host`), and hands very long loops and
+per-device bodies to `piece`, which compiles them. Both follow each NaN and Inf (`origins`), and
+fill a `recording` that becomes `graph.run`.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import jax
 
-from jpviz._ir import Graph
-from jpviz._jax import compat, sharding
+from jpviz._ir import Graph, ops_along, source_of
+from jpviz._ir.call import CallFacts
+from jpviz._jax import compat
 from jpviz._jax.capture.tracing import Traced
-from jpviz._jax.run import origins
-from jpviz._jax.run.blame import blamed
+from jpviz._jax.run import failures
 from jpviz._jax.run.eager import Eager
-from jpviz._jax.run.interpreter import Held, Plans, typed
-from jpviz._jax.run.overlay import values_overlay
-from jpviz._jax.run.record import Birth, Record
-from jpviz._jax.run.tallies import tally_of
+from jpviz._jax.run.keep.marking import marking
+from jpviz._jax.run.keep.selection import Selector, wanted_by
+from jpviz._jax.run.keep.stacking import Kept
+from jpviz._jax.run.layout import Hooks
+from jpviz._jax.run.plans import Plans
+from jpviz._jax.run.recording import Recording
+from jpviz._jax.run.solves import failed_solves
+from jpviz._jax.run.tracked import bare
+from jpviz._jax.sharding import sharded_graph
 from jpviz._progress import progress
 
 
-def observed(traced: Traced) -> Graph:
-    return executed(traced)[0]
+class Execution(NamedTuple):
+    graph: Graph
+    """With its `run`."""
+    outputs: list[Any] | None
+    """The jaxpr's; None if it failed."""
 
 
-def executed(traced: Traced) -> tuple[Graph, list[Any]]:
-    """The graph with its `values` overlay and findings, and the jaxpr's outputs."""
-    arguments = _arguments(traced)
-    graph, record = sharding.sharded_graph(traced), Record()
-    plans = Plans(graph)
+def executed(traced: Traced, shows_errors: bool = False, kept: Kept | None = None) -> Execution:
+    graph = sharded_graph(traced)
+    plans, recording, caught = Plans(graph), Recording(), failures.Failures(shows_errors)
+    outputs, results = None, []
     with (
         progress("running operations", plans.work[-1]) as advance,
         # These settings would object to the very things that we are here to look at or do.
@@ -41,27 +48,48 @@ def executed(traced: Traced) -> tuple[Graph, list[Any]]:
         jax.numpy_dtype_promotion("standard"),
         jax.numpy_rank_promotion("allow"),
     ):
-        inputs = [_admitted(record, *pair) for pair in zip(graph.root.inputs, arguments)]
-        eager = Eager(plans, record, advance)
-        results = eager.body(len(graph.bodies) - 1, traced.jaxpr, (), inputs)
-        blames = blamed(graph, record, results)
-    graph = graph._replace(
-        overlays=(*graph.overlays, values_overlay(graph, record, blames)),
-        findings=(*(blame.finding for blame in blames), *graph.findings),
-    )
-    return graph, [held.value for held in results]
+        eager = Eager(Hooks(plans, recording, caught, kept or Kept(graph), advance))
+        try:
+            results = eager.run(traced.jaxpr, _arguments(traced, plans))
+            outputs = list(map(bare, results))
+        except Exception as error:
+            if caught.first is None or not shows_errors:
+                _add_note(error, graph, caught.first)
+                raise
+        run = recording.finished(results)
+        raised = caught.first or failures.returned_error(traced, outputs or [])
+    graph = graph._replace(run=run._replace(failed_solves=tuple(failed_solves(graph, run))))
+    if raised is not None:
+        failure = failures.failure_of(graph, raised)
+        graph = graph._replace(call=(graph.call or CallFacts())._replace(failure=failure))
+    return Execution(graph, outputs)
 
 
-def _admitted(record: Record, index: int, value: Any) -> Held:
-    tally, origin = tally_of(value), None
-    if tally.nans or tally.infs:
-        origin = origins.of_input(value, record.next_serial)
-        if origin.min() < origins.MEANT:
-            record.add_birth(Birth(((), index), None))
-    return Held(value, origin, tally)
+def executed_keeping(
+    traced: Traced, trace_again: Callable[[], Traced], patterns: Sequence[str], shows_errors: bool
+) -> tuple[Graph, dict[str, Any]]:
+    """The graph, and the arrays that the patterns name."""
+    with marking(wanted_by(patterns, traced.graph)) as marks:
+        marked = trace_again()
+    selector = Selector(traced.graph, marked.graph, marks)
+    kept = Kept(marked.graph, [one for pattern in patterns for one in selector.select(pattern)])
+    graph = executed(marked, shows_errors, kept).graph
+    # The picture is better without the markers, but effects must not happen twice.
+    if not any(op.effects for body in traced.graph.bodies for op in body.ops):
+        graph = executed(traced, shows_errors).graph
+    return graph, kept.arrays(marked.jaxpr, marks)
 
 
-def _arguments(traced: Traced) -> Sequence[Any]:
+def _add_note(error: Exception, graph: Graph, raised: failures.Raised | None) -> None:
+    if raised is not None and raised.path is not None:
+        name, source = ops_along(graph, raised.path)[-1][2].primitive, source_of(graph, raised.path)
+        error.add_note(
+            f"jpviz: raised by {name}{f' at {source}' if source else ''}. To see the program as "
+            'far as it got, with its values, use jpviz.run(f, errors="show").'
+        )
+
+
+def _arguments(traced: Traced, plans: Plans) -> Sequence[Any]:
     jaxpr, consts = compat.open_jaxpr(traced.jaxpr)
     given, leaves = traced.arguments or [], traced.graph.inputs
     if len(consts) != len(jaxpr.constvars):
@@ -86,4 +114,4 @@ def _arguments(traced: Traced) -> Sequence[Any]:
         actual, wanted = jax.typeof(value), variable.aval
         if (actual.shape, actual.dtype) != (wanted.shape, wanted.dtype):
             raise TypeError(f"the jaxpr takes {wanted} for {leaf.name}, but run was given {actual}")
-    return [typed(value, variable.aval) for value, variable in zip(given, jaxpr.invars)]
+    return [plans.placed(value, variable.aval) for value, variable in zip(given, jaxpr.invars)]

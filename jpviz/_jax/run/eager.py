@@ -1,164 +1,209 @@
-"""Running a program one operation at a time, which compiles each distinct operation only once."""
+"""Stepping through a program one operation at a time."""
 
+import functools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jpviz._ir import Path, source_of
+from jpviz._ir import Path
+from jpviz._ir.run import Summary
 from jpviz._jax import compat
-from jpviz._jax.run import breakpoints, origins, primitives
-from jpviz._jax.run.interpreter import Held, Interpreter, Plans, Step, still_going
-from jpviz._jax.run.record import TRIPS, Birth, Key, Record
-from jpviz._jax.run.staged import Piece
-from jpviz._jax.run.tallies import LARGE, is_inexact, is_ref, on_host, tally_of
+from jpviz._jax.run import carries, host, operations
+from jpviz._jax.run.layout import Hooks
+from jpviz._jax.run.piece import Piece, can_be_compiled
+from jpviz._jax.run.plans import Plan, Step, operands_for
+from jpviz._jax.run.staged import still_going
+from jpviz._jax.run.tracked import Tracked, bare, moved
+from jpviz._jax.run.tracking import Tracker
 
-MOST_TRIPS = 256
+MOST_TRIPS = 10_000
 """A loop that makes more in all is compiled: by then that is the cheaper way."""
+_MOST_TRIPS_ON_A_DEVICE = 256
 
 
-class Eager(Interpreter):
-    def __init__(self, plans: Plans, record: Record, advance: Callable[..., None]) -> None:
-        super().__init__(plans)
-        self._record = record
-        self._advance = advance
-        self._trips: list[int] = []
+class Eager:
+    def __init__(self, hooks: Hooks) -> None:
+        self._hooks = hooks
+        self._plans, self._recording, self._failures, self._kept, self._advance = hooks
+        self._tracker = Tracker(self._plans.graph, self._recording)
+        self._most_trips = MOST_TRIPS if self._plans.uses_host else _MOST_TRIPS_ON_A_DEVICE
         self._made: Counter[Path] = Counter()
-        self._pieces: dict[Path, Piece] = {}
-        self._in_refs = np.int32(origins.CLEAN)
-        """The earliest origin that was written to any Ref."""
+        self._pieces: dict[Path, Piece | None] = {}
+        self._flags: set[str] = set()
+        """The floating-point exceptions that NumPy has reported since they were last looked at."""
 
-    def keep(self, key: Key, held: Held) -> Held:
-        if held.figures is None:
-            held = held._replace(figures=tally_of(held.value))
-        if held.origin is None:
-            self._record.add(key, held.figures)
+    def run(self, jaxpr: Any, arguments: Sequence[Any]) -> list[Any]:
+        plan = self._plans.of(len(self._plans.graph.bodies) - 1, jaxpr)
+        admit = self._tracker.admitted
+        inputs = list(map(admit, range(len(arguments)), plan.body.inputs, arguments))
+        with np.errstate(all="call", call=lambda flag, _: self._flags.add(flag)):
+            return self._body(plan, (), inputs)
+
+    def _body(self, plan: Plan, prefix: Path, inputs: Sequence[Any]) -> list[Any]:
+        site, values = self._recording.site(prefix), plan.constants.copy()
+        site.runs += 1
+        for index, thing in zip(plan.body.inputs, inputs):
+            values[index] = thing
+        if plan.deferred_bytes is not None:
+            try:
+                self._steps(plan.steps, prefix, values)
+            finally:
+                self._recording.defer(site, plan, values)
         else:
-            self._record.add(key, held.figures, int(origins.serial(held.origin).min()))
-        return held
+            for index in (*plan.body.consts, *plan.body.inputs):
+                self._recording.add(site, index, values[index])
+            for step in plan.steps:
+                self._steps([step], prefix, values)
+                for index in step.op.results:
+                    self._recording.add(site, index, values[index])
+                for index in step.dead:
+                    values[index] = None
+        self._advance(plan.operations)
+        return [values[index] for index in plan.body.outputs]
 
-    def stop(self, step: Step, path: Path, values: list[Any]) -> None:
-        breakpoints.note(self._record, path, step.stop, self._trips, None, values)
+    def _steps(self, steps: Sequence[Step], prefix: Path, values: list[Any]) -> None:
+        """The hot loop. Finite operands and no flag mean a finite result, with no check."""
+        flags = self._flags
+        flags.clear()
+        for step in steps:
+            operands = step.fetch(values)
+            if step.quick is not None and Tracked not in map(type, operands):
+                values[step.op.results[0]] = step.quick(*operands)
+                if not flags:
+                    continue
+            results = self._apply(step, (*prefix, step.at), operands)
+            for index, result in zip(step.op.results, results):
+                values[index] = result
+            flags.clear()
 
-    def primitive(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
-        values = [held.value for held in operands]
-        try:
-            results = primitives.applied(step.eqn, values)
-            tallies = [tally_of(result) for result in results]
-        except Exception as error:
-            where = source_of(self.plans.graph, path)
-            error.add_note(f"jpviz: raised by {step.op.primitive}{f' at {where}' * bool(where)}")
-            raise
-        self._advance()
-        sources = [held.origin for held in operands]
-        uses_refs = any(map(is_ref, (*values, *results)))
-        if uses_refs:
-            self._in_refs = origins.earliest(np, [self._in_refs, *sources])
-        if not any(tally.nans or tally.infs for tally in tallies):
-            return [Held(result, None, tally) for result, tally in zip(results, tallies)]
+    def _apply(self, step: Step, path: Path, operands: Sequence[Any]) -> Sequence[Any]:
+        if step.callee is not None:
+            return self._region(step, path, step.callee, operands_for(step, step.callee, operands))
+        match step.op.form:
+            case "cond":
+                self._recording.bounds.use(operands[:1])
+                which = min(max(int(bare(operands[0])), 0), len(step.jaxprs) - 1)
+                return self._region(step, path, which, operands_for(step, which, operands))
+            case "scan":
+                return self._scan(step, path, operands)
+            case "while":
+                return self._while(step, path, operands)
+            case "mapped":
+                return self._compiled(self._piece(step, path), operands)
+        values = list(map(bare, operands))
+        if step.stop is not None:
+            tokens = len(step.op.results)  # A breakpoint may be given values to hand back.
+            self._recording.stops.add(path, step.stop, self._tracker.trips, None, values[tokens:])
+            return operands[:tokens]
+        if self._kept.wants(step.eqn):
+            self._kept.add(step.eqn, path, self._tracker.trips, None, values[0])
+            return operands
+        return self._tracker.checked(step, path, operands, self._results(step, path, values))
 
-        inherited = origins.inherited(
-            np, step.eqn, values, [self._in_refs] if uses_refs else sources
-        )
-        outputs = []
-        for index, result, tally, source in zip(step.op.results, results, tallies, inherited):
-            origin = None
-            if tally.nans or tally.infs:
-                number = self._record.next_serial
-                origin = origins.settle(np, on_host(result), np.asarray(source), number)
-                if (born := origins.serial(origin) == number).any():
-                    sample = _sample(step.eqn, [*values, result], born)
-                    seen = tuple(held.figures for held in operands)
-                    key, trips = (path[:-1], index), tuple(self._trips)
-                    self._record.add_birth(Birth(key, path, trips, None, sample, seen))
-            outputs.append(Held(result, origin, tally))
+    def _results(self, step: Step, path: Path, values: list[Any]) -> list[Any]:
+        if step.kernel is not None:
+            self._flags.clear()
+            result = step.kernel(*values)
+            if step.eqn.primitive.multiple_results:
+                return list(result)
+            if not self._flags:
+                return [result]
+            if result.dtype.kind == "f":
+                return [host.flushed(result)]
+        with self._failures.watching(step.eqn, path, self._tracker.trips) as eqn:
+            results = operations.applied(eqn, values)
+            return [self._plans.placed(r, v.aval) for r, v in zip(results, eqn.outvars)]
+
+    def _region(self, step: Step, path: Path, which: int, inputs: Sequence[Any]) -> list[Any]:
+        return self._body(self._plans.of_region(step, which), (*path, which), inputs)
+
+    def _trip(self, trip: int, step: Step, path: Path, which: int, inputs: list[Any]) -> list[Any]:
+        self._tracker.trips.append(trip)
+        outputs = self._region(step, path, which, inputs)
+        self._tracker.trips.pop()
         return outputs
 
-    def cond(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
-        which = int(np.clip(np.asarray(operands[0].value), 0, len(step.jaxprs) - 1))
-        return self.call(step, path, which, operands)
-
-    def scan(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
+    def _scan(self, step: Step, path: Path, operands: Sequence[Any]) -> Sequence[Any]:
         length, reverse = step.eqn.params["length"], step.eqn.params["reverse"]
-        self._made[path] += length
-        if not length or self._made[path] > MOST_TRIPS:
-            return self._compiled(step, path, operands)
         consts, count = compat.scan_counts(step.eqn.params)
         carry, rows = operands[consts : consts + count], []
+        if not length:
+            empty = (jnp.zeros(v.aval.shape, v.aval.dtype) for v in step.eqn.outvars[count:])
+            return [*carry, *empty]
+        self._made[path] += length
+        if piece := self._piece_if_long(step, path):
+            return self._compiled(piece, operands)
+        body = compat.open_jaxpr(step.jaxprs[0])[0]
+        xs = list(zip(operands[consts + count :], body.invars[consts + count :]))
+        history = carries.History(carry, self._recording.summary)
         for trip in range(length):
             at = length - 1 - trip if reverse else trip
-            xs = [_row(held, at) for held in operands[consts + count :]]
-            outputs = self._trip(trip, step, path, 0, [*operands[:consts], *carry, *xs])
-            carry = outputs[:count]
+            row = [self._row(at, thing, variable.aval) for thing, variable in xs]
+            outputs = self._trip(trip, step, path, 0, [*operands[:consts], *carry, *row])
+            history.add(carry := outputs[:count])
             rows.append(outputs[count:])
-        return [*carry, *map(_stacked, zip(*(rows[::-1] if reverse else rows)))]
+        self._recording.carries.add(path, history.positions, history.sizes())
+        columns = zip(*(rows[::-1] if reverse else rows))
+        return [*carry, *(moved(_stacked, column) for column in columns)]
 
-    def loop(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
+    def _row(self, at: int, thing: Any, aval: Any) -> Any:
+        if type(thing) is np.ndarray:
+            return thing[at]
+        row = moved(functools.partial(_element, at), [thing])
+        value = self._plans.placed(bare(row), aval)
+        return row._replace(value=value) if type(row) is Tracked else value
+
+    def _while(self, step: Step, path: Path, operands: Sequence[Any]) -> Sequence[Any]:
         tests = step.eqn.params["cond_nconsts"]
         consts = tests + step.eqn.params["body_nconsts"]
         carry, trip = operands[consts:], 0
-        while self._made[path] < MOST_TRIPS:
-            (test,) = self._trip(trip, step, path, 0, [*operands[:tests], *carry])
-            going = np.asarray(test.value)
+        history = carries.History(carry, self._recording.summary)
+        while not (piece := self._piece_if_long(step, path)):
+            test = self._trip(trip, step, path, 0, [*operands[:tests], *carry])
+            self._recording.bounds.use(test)
+            going = np.asarray(bare(test[0]))
             if not going.any():
-                self.keep((path, TRIPS), Held(np.int64(trip)))
+                self._recording.add_trips(path, Summary(1, trip, trip, trip))
+                self._recording.carries.add(path, history.positions, history.sizes())
                 return carry
             new = self._trip(trip, step, path, 1, [*operands[tests:consts], *carry])
-            carry = new if going.all() else [_either(going, *pair) for pair in zip(new, carry)]
+            if not going.all():
+                either = functools.partial(still_going, going)
+                new = [moved(either, pair) for pair in zip(new, carry)]
+            history.add(carry := new)
             self._made[path] += 1
             trip += 1
-        return self._compiled(step, path, [*operands[:consts], *carry], trip)
+        return self._compiled(piece, [*operands[:consts], *carry], trip, history.sizes())
 
-    def mapped(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
-        return self._compiled(step, path, operands)
+    def _piece_if_long(self, step: Step, path: Path) -> Piece | None:
+        if self._made[path] <= self._most_trips:
+            return None
+        if path not in self._pieces and not can_be_compiled(self._plans.graph, step.op):
+            self._pieces[path] = None
+        return self._pieces[path] if path in self._pieces else self._piece(step, path)
 
-    def _trip(
-        self, trip: int, step: Step, path: Path, which: int, inputs: list[Held]
-    ) -> list[Held]:
-        self._trips.append(trip)
-        outputs = self.region(step, path, which, inputs)
-        self._trips.pop()
-        return outputs
+    def _piece(self, step: Step, path: Path) -> Piece:
+        piece = self._pieces[path] = self._pieces.get(path) or Piece(self._hooks, step, path)
+        return piece
 
-    def _compiled(self, step: Step, path: Path, operands: list[Held], trip: int = 0) -> list[Held]:
-        if path not in self._pieces:
-            self._pieces[path] = Piece(self.plans, self._record, step, path, self._advance)
-        results, self._in_refs = self._pieces[path].run(operands, self._trips, trip, self._in_refs)
-        return [_held(*result) for result in results]
-
-
-def _sample(eqn: Any, values: Sequence[Any], born: np.ndarray) -> tuple[Any, ...]:
-    if not origins.is_elementwise(eqn):
-        return ()
-    at = np.unravel_index(np.argmax(born), born.shape)
-    return tuple(np.broadcast_to(np.asarray(value), born.shape)[at] for value in values)
+    def _compiled(
+        self, piece: Piece, operands: Sequence[Any], trip: int = 0, so_far: Any = None
+    ) -> list[Any]:
+        self._recording.bounds.use(operands)
+        tracker = self._tracker
+        results, tracker.in_refs = piece.run(operands, tracker.trips, trip, tracker.in_refs, so_far)
+        return results
 
 
-def _held(value: Any, origin: Any) -> Held:
-    if origin is None or (origin.size > LARGE and origin.min() == origins.CLEAN):
-        return Held(value)
-    origin = np.asarray(origin)
-    return Held(value, origin if (origin != origins.CLEAN).any() else None)
+def _element(at: int, array: Any) -> Any:
+    if isinstance(array, np.ndarray):
+        return array[at]
+    return lax.dynamic_index_in_dim(array, np.int32(at), keepdims=False)
 
 
-def _row(held: Held, at: int) -> Held:
-    value = lax.dynamic_index_in_dim(held.value, np.int32(at), keepdims=False)
-    return _held(value, None if held.origin is None else held.origin[at])
-
-
-def _stacked(rows: Sequence[Held]) -> Held:
-    value = jnp.stack([row.value for row in rows])
-    if all(row.origin is None for row in rows):
-        return Held(value)
-    return Held(value, np.stack([origins.filled(np, row.value, row.origin) for row in rows]))
-
-
-def _either(going: np.ndarray, new: Held, old: Held) -> Held:
-    value = still_going(going, new.value, old.value)
-    if not is_inexact(value) or (new.origin is None and old.origin is None):
-        return Held(value)
-    both = (origins.filled(np, held.value, held.origin) for held in (new, old))
-    return _held(value, still_going(going, *both))
+def _stacked(*rows: Any) -> Any:
+    return np.array(rows) if isinstance(rows[0], np.ndarray | np.generic) else jnp.stack(rows)

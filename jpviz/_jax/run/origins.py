@@ -6,15 +6,16 @@ rules take `xp`: NumPy for a value at hand, `jax.numpy` for one that is being co
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jpviz._ir.primitives import COMBINING_SCATTERS, CUMULATIVE, ELEMENTWISE, family
 from jpviz._jax import compat
-from jpviz._jax.run.tallies import is_inexact, on_host
+from jpviz._jax.run.summaries import is_inexact, on_host
 
 CLEAN = 2**31 - 1
 MEANT = CLEAN - 1
@@ -24,24 +25,13 @@ _INF = 1 << 30
 SERIALS = _INF - 2
 """Every serial number is less."""
 
-_ELEMENTWISE = frozenset(
-    "abs acos acosh add add_any asin asinh atan atan2 atanh bessel_i0e bessel_i1e cbrt ceil clamp "  # noqa: SIM905
-    "complex conj convert_element_type cos cosh digamma div erf erf_inv erfc exp exp2 expm1 floor "
-    "igamma igamma_grad_a igammac imag integer_pow lgamma log log1p log2 logistic max min mul neg "
-    "nextafter one_minus_square polygamma pow real reduce_precision regularized_incomplete_beta "
-    "rem round rsqrt sign sin sinh sqrt square sub tan tanh zeta".split()
+_ELEMENTWISE = ELEMENTWISE - {"select_n"}
+_MOVES = family(
+    "all_gather all_to_all broadcast_in_dim concatenate dynamic_slice dynamic_update_slice gather "
+    "pad ppermute reshape rev scatter select_n slice split squeeze stack tile transpose unstack"
 )
-_MOVES = frozenset(
-    "all_gather all_to_all broadcast_in_dim concatenate dynamic_slice dynamic_update_slice gather "  # noqa: SIM905
-    "pad ppermute reshape rev scatter select_n slice split squeeze stack tile transpose "
-    "unstack".split()
-)
-_UNCHANGED = frozenset({"copy", "name", "neg", "sharding_constraint", "stop_gradient"})
-_REDUCTIONS = frozenset({"reduce_sum", "reduce_prod", "reduce_max", "reduce_min"})
-_RUNNING = frozenset({"cumsum", "cumprod", "cummax", "cummin", "cumlogsumexp"})
-_SCATTERS = frozenset(
-    f"scatter{s}{how}" for s in "-_" for how in ("add", "sub", "mul", "min", "max")
-)
+_UNCHANGED = family("copy name neg sharding_constraint stop_gradient")
+_REDUCTIONS = family("reduce_sum reduce_prod reduce_max reduce_min")
 
 
 def is_elementwise(eqn: Any) -> bool:
@@ -57,6 +47,12 @@ def only_copies(eqn: Any) -> bool:
 def serial(origin: Any) -> Any:
     """`SERIALS` or more for an element that is nobody's fault."""
     return origin & (_INF - 1)
+
+
+def least_serial(origin: Any) -> int | None:
+    """None if no element is anybody's fault."""
+    least = int(np.min(serial(origin), initial=SERIALS))
+    return least if least < SERIALS else None
 
 
 def of_constant(value: Any) -> np.ndarray:
@@ -84,8 +80,17 @@ def earliest(xp: Any, origins: Sequence[Any]) -> Any:
     return functools.reduce(xp.minimum, least, np.int32(CLEAN))
 
 
-def inherited(xp: Any, eqn: Any, operands: Sequence[Any], origins: Sequence[Any]) -> list[Any]:
-    """For each result, the earliest origin among the elements that each of its own is made from."""
+def inherited(
+    xp: Any,
+    eqn: Any,
+    operands: Sequence[Any],
+    origins: Sequence[Any],
+    kernel: Callable[..., Any] | None = None,
+) -> list[Any]:
+    """For each result, the earliest origin among the elements that each of its own is made from.
+
+    `kernel` is the operation in NumPy, if there is one.
+    """
     name, params = eqn.primitive.name, eqn.params
     known = [origin for origin in origins if origin is not None]
     if not known:
@@ -97,9 +102,12 @@ def inherited(xp: Any, eqn: Any, operands: Sequence[Any], origins: Sequence[Any]
     if name == "dot_general" and all(map(is_inexact, operands)):
         both = _in_place_of(xp, operands, origins)
         return [_through_product(xp, params["dimension_numbers"], both)]
-    if name in _RUNNING:
+    if name in CUMULATIVE:
         return [lax.cummin(known[0], params["axis"], params["reverse"])]
-    if name in _MOVES or name in _SCATTERS or name == "sort":
+    if kernel is not None and name in (*_MOVES, "select_if_vmap"):
+        moved = kernel(*_in_place_of(xp, operands, origins))
+        return list(moved) if eqn.primitive.multiple_results else [moved]
+    if name in _MOVES or name in COMBINING_SCATTERS or name == "sort":
         return _moved(eqn, operands, _in_place_of(xp, operands, origins))
     if name.startswith(("psum", "pmax", "pmin")) and len(origins) == len(eqn.outvars):
         axes = tuple(params["axes"])
@@ -137,7 +145,7 @@ def _moved(eqn: Any, operands: Sequence[Any], origins: list[Any]) -> list[Any]:
     if name == "sort":
         both = lax.sort([*operands, *origins], params["dimension"], True, params["num_keys"])
         return list(both[len(operands) :])
-    if name in _SCATTERS:
+    if name in COMBINING_SCATTERS:
         into, at, updates = origins
         return [
             lax.scatter_min(into, at, updates, params["dimension_numbers"], mode=params["mode"])

@@ -1,4 +1,4 @@
-"""Running a long loop or a per-device body as compiled code that keeps its own figures."""
+"""Tracing a long loop or a per-device body anew, so that compiled code summarises its values."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -9,115 +9,32 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jpviz._ir import Graph, Op, Path
+from jpviz._ir import Path
+from jpviz._ir.run import MOST_STOPS
+from jpviz._ir.sites import Key
 from jpviz._jax import compat
-from jpviz._jax.run import breakpoints, devices, ledger, origins
-from jpviz._jax.run.interpreter import Held, Interpreter, Plans, Step, still_going
-from jpviz._jax.run.ledger import SAMPLED, Entry, Ledger, Rows
-from jpviz._jax.run.record import ENTERED, TRIPS, Birth, Key, Record
-from jpviz._jax.run.tallies import Tally, is_inexact, is_numeric, is_ref
+from jpviz._jax.run import bounds, carries, devices, origins, table
+from jpviz._jax.run.layout import RUNS, TRIPS, Layout, bad_index_key
+from jpviz._jax.run.plans import Step, operands_for
+from jpviz._jax.run.summaries import is_inexact, is_numeric, is_ref
+from jpviz._jax.run.table import SAMPLED, Entry, State
+from jpviz._jax.run.tracked import bare, origin_of
 
-_MOST_UNREPORTED = 1024
-"""Trips of a loop between two reports of progress."""
+_TRIPS_A_REPORT = 1024
 Pair = tuple[Any, Any]
 """A value and its origins, as JAX's control flow carries them."""
 
 
-class _Slot(NamedTuple):
-    key: Key
-    size: int
-    depth: int
-    """How many of the piece's loops are around it."""
+class Held(NamedTuple):
+    value: Any
+    origin: Any = None
+    """See `origins`; None if it is known to be finite."""
+    keeper: "Staged | None" = None
+    """For a loop's constant: the stretch outside the loop, which summarises it once."""
+    spells_nan: bool = False
 
 
-class Piece:
-    """One operation with everything inside it, compiled once."""
-
-    def __init__(
-        self, plans: Plans, record: Record, step: Step, path: Path, advance: Callable[..., None]
-    ) -> None:
-        self.plans, self.record, self._advance = plans, record, advance
-        self._reported = 0
-        self.count, self.depth, self.loops = _extent(plans.graph, step.op)
-        self.slots: dict[Key, int] = {}
-        self.described: dict[int, _Slot] = {}
-        self.makers: dict[int, tuple[Path, int]] = {}
-        """By slot: the operation, and how many operands its sample has."""
-        self.outer_trips: tuple[int, ...] = ()
-        self._step, self._path = step, path
-        is_pmap = step.op.primitive == "xla_pmap"  # It compiles itself, and warns inside jit.
-        self._function = self._traced if is_pmap else jax.jit(self._traced)
-
-    def _traced(self, operands: list[Pair], numbers: Any) -> tuple[list[Pair], Ledger]:
-        start, last_clock, trip, in_refs = numbers
-        book = Ledger(ledger.blank(self.count, self.depth), np.int32(0), in_refs)
-        staged = Staged(self, book, start, last_clock)
-        held = [Held(v, None if o is None else origins.laid_out_as(v, o)) for v, o in operands]
-        if self._step.op.form == "while":
-            results = staged.loop(self._step, self._path, held, trip)
-        else:
-            results = staged.apply(self._step, self._path, held)
-        return _pairs(results), staged.closed()
-
-    def run(
-        self, operands: Sequence[Held], trips: Sequence[int], trip: int, in_refs: Any
-    ) -> tuple[list[Pair], Any]:
-        self.outer_trips, self._reported = tuple(trips), 0
-        last_clock = self.record.last_clock(self.count)
-        numbers = tuple(map(np.int32, (self.record.next_serial, last_clock, trip, in_refs)))
-        results, book = self._function([held[:2] for held in operands], numbers)
-        book = jax.device_get(book)
-        jax.effects_barrier()
-        self._enter(book.table.rows, min(int(book.clock), last_clock) + 1)
-        self.advance(max(0, (self.plans.work_of(self._step.op) or 0) - self._reported))
-        return results, book.in_refs
-
-    def advance(self, work: int) -> None:
-        self._reported += work
-        self._advance(work)
-
-    def _enter(self, rows: Rows, clocks: int) -> None:
-        firsts = {}
-        sums = (rows.sums.astype(np.float64) + rows.lost).tolist()
-        for slot, (key, size, depth) in self.described.items():
-            total, (nans, infs, runs) = sums[slot][0], map(round, sums[slot][1:])
-            if not runs:
-                continue
-            low, high = rows.low[slot].item(), rows.high[slot].item()
-            tally = Tally(runs, runs * size, low, high, total, nans, infs)
-            self.record.add(key, tally, int(rows.earliest[slot]))
-            clock, device, *trips = rows.born[slot].tolist()
-            if clock != origins.CLEAN:
-                path, sampled = self.makers[slot]
-                when = (*self.outer_trips, *trips[:depth])
-                result, *operands = rows.sample[slot]
-                sample = (*operands[:sampled], result) if sampled else ()
-                firsts[slot] = clock, Birth(key, path, when, None if device < 0 else device, sample)
-        if firsts:
-            settled = len(self.outer_trips)
-            self.record.add_births(firsts, self.count, clocks, settled, self.loops == 1)
-
-
-def _extent(graph: Graph, op: Op) -> tuple[int, int, int]:
-    """How many rows an operation may need, how deep its loops nest, and how many they are."""
-    extents: list[tuple[int, int, int]] = []
-
-    def of(ops: Sequence[Op], rows: int) -> tuple[int, int, int]:
-        depth = loops = 0
-        for each in ops:
-            is_loop = each.form in ("scan", "while")
-            inside = [extents[region.body] for region in each.regions]
-            rows += is_loop + sum(extent[0] for extent in inside)
-            depth = max(depth, is_loop + max((extent[1] for extent in inside), default=0))
-            loops += is_loop + sum(extent[2] for extent in inside)
-        return rows, depth, loops
-
-    for body in graph.bodies[: max(region.body for region in op.regions) + 1]:
-        extents.append(of(body.ops, len(body.values) + 1))
-    return of([op], 0)
-
-
-def _pairs(values: Sequence[Held]) -> list[Pair]:
+def as_pairs(values: Sequence[Held]) -> list[Pair]:
     return [(held.value, origins.filled(jnp, held.value, held.origin)) for held in values]
 
 
@@ -125,176 +42,238 @@ def _helds(pairs: Sequence[Pair]) -> list[Held]:
     return [Held(*pair) for pair in pairs]
 
 
-class Staged(Interpreter):
+def _constant(thing: Any) -> Held:
+    value, origin = bare(thing), origin_of(thing)
+    if origin is None:
+        return Held(value)
+    return Held(value, origin, spells_nan=bool(np.isnan(np.asarray(value)).any()))
+
+
+def still_going(going: Any, new: Any, old: Any) -> Any:
+    """Under vmap a while loop has a test for each lane, and finished lanes keep their carry."""
+    if all(isinstance(array, np.ndarray) for array in (going, new, old)):
+        return np.where(going.reshape(*going.shape, *[1] * (new.ndim - going.ndim)), new, old)
+    return lax.select(lax.broadcast_in_dim(going, new.shape, range(going.ndim)), new, old)
+
+
+class Staged:
     """Traces one stretch of a piece. The inside of a loop, branch or map has one of its own."""
 
-    def __init__(self, piece: Piece, book: Ledger, start: Any, last_clock: Any) -> None:
-        super().__init__(piece.plans)
-        self._piece, self._book = piece, book
+    def __init__(self, layout: Layout, state: State, start: Any, last_clock: Any) -> None:
+        self._layout, self._hooks, self._state = layout, layout.hooks, state
         self._start, self._last_clock = start, last_clock
         self._trips: tuple[Any, ...] = ()
         self._device: Any = None
         self._pending: dict[int, Entry] = {}
+        self.sizes: Any = None
+        """If the piece is a loop: the sizes of its carries."""
 
-    def _inside(self, book: Ledger, *trips: Any) -> "Staged":
-        inner = Staged(self._piece, book, self._start, self._last_clock)
+    def _inside(self, state: State, *trips: Any) -> "Staged":
+        inner = Staged(self._layout, state, self._start, self._last_clock)
         inner._trips, inner._device = (*self._trips, *trips), self._device
         return inner
 
-    def _slot(self, key: Key) -> int:
-        return self._piece.slots.setdefault(key, len(self._piece.slots))
-
     def _now(self) -> Any:
-        return lax.min(self._book.clock, self._last_clock)
+        return lax.min(self._state.clock, self._last_clock)
 
     @functools.cached_property
     def _first_serial(self) -> Any:
-        return self._start + self._now() * np.int32(self._piece.count)
+        return self._start + self._now() * np.int32(self._layout.count)
 
-    def _set_book(self, book: Ledger) -> None:
-        self._book = book
+    def _set_state(self, state: State) -> None:
+        self._state = state
         vars(self).pop("_first_serial", None)
 
-    def keep(self, key: Key, held: Held) -> Held:
-        slot, size = self._slot(key), held.value.size if is_numeric(held.value) else 0
-        self._piece.described[slot] = _Slot(key, size, len(self._trips))
-        # A loop's constant is summarised outside the loop, not on every trip.
-        keeper = held.figures if isinstance(held.figures, Staged) else self
-        keeper._pending.setdefault(slot, Entry(held.value, held.origin))
+    def _note(self, key: Key, held: Held) -> Held:
+        size = held.value.size if is_numeric(held.value) else 0
+        slot = self._layout.slot(key, size, len(self._trips))
+        (held.keeper or self)._pending.setdefault(slot, Entry(held.value, held.origin))
         return held
 
-    def closed(self, ticks: int = 0) -> Ledger:
-        """The ledger, with the values of this stretch entered all at once."""
+    def closed(self, ticks: int = 0) -> State:
+        """The state, with the values of this stretch entered all at once."""
         if self._pending:
             device = -1 if self._device is None else self._device
-            unused = [0] * (self._piece.depth - len(self._trips))
+            unused = [0] * (self._layout.depth - len(self._trips))
             when = jnp.array([self._now(), device, *self._trips, *unused], np.int32)
-            table = ledger.with_entries(self._book.table, self._pending, self._first_serial, when)
-            self._book, self._pending = self._book._replace(table=table), {}
-        return self._book._replace(clock=self._book.clock + np.int32(ticks))
+            rows = table.with_entries(self._state.table, self._pending, self._first_serial, when)
+            self._state, self._pending = self._state._replace(table=rows), {}
+        return self._state._replace(clock=self._state.clock + np.int32(ticks))
 
-    def stop(self, step: Step, path: Path, values: list[Any]) -> None:
-        piece = self._piece
+    def _region(self, step: Step, path: Path, which: int, inputs: Sequence[Held]) -> list[Held]:
+        plan, prefix = self._hooks.plans.of_region(step, which), (*path, which)
+        held = {at: _constant(one) for at, one in enumerate(plan.constants) if one is not None}
+        held.update(zip(plan.body.inputs, inputs))
+        self._note((prefix, RUNS), Held(None))
+        for index in (*plan.body.consts, *plan.body.inputs):
+            self._note((prefix, index), held[index])
+        for inner in plan.steps:
+            results = self.apply(inner, (*prefix, inner.at), [held[i] for i in inner.op.operands])
+            for index, result in zip(inner.op.results, results):
+                held[index] = self._note((prefix, index), result)
+        return [held[index] for index in plan.body.outputs]
 
-        def note(trips: Any, device: Any, values: list[Any]) -> None:
-            when = (*piece.outer_trips, *map(int, trips))
-            where = None if device is None else int(device)
-            breakpoints.note(piece.record, path, step.stop, when, where, values)
+    def apply(self, step: Step, path: Path, operands: list[Held], trip: Any = 0) -> list[Held]:
+        """A while loop goes on from `trip`."""
+        if step.callee is not None:
+            return self._region(step, path, step.callee, operands_for(step, step.callee, operands))
+        if step.stop is not None:
+            tokens = len(step.op.results)  # A breakpoint may be given values to hand back.
+            self._stop(step, path, [held.value for held in operands[tokens:]])
+            return operands[:tokens]
+        if self._hooks.kept.wants(step.eqn):
+            keep = functools.partial(self._hooks.kept.add, step.eqn, path)
+            self._call_back(True, keep, operands[0].value)
+            return operands
+        if step.op.form == "while":
+            return self._while(step, path, operands, trip)
+        forms = {"cond": self._cond, "scan": self._scan, "mapped": self._mapped}
+        return forms.get(step.op.form, self._primitive)(step, path, operands)
 
-        # The count of runs may or may not include this one yet; `note` has the last word.
-        runs = self._book.table.rows.sums[self._slot((path[:-1], ENTERED)), -1]
-        shown = [value if is_numeric(value) else None for value in values]
-        _when(runs <= breakpoints.MOST_STOPS, note, self._trips, self._device, shown)
+    def _call_back(self, condition: Any, function: Callable[..., None], values: Any) -> None:
+        """Call `function(trips, device, values)` on the host."""
+        layout = self._layout
 
-    def primitive(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
+        def call(trips: Any, device: Any, values: Any) -> None:
+            when = (*layout.outer_trips, *map(int, trips))
+            function(when, None if device is None else int(device), values)
+
+        given = self._trips, self._device, values
+        lax.cond(condition, lambda: jax.debug.callback(call, *given), lambda: None)
+
+    def _stop(self, step: Step, path: Path, values: list[Any]) -> None:
+        # The count of runs may or may not include this one yet; `Stops` has the last word.
+        runs = self._state.table.rows.sums[self._layout.slots[path[:-1], RUNS], -1]
+        add = functools.partial(self._hooks.recording.stops.add, path, step.stop)
+        self._call_back(runs <= MOST_STOPS, add, [v if is_numeric(v) else None for v in values])
+
+    def _results(self, step: Step, path: Path, values: list[Any]) -> list[Any]:
+        if step.op.primitive in bounds.INDEXING:
+            for at, part in enumerate(bounds.components(step.eqn, values)):
+                self._layout.components[bad_index_key(path, at)] = part._replace(indices=None)
+                bad = jnp.where(part.is_bad, part.indices.astype(float), jnp.nan)
+                self._note(bad_index_key(path, at), Held(bad))
+        if step.op.primitive not in ("pure_callback", "io_callback"):
+            return devices.bind(step.eqn, values)
+        layout = self._layout
+        eqn = self._hooks.failures.told_its_trips(step.eqn, path, lambda: layout.outer_trips)
+        return devices.bind(eqn, [*values, jnp.array(self._trips, np.int32)])
+
+    def _primitive(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
         values, sources = [held.value for held in operands], [held.origin for held in operands]
-        results = devices.bind(step.eqn, values)
+        results = self._results(step, path, values)
         if any(map(is_ref, (*values, *results))):
-            sources = [origins.earliest(jnp, [self._book.in_refs, *sources])]
-            self._book = self._book._replace(in_refs=sources[0])
+            sources = [origins.earliest(jnp, [self._state.in_refs, *sources])]
+            self._state = self._state._replace(in_refs=sources[0])
         if not any(map(is_inexact, results)):
             return [Held(result) for result in results]
         inherited = origins.inherited(jnp, step.eqn, values, sources)
-        spells_nan = any(isinstance(h.figures, Tally) and h.figures.nans for h in operands)
-        if origins.only_copies(step.eqn) and not spells_nan:
+        if origins.only_copies(step.eqn) and not any(held.spells_nan for held in operands):
             is_clean = all(source is None for source in sources)
             return [Held(r, None if is_clean else o) for r, o in zip(results, inherited)]
         is_sampled = origins.is_elementwise(step.eqn) and len(values) < SAMPLED
-        sampled = tuple(values) * (is_sampled and not any(map(jnp.iscomplexobj, values + results)))
+        is_sampled = is_sampled and not any(map(jnp.iscomplexobj, values + results))
+        sampled = tuple(values) if is_sampled else ()
         outputs = []
         for index, result, source in zip(step.op.results, results, inherited):
             origin = None
             if is_inexact(result) and result.size:
-                slot = self._slot((path[:-1], index))
+                slot = self._layout.slot((path[:-1], index), result.size, len(self._trips))
                 origin = _settled(result, source, self._first_serial + np.int32(slot))
                 self._pending[slot] = Entry(result, origin, slot, sampled)
-                self._piece.makers[slot] = path, len(sampled)
+                self._layout.makers[slot] = path, len(sampled)
             outputs.append(Held(result, origin))
         return outputs
 
-    def cond(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
-        def branch(which: int, book: Ledger) -> tuple[list[Pair], Ledger]:
-            inner = self._inside(book)
-            return _pairs(inner.call(step, path, which, operands)), inner.closed()
+    def _cond(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
+        def branch(which: int, state: State) -> tuple[list[Pair], State]:
+            inner = self._inside(state)
+            outputs = inner._region(step, path, which, operands_for(step, which, operands))
+            return as_pairs(outputs), inner.closed()
 
         branches = [functools.partial(branch, which) for which in range(len(step.jaxprs))]
-        results, book = lax.switch(operands[0].value, branches, self.closed())
-        self._set_book(book)
+        results, state = lax.switch(operands[0].value, branches, self.closed())
+        self._set_state(state)
         return _helds(results)
 
-    def scan(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
+    def _scan(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
         params = step.eqn.params
         consts, count = compat.scan_counts(params)
         fixed = self._fixed(operands[:consts])
 
-        def one_trip(state: Any, xs: list[Pair]) -> tuple[Any, list[Pair]]:
-            trip, carry, book = state
-            inner = self._inside(book, trip)
-            outputs = _pairs(inner.region(step, path, 0, [*fixed, *_helds([*carry, *xs])]))
-            self._report(trip, step)
-            return (trip + 1, outputs[:count], inner.closed(1)), outputs[count:]
+        def one_trip(so_far: Any, xs: list[Pair]) -> tuple[Any, list[Pair]]:
+            trip, carry, sizes, state = so_far
+            inner = self._inside(state, trip)
+            outputs = as_pairs(inner._region(step, path, 0, [*fixed, *_helds([*carry, *xs])]))
+            sizes = self._after_trip(step, trip, sizes, outputs[:count])
+            return (trip + 1, outputs[:count], sizes, inner.closed(1)), outputs[count:]
 
-        state = (np.int32(0), _pairs(operands[consts : consts + count]), self.closed())
+        carry = as_pairs(operands[consts : consts + count])
+        start = np.int32(0), carry, self._blank_sizes(path, carry), self.closed()
         xs = [held[:2] for held in operands[consts + count :]]
-        (_, carry, book), ys = lax.scan(
-            one_trip, state, xs, length=params["length"], reverse=params["reverse"]
+        (_, carry, self.sizes, state), ys = lax.scan(
+            one_trip, start, xs, length=params["length"], reverse=params["reverse"]
         )
-        self._set_book(book)
+        self._set_state(state)
         return _helds([*carry, *ys])
 
-    def loop(self, step: Step, path: Path, operands: list[Held], first: Any = 0) -> list[Held]:
+    def _while(self, step: Step, path: Path, operands: list[Held], first: Any) -> list[Held]:
         tests = step.eqn.params["cond_nconsts"]
         consts = tests + step.eqn.params["body_nconsts"]
         fixed = self._fixed(operands[:consts])
 
-        def tested(trip: Any, carry: list[Pair], book: Ledger) -> Any:
-            inner = self._inside(book, trip)
-            (test,) = inner.region(step, path, 0, [*fixed[:tests], *_helds(carry)])
-            return test.value, trip, carry, inner.closed()
+        def tested(trip: Any, carry: list[Pair], sizes: Any, state: State) -> Any:
+            inner = self._inside(state, trip)
+            (test,) = inner._region(step, path, 0, [*fixed[:tests], *_helds(carry)])
+            return test.value, trip, carry, sizes, inner.closed()
 
-        def one_trip(state: Any) -> Any:
-            going, trip, carry, book = state
-            inner = self._inside(book, trip)
-            new = _pairs(inner.region(step, path, 1, [*fixed[tests:], *_helds(carry)]))
+        def one_trip(so_far: Any) -> Any:
+            going, trip, carry, sizes, state = so_far
+            inner = self._inside(state, trip)
+            new = as_pairs(inner._region(step, path, 1, [*fixed[tests:], *_helds(carry)]))
             if going.ndim:
                 new = jax.tree.map(functools.partial(still_going, going), new, carry)
-            self._report(trip, step)
-            return tested(trip + 1, new, inner.closed(1))
+            sizes = self._after_trip(step, trip - first, sizes, new)
+            return tested(trip + 1, new, sizes, inner.closed(1))
 
-        state = tested(jnp.int32(first), _pairs(operands[consts:]), self.closed())
-        _, trips, carry, book = lax.while_loop(lambda s: s[0].any(), one_trip, state)
-        self._set_book(book)
-        self.keep((path, TRIPS), Held(trips))
+        carry = as_pairs(operands[consts:])
+        start = tested(jnp.int32(first), carry, self._blank_sizes(path, carry), self.closed())
+        _, trips, carry, self.sizes, state = lax.while_loop(lambda s: s[0].any(), one_trip, start)
+        self._set_state(state)
+        self._note((path, TRIPS), Held(trips))
         return _helds(carry)
 
-    def mapped(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
-        book = self.closed()
+    def _mapped(self, step: Step, path: Path, operands: list[Held]) -> list[Held]:
+        state, layout = self.closed(), self._layout
 
-        def on_device(device: Any, pairs: list[Pair], shared: Any) -> tuple[list[Pair], Ledger]:
+        def on_device(device: Any, pairs: list[Pair], shared: Any) -> tuple[list[Pair], State]:
             clock, in_refs, start, last_clock, trips = shared
-            table = ledger.blank(self._piece.count, self._piece.depth)
-            inner = Staged(self._piece, Ledger(table, clock, in_refs), start, last_clock)
+            blank = State(table.blank(layout.count, layout.depth), clock, in_refs)
+            inner = Staged(layout, blank, start, last_clock)
             inner._trips, inner._device = trips, device
-            return _pairs(inner.region(step, path, 0, _helds(pairs))), inner.closed()
+            return as_pairs(inner._region(step, path, 0, _helds(pairs))), inner.closed()
 
         # On a mesh with explicit axes, a body may not close over these.
-        shared = (book.clock, book.in_refs, self._start, self._last_clock, self._trips)
+        shared = (state.clock, state.in_refs, self._start, self._last_clock, self._trips)
         results, each = devices.on_each(step.eqn, on_device, [h[:2] for h in operands], shared)
-        self._set_book(ledger.with_devices(book, each))
+        self._set_state(table.with_devices(state, each))
         return _helds(results)
 
     def _fixed(self, constants: Sequence[Held]) -> list[Held]:
-        return [held._replace(figures=held.figures or self) for held in constants]
+        return [held._replace(keeper=held.keeper or self) for held in constants]
 
-    def _report(self, trip: Any, step: Step) -> None:
-        if self._device is None and not self._trips:
-            every = min(step.eqn.params.get("length", 10**6) // 100 + 1, _MOST_UNREPORTED)
-            done = every * sum(self.plans.work[region.body] or 1 for region in step.op.regions)
-            _when(trip % every == every - 1, lambda: self._piece.advance(done))
+    def _blank_sizes(self, path: Path, carry: Sequence[Pair]) -> Any:
+        """Only the loop that is the piece has any."""
+        is_piece = path == self._layout.path
+        return carries.blank_table([value for value, _ in carry]) if is_piece else None
 
-
-def _when(condition: Any, function: Callable[..., None], *arguments: Any) -> None:
-    lax.cond(condition, lambda: jax.debug.callback(function, *arguments), lambda: None)
+    def _after_trip(self, step: Step, trip: Any, sizes: Any, carry: Sequence[Pair]) -> Any:
+        if sizes is None:
+            return None
+        layout, work = self._layout, self._hooks.plans.work
+        done = _TRIPS_A_REPORT * sum(work[region.body] or 1 for region in step.op.regions)
+        self._call_back((trip + 1) % _TRIPS_A_REPORT == 0, lambda *_: layout.advance(done), ())
+        return carries.with_trip(sizes, trip + 1, [value for value, _ in carry])
 
 
 _settled = jax.jit(functools.partial(origins.settle, jnp))

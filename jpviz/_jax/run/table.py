@@ -1,4 +1,4 @@
-"""The figures that compiled code keeps as it runs: a row for each value, however long it runs."""
+"""The summaries that compiled code keeps as it runs: a row for each value, however long it runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 
 from jpviz._jax.run.origins import CLEAN, serial
-from jpviz._jax.run.tallies import as_real, figures, is_numeric
+from jpviz._jax.run.summaries import as_real, figures, is_numeric
 
 SAMPLED = 3
 """The result of an elementwise operation, and up to two operands."""
@@ -57,7 +57,9 @@ def packed(rows: Rows, xp: Any = jnp) -> Packed:
     return Packed(reals, xp.column_stack([rows.earliest, rows.born]))
 
 
-class Ledger(NamedTuple):
+class State(NamedTuple):
+    """What compiled code carries through its loops and branches."""
+
     table: Packed
     clock: Any
     """Counts the trips of all loops, which orders the births."""
@@ -161,15 +163,15 @@ def _with_rows(
     """Slots are given out in order, so a stretch's lie close together: no scatter is needed."""
     start, stop = int(slots.min()), int(slots.max()) + 1
 
-    def spread(values: Any) -> np.ndarray:
+    def by_slot(values: Any) -> np.ndarray:
         dense = np.zeros(stop - start, values.dtype)
         dense[slots - start] = values
         return dense
 
-    taken = (jnp.concatenate(column)[spread(order)] for column in zip(*parts))
+    taken = (jnp.concatenate(column)[by_slot(order)] for column in zip(*parts))
     low, high, sums, earliest, is_born, sample = taken
-    sums = jnp.concatenate([sums, spread(np.ones(len(slots), sums.dtype))[:, None]], 1)
-    born = jnp.where((is_born & spread(is_maker))[:, None], when[None], CLEAN)
+    sums = jnp.concatenate([sums, by_slot(np.ones(len(slots), sums.dtype))[:, None]], 1)
+    born = jnp.where((is_born & by_slot(is_maker))[:, None], when[None], CLEAN)
     new = Rows(low, high, sums, jnp.zeros_like(sums), earliest, born, sample)
     changed = _merged(Packed(*(array[start:stop] for array in table)).rows, new)
     return Packed(*(_overwritten(*pair, start) for pair in zip(table, changed)))
@@ -183,9 +185,9 @@ def _overwritten(array: Any, part: Any, start: int) -> Any:
 
 
 @jax.jit
-def with_devices(ledger: Ledger, each: Ledger) -> Ledger:
-    """Add the ledgers that the devices kept, stacked."""
+def with_devices(state: State, each: State) -> State:
+    """Add the tables that the devices kept, stacked."""
     table, _ = lax.scan(
-        lambda old, new: (_merged(old.rows, new.rows), None), ledger.table, each.table
+        lambda old, new: (_merged(old.rows, new.rows), None), state.table, each.table
     )
-    return Ledger(table, each.clock.max(), each.in_refs.min())
+    return State(table, each.clock.max(), each.in_refs.min())

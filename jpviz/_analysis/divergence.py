@@ -1,0 +1,154 @@
+"""The first operation at which the values of two runs part."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from jpviz._analysis.values.flow import onward
+from jpviz._ir import Graph, Path, ops_along, place_of
+from jpviz._ir.run import Divergence, Summary
+from jpviz._ir.sites import Key, op_at, summary_at, value_at
+
+_TOLERANCES = {"bf16": 1e-2, "f16": 2e-3, "f32": 3e-5, "c64": 3e-5}
+"""By the coarsest type in either program: a little more than its rounding."""
+_FINEST_TOLERANCE = 1e-10
+_NOISE = 1e-6
+"""An output this much smaller than the largest may be nothing but rounding."""
+
+
+class _Gap(NamedTuple):
+    """Differences relative to the size of the values."""
+
+    first: float
+    """The first time that they were made, element by element."""
+    overall: float
+
+
+class _Pair(NamedTuple):
+    place: str
+    before: Key
+    after: Key
+    path: Path = ()
+    is_edited: bool = False
+
+
+def first_divergence(
+    before: Graph,
+    after: Graph,
+    pairs: Iterable[tuple[Path, Path]],
+    outputs: Sequence[tuple[int, int]],
+    tolerance: float | None,
+) -> Divergence | None:
+    """Only a difference that reaches an output counts: a refactor makes many that later close."""
+    limit = _default_tolerance(before, after) if tolerance is None else tolerance
+    differing = _differing_outputs(before, after, outputs, limit)
+    if not differing:
+        return None
+    paired = list(_paired_values(before, after, pairs))
+    paired += (_Pair(f"out{new}", *_output_keys(before, after, old, new)) for old, new in outputs)
+    gaps = {pair: gap for pair in paired if (gap := _gap(before, after, pair.before, pair.after))}
+    parted = [pair for pair, gap in gaps.items() if gap.overall > limit]
+    closed = {pair.after for pair in gaps} - {pair.after for pair in parted}
+    ends: set[Key] = {((), after.root.outputs[at]) for at in differing}
+    first = next(pair for pair in parted if _reaches(after, pair.after, ends, closed))
+    if loop := _outermost_loop(after, first.path):
+        # What parts late in one trip makes the start of the next part as well.
+        inside = [p for p in parted if len(p.path) > len(loop) and p.path[: len(loop)] == loop]
+        likely = [p for p in inside if gaps[p].first > limit] + [p for p in inside if p.is_edited]
+        first = next((p for p in likely if _reaches(after, p.after, ends, closed)), first)
+    summaries = summary_at(before, first.before), summary_at(after, first.after)
+    difference = gaps[first].overall
+    return Divergence(first.place, first.after[1], *summaries, difference, limit, tuple(differing))
+
+
+def _default_tolerance(*graphs: Graph) -> float:
+    dtypes = {v.type.dtype for graph in graphs for body in graph.bodies for v in body.values}
+    return max((_TOLERANCES.get(dtype, _FINEST_TOLERANCE) for dtype in dtypes), default=0.0)
+
+
+def _output_keys(before: Graph, after: Graph, old: int, new: int) -> tuple[Key, Key]:
+    return ((), before.root.outputs[old]), ((), after.root.outputs[new])
+
+
+def _differing_outputs(
+    before: Graph, after: Graph, outputs: Sequence[tuple[int, int]], limit: float
+) -> list[int]:
+    keys = {new: _output_keys(before, after, old, new) for old, new in outputs}
+    sizes = {
+        at: max(summary_at(before, old).magnitude, summary_at(after, new).magnitude)
+        for at, (old, new) in keys.items()
+        if value_at(after, new).type.dtype[0] in "fbc"
+    }
+    noise = _NOISE * max(sizes.values(), default=0.0)
+    gaps = {at: gap.overall for at in keys if (gap := _gap(before, after, *keys[at]))}
+    return [
+        at
+        for at, gap in gaps.items()
+        if gap == math.inf or (gap > limit and sizes.get(at, math.inf) > min(noise, _NOISE))
+    ]
+
+
+def _paired_values(
+    before: Graph, after: Graph, pairs: Iterable[tuple[Path, Path]]
+) -> Iterator[_Pair]:
+    inputs = {leaf.name: value for leaf, value in zip(before.inputs, before.root.inputs)}
+    for at, (leaf, value) in enumerate(zip(after.inputs, after.root.inputs)):
+        if leaf.name in inputs:
+            yield _Pair(f"in{at}", ((), inputs[leaf.name]), ((), value))
+    for old, new in pairs:
+        olds, news = op_at(before, old).results, op_at(after, new).results
+        is_edited = _spelling(before, old) != _spelling(after, new)
+        for a, b in zip(olds, news) if len(olds) == len(news) else ():
+            yield _Pair(place_of(new), (old[:-1], a), (new[:-1], b), new, is_edited)
+
+
+def _spelling(graph: Graph, path: Path) -> tuple[str | None, ...]:
+    op = op_at(graph, path)
+    return op.primitive, *(value_at(graph, (path[:-1], operand)).literal for operand in op.operands)
+
+
+def _gap(before: Graph, after: Graph, old: Key, new: Key) -> _Gap | None:
+    """None if the two cannot be compared."""
+    a, b = summary_at(before, old), summary_at(after, new)
+    if not a.elements or a.elements != b.elements:
+        return None
+    if (a.nans > 0, a.infs > 0) != (b.nans > 0, b.infs > 0):
+        return _Gap(0.0, math.inf)
+    is_alike = value_at(before, old).type.shape == value_at(after, new).type.shape
+    first = _distance(a.sketch, b.sketch) if is_alike and len(a.sketch) == len(b.sketch) else 0.0
+    return _Gap(first, max(first, _shift(a, b)))
+
+
+def _distance(a: Sequence[float], b: Sequence[float]) -> float:
+    finite = [(x, y) for x, y in zip(a, b) if math.isfinite(x) and math.isfinite(y)]
+    size = max(math.hypot(*side) for side in zip(*finite)) if finite else 0.0
+    return math.hypot(*(x - y for x, y in finite)) / size if size else 0.0
+
+
+def _shift(a: Summary, b: Summary) -> float:
+    """Of the least, greatest or mean element."""
+    size = max(a.magnitude, b.magnitude)
+    if not size or a.finite <= 0 or b.finite <= 0:
+        return 0.0
+    shifts = (a.low - b.low, a.high - b.high, a.total / a.finite - b.total / b.finite)
+    return max((abs(shift) / size for shift in shifts if math.isfinite(shift)), default=0.0)
+
+
+def _reaches(graph: Graph, start: Key, ends: set[Key], closed: set[Key]) -> bool:
+    """Through values that are not `closed`. What is found to lead nowhere is added to those."""
+    waiting, seen = [start], {start}
+    while waiting:
+        key = waiting.pop()
+        if key in ends:
+            return True
+        following = {one for one, _ in onward(graph, key)} - seen - closed
+        seen |= following
+        waiting += following
+    closed |= seen
+    return False
+
+
+def _outermost_loop(graph: Graph, path: Path) -> Path | None:
+    owners = (op for _, _, op in ops_along(graph, path)[:-1])
+    depths = (depth for depth, op in enumerate(owners) if op.form in ("scan", "while"))
+    return next((path[: 2 * depth + 1] for depth in depths), None)

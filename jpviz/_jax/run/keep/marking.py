@@ -1,0 +1,158 @@
+"""Watching a function's Python as it is traced, as a debugger does, to mark the values wanted."""
+
+import contextlib
+import inspect
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from types import FrameType
+from typing import Any, Literal, NamedTuple
+
+import jax
+import numpy as np
+
+from jpviz._jax.capture.code import CodeIndex, is_comprehension
+from jpviz._jax.capture.trees import key_text
+from jpviz._jax.run.keep.marker import marked
+from jpviz._jax.run.summaries import is_numeric, is_ref
+
+Kind = Literal["variable", "parameter", "return"]
+
+
+class Wanted(NamedTuple):
+    is_variable: Callable[[str], bool]
+    lines: Collection[int]
+    """Whatever a line with one of these numbers assigns or returns."""
+    returns: bool
+    """Whatever any function returns, a library's too."""
+    packages: Collection[str]
+    """Those whose variables are the user's."""
+
+
+class Mark(NamedTuple):
+    """One assignment or return of a pytree."""
+
+    kind: Kind
+    name: str
+    line: int
+    call: int
+    leaves: dict[int, str]
+    """The path of each leaf that is marked, by its position."""
+    rebuild: Callable[[dict[int, Any]], Any]
+
+
+class _Call:
+    def __init__(self, number: int, is_users: bool) -> None:
+        self.number, self.is_users = number, is_users
+        self.line: int | None = None
+        """The one that has just run."""
+        self.variables: dict[str, Any] = {}
+        self.returned: dict[int, tuple[Any, Any]] = {}
+        """By id: what the calls of this line returned, and the same marked."""
+
+
+@contextlib.contextmanager
+def marking(wanted: Wanted) -> Iterator[list[Mark]]:
+    watcher, previous = _Watcher(wanted), sys.gettrace()
+    sys.settrace(watcher.on_call)
+    try:
+        yield watcher.marks
+    finally:
+        sys.settrace(previous)
+
+
+class _Watcher:
+    def __init__(self, wanted: Wanted) -> None:
+        self.marks: list[Mark] = []
+        self._wanted, self._codes = wanted, CodeIndex()
+        self._calls: dict[FrameType, _Call] = {}
+        self._count = 0
+
+    def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        facts = self._codes.learn(frame.f_code)
+        is_users = facts.package in self._wanted.packages
+        if facts.hidden or not (is_users or self._wanted.returns):
+            return None
+        if frame.f_code.co_flags & inspect.CO_GENERATOR or is_comprehension(frame.f_code):
+            return None
+        self._count += 1
+        self._calls[frame] = _Call(self._count, is_users)
+        return self._on_event
+
+    def _on_event(self, frame: FrameType, event: str, result: Any) -> Any:
+        call = self._calls[frame]
+        if event in ("line", "return"):
+            self._mark_variables(frame, call)
+        if event == "line":
+            call.line, call.returned = frame.f_lineno, {}
+        elif event == "return":
+            del self._calls[frame]
+            if self._wanted.returns or frame.f_lineno in self._wanted.lines:
+                self._mark_result(frame, call, result)
+        return self._on_event
+
+    def _mark_variables(self, frame: FrameType, call: _Call) -> None:
+        code, wanted, variables = frame.f_code, self._wanted, dict(frame.f_locals)
+        replaced = {}
+        for name in dict.fromkeys((*code.co_varnames, *code.co_cellvars)):
+            value = variables.get(name)
+            if value is call.variables.get(name):
+                continue
+            value = call.returned.get(id(value), (None, value))[1]
+            if call.is_users and (wanted.is_variable(name) or call.line in wanted.lines):
+                kind: Kind = "parameter" if call.line is None else "variable"
+                value = self._marked(value, kind, name, call.line or code.co_firstlineno, call)
+            if value is not variables.get(name):
+                replaced[name] = value
+        call.variables = variables | replaced
+        # Last of all: before Python 3.13, each look at `f_locals` undoes what was written to it.
+        frame.f_locals.update(replaced)
+
+    def _mark_result(self, frame: FrameType, call: _Call, result: Any) -> None:
+        """A result cannot be replaced, so the variable that the caller assigns it to will be."""
+        value = call.returned.get(id(result), (None, result))[1]
+        value = self._marked(value, "return", "", frame.f_lineno, call)
+        caller = frame.f_back
+        while caller and caller not in self._calls and not self._codes.learn(caller.f_code).jax:
+            caller = caller.f_back
+        if caller in self._calls:
+            pairs = [(result, value), *(zip(result, value) if type(result) is tuple else ())]
+            self._calls[caller].returned.update((id(old), (old, new)) for old, new in pairs)
+
+    def _marked(self, value: Any, kind: Kind, name: str, line: int, call: _Call) -> Any:
+        """What is to stand for the value from here on, so that its gradient is marked too."""
+        try:
+            pairs, tree = jax.tree_util.tree_flatten_with_path(value)
+        except (TypeError, ValueError):  # Such as a dict whose keys cannot be sorted.
+            return value
+        leaves = [leaf for _, leaf in pairs]
+        paths = {
+            at: "".join(map(key_text, path))
+            for at, (path, leaf) in enumerate(pairs)
+            if _is_array(leaf)
+        }
+        if not paths:
+            return value
+        others = [None if at in paths else leaf for at, leaf in enumerate(leaves)]
+        self.marks.append(Mark(kind, name, line, call.number, paths, _rebuilder(tree, others)))
+        for at in paths:
+            new = marked(leaves[at], len(self.marks) - 1, at)
+            # The code may need a concrete array to stay so.
+            leaves[at] = new if isinstance(leaves[at], jax.core.Tracer) else leaves[at]
+        return tree.unflatten(leaves) if _is_immutable(value) else value
+
+
+def _is_array(leaf: Any) -> bool:
+    if isinstance(leaf, jax.Array):
+        return not is_ref(leaf) and leaf.dtype != jax.dtypes.float0
+    return isinstance(leaf, np.ndarray) and is_numeric(leaf)
+
+
+def _is_immutable(value: Any) -> bool:
+    """A copy of anything else would miss what is later done to it under another name."""
+    if isinstance(value, tuple):
+        return all(map(_is_immutable, value))
+    return value is None or isinstance(value, jax.Array | int | float)
+
+
+def _rebuilder(tree: Any, others: Sequence[Any]) -> Callable[[dict[int, Any]], Any]:
+    return lambda arrays: tree.unflatten([arrays.get(at, leaf) for at, leaf in enumerate(others)])

@@ -1,0 +1,189 @@
+"""Which markers each of `keep`'s patterns names."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from jpviz._ir import Graph, Path, ops_along
+from jpviz._ir.index import Scope, index_of
+from jpviz._ir.sites import all_paths
+from jpviz._jax.run.keep import marker
+from jpviz._jax.run.keep.marking import Mark, Wanted
+
+_LINE = re.compile(r"(.+):(\d+)")
+_NTH = re.compile(r"(.+)#([1-9]\d*)")
+_VARIABLE = re.compile(r"[\w*?]*")
+
+
+class Marker(NamedTuple):
+    path: Path
+    mark: int
+    leaf: int
+    is_gradient: bool
+
+
+class Selection(NamedTuple):
+    key: str
+    markers: list[Marker]
+    is_leaf: bool = False
+    """The pattern names one array of a pytree."""
+
+
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    """Brackets are plain text here, since they are part of names such as `blocks[2]`."""
+    expression = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))
+    return lambda name: expression.fullmatch(name) is not None
+
+
+def _steps(pattern: str) -> list[str]:
+    nth = _NTH.fullmatch(pattern)
+    return (nth[1] if nth else pattern).split("/")
+
+
+def _spellings(scope: Scope) -> list[str]:
+    return [scope.name, scope.name.rpartition(".")[2], scope.class_name or scope.name]
+
+
+def _scopes_in(graph: Graph) -> set[Scope]:
+    index = index_of(graph)
+    return {
+        scope
+        for number, body in enumerate(graph.bodies)
+        for at in range(len(body.ops))
+        for scope in index.scopes(number, at)
+    }
+
+
+def _lines(graph: Graph, pattern: str) -> set[int]:
+    """That of a `file.py:12`, and the first of the statement that it is in."""
+    place = _LINE.fullmatch(pattern)
+    if place is None:
+        return set()
+    line = int(place[2])
+    return {line} | {
+        f.statement for f in graph.frames if f.line == line and _is_file(f.file, place)
+    }
+
+
+def _is_file(file: str, place: re.Match[str]) -> bool:
+    ours, given = f"/{file}", "/" + place[1].replace("\\", "/")
+    return ours.endswith(given) or given.endswith(ours)
+
+
+def wanted_by(patterns: Sequence[str], graph: Graph) -> Wanted:
+    """What to mark, going by the graph of the function as it is."""
+    names = [_steps(pattern)[-1] for pattern in patterns if not _LINE.fullmatch(pattern)]
+    variables = [_matcher(_VARIABLE.findall(name)[0]) for name in names]
+    scopes = {name for scope in _scopes_in(graph) for name in _spellings(scope)}
+    return Wanted(
+        lambda name: any(matches(name) for matches in variables),
+        {line for pattern in patterns for line in _lines(graph, pattern)},
+        any(any(map(_matcher(name), scopes)) for name in names),
+        {"", *(body.package for body in graph.bodies if body.origin == "user")},
+    )
+
+
+class Selector:
+    def __init__(self, plain: Graph, graph: Graph, marks: Sequence[Mark]) -> None:
+        """`graph` has the markers, and `plain` has none."""
+        self._plain, self._graph, self._marks, self._index = plain, graph, marks, index_of(graph)
+        self._markers = list(self._find_markers())
+
+    def _find_markers(self) -> Iterator[Marker]:
+        for path in all_paths(self._graph):
+            op = ops_along(self._graph, path)[-1][2]
+            if op.primitive != marker.marker.name:
+                continue
+            role = op.param("role")
+            is_value = role in (marker.VALUE, marker.DIFFERENTIATED)
+            if role == marker.GRADIENT or (is_value and self._index.phase(path) != "recompute"):
+                yield Marker(path, *(int(str(op.param(n))) for n in ("mark", "leaf")), not is_value)
+
+    def select(self, pattern: str) -> list[Selection]:
+        found = self._at_line(pattern) if _LINE.fullmatch(pattern) else self._named(pattern)
+        if not found:
+            raise ValueError(f"keep={pattern!r} matches no array{self._suggestion(pattern)}")
+        return found
+
+    def _at_line(self, pattern: str) -> list[Selection]:
+        place, lines = _LINE.fullmatch(pattern), _lines(self._plain, pattern)
+        groups: dict[str, list[Marker]] = {}
+        for one in self._markers:
+            mark, frame = self._marks[one.mark], self._index.statement(one.path)
+            is_there = mark.line in lines and place and frame and _is_file(frame.file, place)
+            if is_there and mark.kind != "parameter":
+                groups.setdefault(mark.name, []).append(one)
+        if len(groups) > 1:
+            groups.pop("", None)  # What a lambda on that line returns.
+        return [
+            Selection(pattern if len(groups) == 1 else f"{pattern} {name}", markers)
+            for name, markers in groups.items()
+        ]
+
+    def _named(self, pattern: str) -> list[Selection]:
+        *outer, last = _steps(pattern)
+        matches, is_one = _matcher(last), not re.search(r"[*?]", pattern)
+        by_kind: dict[str, dict[tuple[str, bool], list[Marker]]] = {}
+        for one in self._markers:
+            mark, scopes = self._marks[one.mark], self._scopes(one.path)
+            name, is_leaf = mark.name, False
+            if mark.kind == "return":
+                if not self._returns_from(one.path) or not any(
+                    map(matches, _spellings(scopes[-1]))
+                ):
+                    continue
+                modules = "/".join(self._index.modules(one.path))
+                name, scopes = modules if scopes[-1].class_name else scopes[-1].name, scopes[:-1]
+            elif not matches(name):
+                name, is_leaf = name + mark.leaves[one.leaf], True
+                if not matches(name):
+                    continue
+            if _is_inside(scopes, outer):
+                key = pattern if is_one else name
+                by_kind.setdefault(mark.kind, {}).setdefault((key, is_leaf), []).append(one)
+        variables = {key: self._last(ones) for key, ones in by_kind.get("variable", {}).items()}
+        groups = by_kind.get("return", {}) | variables or by_kind.get("parameter", {})
+        nth = _NTH.fullmatch(pattern)
+        chosen = ((key, _nth(ones, int(nth[2])) if nth else ones) for key, ones in groups.items())
+        return [Selection(key, ones, is_leaf) for (key, is_leaf), ones in chosen if ones]
+
+    def _scopes(self, path: Path) -> list[Scope]:
+        steps = ops_along(self._graph, path)
+        return [scope for body, at, _ in steps for scope in self._index.scopes(body, at)]
+
+    def _returns_from(self, path: Path) -> bool:
+        """Whether a marker is in its innermost scope's own frame, and not in a helper's."""
+        body, at, op = ops_along(self._graph, path)[-1]
+        scopes = self._index.scopes(body, at)
+        if not scopes or op.frame is None:
+            return False
+        return scopes[-1].frame == self._graph.frames[op.frame].caller
+
+    def _last(self, markers: Sequence[Marker]) -> list[Marker]:
+        """Of a variable that one call assigns on several lines, those of the line that is last."""
+        marks = [self._marks[number] for number in sorted({one.mark for one in markers})]
+        lines = {mark.call: mark.line for mark in marks}
+        return [m for m in markers if lines[self._marks[m.mark].call] == self._marks[m.mark].line]
+
+    def _suggestion(self, pattern: str) -> str:
+        if _LINE.fullmatch(pattern):
+            return ": that line must assign or return one"
+        names = {value.name for body in self._plain.bodies for value in body.values}
+        names.update(scope.name for scope in _scopes_in(self._plain))
+        near = difflib.get_close_matches(_steps(pattern)[-1], sorted(names), cutoff=0.5)
+        return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+def _is_inside(scopes: Sequence[Scope], outer: Sequence[str]) -> bool:
+    remaining = iter(scopes)
+    return all(any(any(map(_matcher(step), _spellings(s))) for s in remaining) for step in outer)
+
+
+def _nth(markers: Sequence[Marker], number: int) -> list[Marker]:
+    """Gradients come in the opposite order."""
+    by_leaf: dict[tuple[int, bool], list[Marker]] = {}
+    for one in markers:
+        by_leaf.setdefault((one.leaf, one.is_gradient), []).append(one)
+    ordered = (ones[::-1] if is_gradient else ones for (_, is_gradient), ones in by_leaf.items())
+    return [ones[number - 1] for ones in ordered if number <= len(ones)]

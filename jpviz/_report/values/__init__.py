@@ -1,0 +1,1 @@
+"""Wording that the `values` overlay and the findings of a run share."""

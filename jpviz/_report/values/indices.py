@@ -1,0 +1,43 @@
+"""An index out of bounds, in words."""
+
+from jpviz._analysis.values.indices import OutOfBounds
+from jpviz._ir import Graph
+from jpviz._ir.sites import op_at, value_at
+from jpviz._report.values import words
+
+_IF_MEANT = {"clamped": 'mode="clip"', "dropped": 'mode="drop"', "filled": "a fill_value"}
+
+
+def what_happened(graph: Graph, found: OutOfBounds) -> str:
+    record, array = found.record, value_at(graph, found.array)
+    what = f"Index {found.value}"
+    if record.window > 1:
+        what = f"A slice of {record.window} from index {found.value}"
+    nearest = 0 if record.value < 0 else record.extent - record.window
+    fill = str(op_at(graph, found.path).param("fill_value"))
+    effect = {
+        "clamped": f"it was clamped to {nearest}",
+        "dropped": "the update was dropped",
+        "filled": f"the lookup filled in {words.SPELLED.get(fill, fill)}",
+    }[found.effect]
+    when = f", in {words.iterations(record.trips)}" if record.trips else ""
+    return (
+        f"{what} is out of bounds for axis {record.axis} of "
+        f"{f'{array.name} {array.type.text}'.strip()}{words.in_library(graph, found.path)}, which "
+        f"has size {record.extent}{when}: {effect}."
+        + (f" In all, {record.times:,} indices were out of bounds." if record.times > 1 else "")
+    )
+
+
+def remedy(found: OutOfBounds) -> str:
+    record = found.record
+    if record.window > 1:
+        return (
+            f"Start the slice at {record.extent - record.window} at most, or pad the array. If the "
+            "shift is meant, clip the start yourself."
+        )
+    hint = " (indices count from 0)" if found.value == record.extent else ""
+    return (
+        f"Keep the index within 0 to {record.extent - 1}{hint}, or enlarge the array. If it is "
+        f"meant, say so with {_IF_MEANT[found.effect]}."
+    )
