@@ -123,7 +123,7 @@ def test_a_backward_rule_is_blamed():
     root = jax.custom_vjp(lambda x: x)
     root.defvjp(lambda x: (x, x), lambda x, dy: (dy * jnp.log(x),))
     message = fault(jpviz.run(jax.grad(lambda x: root(x).sum()))(X)).message
-    assert "log in the derivative of root made the first NaN in the backward pass" in message
+    assert message.startswith("log made the first NaN in the backward pass")
 
 
 def test_an_overflow_is_blamed_for_the_nan_that_it_becomes():

@@ -69,7 +69,7 @@ def _blame(graph: Graph, fault: Fault, key: Key) -> Blame:
     is_steep = is_at_pole and is_inside_call and path.escape is not None and path.mask is None
     is_steep = is_steep and (path.escape == operation or not is_nan)
     cause = cause_of(graph, operation, birth, operands, bool(is_nan), path, is_steep)
-    is_derivative = bool(callee) and (is_steep or path.escape == operation)
+    is_derivative = is_inside_call and (is_steep or path.escape == operation)
     turns = (step for step in path.steps if _holds_nan(graph, step))
     turn = next(turns, None) if made != fault.kind and not summary.nans else None
     return Blame(fault, key, operation, made, path, cause, operands, is_derivative, turn)
