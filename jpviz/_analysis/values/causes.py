@@ -191,7 +191,7 @@ def _of_operands(
         rounding = 64 * _epsilon(graph, (operation[:-1], op.operands[0]))
         is_close = excess <= min(rounding, 0.02) * max(operands[0].magnitude, 1)
         return "rounded_out" if is_close and excess < 0.05 else "out_of_domain"
-    if name in ("div", "rem") and sample[-1:] == (0,) or (name.endswith("pow") and first == 0):
+    if (name in ("div", "rem") and sample[-1:] == (0,)) or (name.endswith("pow") and first == 0):
         return "zero_divisor"
     if name == "pow" and first < 0:
         return "negative_base"

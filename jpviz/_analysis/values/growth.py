@@ -53,7 +53,7 @@ def carries_of(graph: Graph) -> list[Carried]:
 
 @per_graph
 def blow_ups(graph: Graph) -> list[BlowUp]:
-    """For each loop, the carry that gets largest; an inner loop's before that of the one round it."""
+    """For each loop, the carry that gets largest. An inner loop speaks for those round it."""
     found = [one for carried in carries_of(graph) if (one := _blow_up(graph, carried))]
     chosen: list[BlowUp] = []
     for one in sorted(found, key=lambda one: (-len(one.loop), not one.carry.name, -one.size)):

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-
 import numpy as np
 
 from jpviz._ir import Graph, Path, ops_along, place_of, source_of

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 
 from jpviz._ir import Graph, Op, path_of, place_of
-from jpviz._ir.sites import body_at
 from jpviz._ir.run import FailedSolve, Run
+from jpviz._ir.sites import body_at
 
 
 def failed_solves(graph: Graph, run: Run) -> Iterator[FailedSolve]:

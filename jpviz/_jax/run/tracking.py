@@ -41,9 +41,9 @@ class Tracker:
         taints: dict[Path, np.ndarray] = {}
         if name in bounds.INDEXING:
             taints.update(self._recording.bounds.check(step.eqn, path, values, self.trips))
-        elif name in spectra.DECOMPOSITIONS and place_of(path) not in self._recording.matrices:
-            if matrix := spectra.spectrum_of(name, values, results):
-                self._recording.matrices[place_of(path)] = matrix
+        is_news = name in spectra.DECOMPOSITIONS and place_of(path) not in self._recording.matrices
+        if is_news and (matrix := spectra.spectrum_of(name, values, results)):
+            self._recording.matrices[place_of(path)] = matrix
         # The backward pass repeats what the forward pass did with a bad index, masks included.
         if any(map(taints_of, operands)) and self._index.phase(path) != "backward":
             if results:

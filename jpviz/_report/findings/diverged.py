@@ -24,8 +24,9 @@ def find(graph: Graph) -> Iterator[Finding]:
         amount = f"they differ by about {_share(found.difference)} (tolerance {found.tolerance:g})"
     before, after = (words.in_full(one, value.type.dtype) for one in (found.before, found.after))
     message = (
-        f"The two runs first part at {'the input ' if is_input else ''}{subject}: {amount}. Before: "
-        f"{before}. After: {after}. It reaches {words.outputs(graph, outputs[0], len(outputs))}."
+        f"The two runs first part at {'the input ' if is_input else ''}{subject}: {amount}. "
+        f"Before: {before}. After: {after}. "
+        f"It reaches {words.outputs(graph, outputs[0], len(outputs))}."
     )
     remedy = "Give both runs the same inputs." if is_input else ""
     if not is_input and value.type.dtype in _COARSE:

@@ -11,7 +11,7 @@ _SAFE_ARGUMENT = "jnp.where(ok, f(jnp.where(ok, x, 1.0)), 0.0)"
 _CONSTANT = "Look at what made the constant, or at why this branch of the code was chosen."
 FAILED_SOLVE = (
     "Check `solution.result` before you use `solution.ys`, or leave `throw=True`. A solve that "
-    "runs out of steps needs a larger max_steps, looser tolerances or, if stiff, an implicit solver."
+    "runs out of steps needs a larger max_steps, looser tolerances or a stiff solver."
 )
 BLOW_UP = (
     "Keep the feedback of one iteration on the next below 1 in size: take a smaller step or "
@@ -55,7 +55,7 @@ REMEDIES: dict[Kind, str] = {
     "exp_overflow": "Subtract the maximum first, or stay in log space: jax.nn.logsumexp, "
     "log_softmax, softplus.",
     "cast_overflow": "The value is too large for the narrower type: scale it down first.",
-    "overflow": "Its operands are too large for their type: check their scale, or use a wider type.",
+    "overflow": "The result is too large for its type: check the scale, or use a wider type.",
 }
 
 
