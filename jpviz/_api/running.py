@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from jpviz._api.tracing import Names, Positions, tracer_of
+from jpviz._api.tracing import Errors, Names, Positions, tracer_of
 from jpviz._program import Program
 from jpviz._view.options import names_in
 
@@ -14,7 +14,7 @@ def run(
     f: Any,
     *,
     keep: Names = (),
-    errors: str = "raise",
+    errors: Errors = "raise",
     static_argnums: Positions = (),
     static_argnames: Names = (),
 ) -> Callable[..., Program]:
@@ -33,7 +33,7 @@ def run(
     """
     from jpviz._jax.run import executed, executed_keeping
 
-    tracer = tracer_of(f, static_argnums, static_argnames)
+    tracer = tracer_of(f, static_argnums, static_argnames, errors=errors)
     patterns = names_in("keep", keep)
 
     def running(*args: Any, **kwargs: Any) -> Program:
