@@ -5,7 +5,7 @@ import typing as _typing
 
 if _typing.TYPE_CHECKING:
     from jpviz import arrays, dot, timing
-    from jpviz._api import diff, draw, draw_dot_graph, load, profile, run, trace
+    from jpviz._api import diff, draw, draw_dot_graph, load, profile, run, trace, watch
     from jpviz._ir import Finding
     from jpviz._output.graphviz import RenderError, view_pydot
     from jpviz._program import Program
@@ -26,6 +26,7 @@ __all__ = [
     "timing",
     "trace",
     "view_pydot",
+    "watch",
 ]
 
 _HOMES = {

@@ -1,9 +1,10 @@
-"""A diagram as a pydot graph. pydot quotes too little, so every value is quoted here."""
+"""A diagram as a pydot graph. pydot quotes too little, so every value is quoted here.
+
+Colours are attributes of nodes, edges and clusters, never markup, so that they can be restyled.
+"""
 
 import html
-import re
-import textwrap
-from collections import Counter
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,60 +12,111 @@ import pydot
 
 from jpviz._format import printable, shorten
 from jpviz._output.graphviz import FONT, Picture
-from jpviz._view import theme
-from jpviz._view.diagram import Arrow, Box, Diagram
+from jpviz._output.titles import TitledPicture, frame_label
+from jpviz._view.diagram import FONTS, Arrow, Box, Diagram, Line, Run
+from jpviz._view.extent import COLUMN_GAP, FRAME_MARGIN, ROW_GAP, text_width
+from jpviz._view.theme import THEMES, Theme
 
+_MONO = "Liberation Mono,Menlo,Consolas,monospace"
 _GAP = "&#160;&#160;"
-_LONGEST_TEXT = 120
+_LONGEST_TEXT = 200
 _LONGEST_TOOLTIP = 1500
 _LONGEST_ATTRIBUTE = 8000
 """Graphviz rejects a quoted string that is much longer."""
 _LARGE = 300
 """Beyond this many nodes, layout gives up some polish to finish."""
+_POINTS = 72
 
 
 def to_dot(diagram: Diagram) -> Picture:
-    font = {"fontname": _quoted(FONT)}
-    picture = Picture("jpviz", graph_type="digraph")
-    picture.set_graph_defaults(
-        **font, fontsize=11, fontcolor=_quoted(theme.INK), labelloc="t", labeljust="l"
-    )
+    theme = THEMES[diagram.theme]
+    picture = TitledPicture("jpviz", graph_type="digraph")
+    _set_defaults(picture, diagram, theme)
+    if diagram.turns:
+        _add_ladder(picture, len(diagram.rows))
+    graphs: dict[str | None, Any] = {None: picture}
+    for box in diagram.frames:
+        graphs[box.id] = cluster = pydot.Cluster(box.id, **_frame(box, theme))
+        graphs[box.parent].add_subgraph(cluster)
+    for box in diagram.nodes:
+        graphs[box.parent].add_node(pydot.Node(box.id, **_node(box, theme)))
+    for number, ids in enumerate(diagram.rows):
+        picture.add_subgraph(_row(number, [f"row{number}", *ids] if diagram.turns else ids))
+    for arrow in diagram.arrows:
+        attributes = _edge(arrow, theme, diagram.turns)
+        picture.add_edge(pydot.Edge(arrow.source, arrow.target, **attributes))
+    if diagram.legend:
+        _add_legend(picture, diagram, theme)
+    return picture
+
+
+def _set_defaults(picture: Picture, diagram: Diagram, theme: Theme) -> None:
+    text = {"fontname": _quoted(FONT), "fontsize": 11, "fontcolor": _quoted(theme.ink)}
+    picture.set_graph_defaults(**text, labelloc="t", labeljust="l")
+    is_across = diagram.direction == "right"
     settings: dict[str, Any] = {
-        "ranksep": 0.26,
-        "nodesep": 0.3,
+        "ranksep": round((ROW_GAP + 8 * is_across) / _POINTS, 2),
+        "nodesep": round(COLUMN_GAP / _POINTS, 2),
         "pad": 0.25,
         "newrank": "true",
+        "compound": "true",
+        "bgcolor": _quoted(theme.paper),
         "tooltip": '" "',
     }
+    if is_across:
+        settings["rankdir"] = "LR"
     if len(diagram.nodes) > _LARGE:
         settings |= {"nslimit": 1, "mclimit": 0.2}
-    for name, value in {**settings, "label": _heading(diagram)}.items():
+    if diagram.heading:
+        settings["label"] = f"<{_table([*map(_line, diagram.heading), '&#160;'], 'left')}>"
+    for name, value in settings.items():
         picture.set(name, value)
     picture.set_node_defaults(
-        **font, fontsize=11, fontcolor=_quoted(theme.INK), shape="box", style='"rounded,filled"',
-        height=0.3, width=0.4, margin='"0.14,0.05"',
-    )  # fmt: skip
-    picture.set_edge_defaults(
-        **font, fontsize=9, fontcolor=_quoted(theme.DIM), color=_quoted(theme.WIRE), arrowsize=0.6
+        **text, shape="box", style='"rounded,filled"', height=0.3, width=0.4, margin='"0.14,0.05"'
     )
-    graphs: dict[str | None, Any] = {None: picture}
-    for box in diagram.outlines:
-        graphs[box.id] = cluster = pydot.Cluster(box.id, **_outline(box))
-        graphs[box.parent].add_subgraph(cluster)
-    carries = Counter(box.parent for box in diagram.nodes if box.classes == "port carry")
-    rows = {
-        parent: pydot.Subgraph(f"row_{parent}", rank="same")
-        for parent, count in carries.items()
-        if count > 1
-    }
-    for parent, row in rows.items():
-        graphs[parent].add_subgraph(row)
-    for box in diagram.nodes:
-        in_row = box.classes == "port carry" and box.parent in rows
-        (rows if in_row else graphs)[box.parent].add_node(pydot.Node(box.id, **_node(box)))
-    for arrow in diagram.arrows:
-        picture.add_edge(pydot.Edge(arrow.source, arrow.target, **_edge(arrow, diagram.coloured)))
-    return picture
+    picture.set_edge_defaults(
+        fontname=_quoted(FONT), fontsize=9, fontcolor=_quoted(theme.dim),
+        color=_quoted(theme.edges["data"]), arrowsize=0.6,
+    )  # fmt: skip
+
+
+def _add_ladder(picture: Picture, count: int) -> None:
+    """An invisible chain that holds the rows. Graphviz meets it first, so it is the arrows that
+    point against it that are turned round for the layout."""
+    ladder = pydot.Subgraph("rows")
+    unseen = {"style": "invis", "shape": "point", "width": 0, "height": 0, "label": '""'}
+    for number in range(count):
+        ladder.add_node(
+            pydot.Node(f"row{number}", id=f"row{number}", **{"class": '"note row"'}, **unseen)
+        )
+    for upper, lower in itertools.pairwise(range(count)):
+        ladder.add_edge(
+            pydot.Edge(f"row{upper}", f"row{lower}", style="invis", **{"class": '"effect row"'})
+        )
+    picture.add_subgraph(ladder)
+
+
+def _row(number: int, ids: Iterable[str]) -> pydot.Subgraph:
+    row = pydot.Subgraph(f"level{number}", rank="same")
+    for id_ in ids:
+        row.add_node(pydot.Node(id_))
+    return row
+
+
+def _add_legend(picture: Picture, diagram: Diagram, theme: Theme) -> None:
+    """One striped node, so that its colours are attributes too."""
+    width = round(max(text_width((Run(meaning, "small"),)) for _, meaning in diagram.legend) + 8)
+    cells = "".join(f'<td width="{width}">{_text(meaning)}</td>' for _, meaning in diagram.legend)
+    fills = ":".join(theme.fills[fill] for fill, _ in diagram.legend)
+    legend = pydot.Node(
+        "legend", id="legend", fontsize=9, margin=0, height=0.24, color=_quoted(theme.paper),
+        label=f'<<table border="0" cellspacing="0" cellpadding="1"><tr>{cells}</tr></table>>',
+        style="striped" if len(diagram.legend) > 1 else "filled", fillcolor=_quoted(fills),
+        tooltip='" "', **{"class": '"note legend"'},
+    )  # fmt: skip
+    last = pydot.Subgraph("last", rank="sink")
+    last.add_node(legend)
+    picture.add_subgraph(last)
 
 
 def _quoted(text: str) -> str:
@@ -96,51 +148,30 @@ def _tooltip(text: str) -> str:
     return _quoted("\\n".join(safe) or " ")
 
 
-def _small(text: str, colour: str = theme.DIM, size: int = 9, limit: int = _LONGEST_TEXT) -> str:
-    return f'<font point-size="{size}" color="{colour}">{_text(text, limit)}</font>' if text else ""
+def _long(text: str) -> str:
+    pieces = range(0, len(text), _LONGEST_ATTRIBUTE)
+    return _quoted("\\\n".join(text[at : at + _LONGEST_ATTRIBUTE] for at in pieces))
 
 
-def _bold(text: str) -> str:
-    return f"<b>{_text(text or ' ')}</b>"
+def _run(run: Run, size: int) -> str:
+    """`size` is that of the text round it."""
+    font, text = FONTS[run.style], _text(run.text)
+    text = f"<b>{text}</b>" if font.bold else text
+    face = f' face="{_MONO}"' if font.mono else ""
+    return (
+        f'<font point-size="{font.size}"{face}>{text}</font>' if font.size != size or face else text
+    )
 
 
-def _line(*runs: str) -> str:
-    return _GAP.join(filter(None, runs))
+def _line(words: Line, size: int = 11) -> str:
+    return _GAP.join(_run(run, size) for run in words)
 
 
-def _lines(lines: Iterable[str], align: str = "center") -> str:
-    rows = [line for line in lines if line]
+def _table(rows: list[str], align: str = "center") -> str:
     if len(rows) == 1:
-        return f"<{rows[0]}>"
+        return rows[0]
     cells = "".join(f'<tr><td align="{align}">{row}</td></tr>' for row in rows)
-    return f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>'
-
-
-def _heading(diagram: Diagram) -> str:
-    title = _line(
-        f'<font point-size="15">{_bold(diagram.title)}</font>', _small(diagram.subtitle, size=10)
-    )
-    swatches = "".join(
-        f'<td bgcolor="{colour}">{_small(meaning, theme.INK)}</td>'
-        for colour, meaning in diagram.legend
-    )
-    row = '<table border="0" cellspacing="2" cellpadding="3" align="left"><tr>{}</tr></table>'
-    legend = row.format(swatches) if swatches else ""
-    remarks = [_small(line, limit=200) for remark in diagram.remarks for line in _wrapped(remark)]
-    return _lines([title, *remarks, legend, "&#160;"], "left")
-
-
-def _wrapped(text: str) -> list[str]:
-    """Never between a number and its unit."""
-    lines = textwrap.wrap(re.sub(r"(?<=\d) ", "\xa0", text), 96, max_lines=4)
-    return [line.replace("\xa0", " ") for line in lines]
-
-
-def _painted(box: Box) -> list[str]:
-    paint = box.paint
-    colour = theme.INK if paint.fill else theme.MARKS.get(paint.mark, theme.DIM)
-    badge = _small(paint.badge, colour, limit=60)
-    return [_small(paint.figure, theme.INK), f"<b>{badge}</b>" if badge and paint.mark else badge]
+    return f'<table border="0" cellspacing="0" cellpadding="1">{cells}</table>'
 
 
 def _common(box: Box) -> dict[str, Any]:
@@ -148,86 +179,75 @@ def _common(box: Box) -> dict[str, Any]:
     return {
         "id": _quoted(box.id),
         "class": _quoted(_word(box.classes)),
-        "tooltip": _tooltip(tooltip or box.title),
+        "tooltip": _tooltip(tooltip),
     }
 
 
-def _outline(box: Box) -> dict[str, Any]:
-    look = theme.LOOKS[box.look]
+def _frame(box: Box, theme: Theme) -> dict[str, Any]:
+    look, lines = theme.looks[box.look], (*box.lines, *box.paint.lines)
     return {
         **_common(box),
-        "label": _lines([_line(_bold(box.title), _small(box.detail), *_painted(box))], "left"),
+        "label": frame_label([_line(words) for words in lines]),
+        "labelloc": "b" if box.title_below else "t",
         "style": '"rounded,filled"',
-        "color": _quoted(theme.MARKS.get(box.paint.mark, look.frame_line)),
+        "color": _quoted(theme.marks.get(box.paint.mark, look.frame_line)),
         "fillcolor": _quoted(look.frame_fill),
-        "margin": 10,
+        "margin": FRAME_MARGIN,
     }
 
 
-def _node(box: Box) -> dict[str, Any]:
-    kind, look, paint = box.classes.partition(" ")[0], theme.LOOKS[box.look], box.paint
-    plain = kind in ("op", "port", "literal") or box.look == "library"
-    title = _text(box.title or " ") if plain and box.look != "collective" else _bold(box.title)
-    if box.look == "library" or (kind == "port" and box.holds):
-        lines = [_line(title, _small(box.detail), _small(box.holds))]
-    else:
-        lines = [_line(title, _small(box.detail)), _small(box.holds)]
+def _node(box: Box, theme: Theme) -> dict[str, Any]:
+    look, paint, stroke = theme.looks[box.look], box.paint, box.stroke
+    size = 9 if stroke.shape in ("compact", "bare") else 11
+    rows = [_line(words, size) for words in (*box.lines, *paint.lines)]
     attributes = _common(box) | {
-        "label": _lines([*lines, *_painted(box)]),
-        "color": _quoted(theme.MARKS.get(paint.mark, look.line)),
-        "fillcolor": _quoted(paint.fill or look.fill),
+        "label": f"<{_table([row for row in rows if row] or ['&#160;'])}>",
+        "color": _quoted(theme.marks.get(paint.mark, look.line)),
+        "fillcolor": _quoted(theme.fills[paint.fill] if paint.fill else look.fill),
     }
-    if kind in ("port", "literal"):
-        attributes |= {"fontsize": 9, "height": 0.22, "margin": '"0.1,0.03"'}
-    if box.stands_for:
-        attributes |= {
-            "shape": "plaintext",
-            "style": '""',
-            "fontcolor": _quoted(theme.LOOKS["input"].line if box.look == "input" else theme.DIM),
-            "height": 0.15,
-            "margin": 0.02,
-            "source": box.stands_for,
-        }
-    if box.classes.endswith("repeat"):
+    if stroke.shape == "compact":
+        attributes |= {"fontsize": size, "height": 0.22, "margin": '"0.1,0.03"'}
+    elif stroke.shape == "bare":
+        ink = look.line if box.look == "input" else theme.dim
+        attributes |= {"shape": "plaintext", "style": '""', "fontsize": size, "height": 0.15}
+        attributes |= {"width": 0.1, "margin": 0.01, "fontcolor": _quoted(ink)}
+    elif stroke.shape == "double":
         attributes["peripheries"] = 2
-    if box.look in ("part", "recompute") or paint.mark == "removed":
-        attributes["style"] = '"rounded,filled,dashed"'
-    if box.look == "collective" or kind == "const":
+    elif stroke.shape == "square":
         attributes["style"] = "filled"
-    if paint.mark or box.look == "collective":
-        attributes["penwidth"] = 1.5 if paint.mark == "path" else 2.2
+    if stroke.dash or paint.mark == "removed":
+        attributes["style"] = '"rounded,filled,dashed"'
+    if (pen := max(stroke.width, paint.pen)) != 1:
+        attributes["penwidth"] = pen
+    if box.width:
+        attributes["width"] = round(box.width / _POINTS, 2)
+    if box.stands_for:
+        attributes["source"] = box.stands_for
     if box.covers:
-        pieces = range(0, len(box.covers), _LONGEST_ATTRIBUTE)
-        attributes["covers"] = _quoted(
-            "\\\n".join(box.covers[at : at + _LONGEST_ATTRIBUTE] for at in pieces)
-        )
+        attributes["covers"] = _long(box.covers)
     return attributes
 
 
-def _edge(arrow: Arrow, coloured: bool) -> dict[str, Any]:
-    attributes: dict[str, Any] = {"class": _quoted(arrow.kind + " residual" * arrow.residual)}
-    colour = theme.EDGE_COLOURS["residual" if arrow.residual else arrow.kind]
-    is_faint = arrow.source.startswith("tag") or (arrow.residual and coloured)
-    if arrow.highlighted or is_faint:
-        colour = theme.MARKS["path"] if arrow.highlighted else theme.FAINT
-    if colour != theme.WIRE:
-        attributes["color"] = _quoted(colour)
-    words = [
-        _bold(arrow.mark) if arrow.mark else "",
-        _small(arrow.name, theme.INK),
-        _text(arrow.detail),
-    ]
-    if any(words):
-        attributes["label"] = f"<{_GAP}{'&#160;'.join(filter(None, words))}&#160;>"
-    if arrow.highlighted or (arrow.count > 1 and not is_faint):
-        attributes["penwidth"] = 2
-    if arrow.kind == "carry":
-        attributes |= {"style": "dashed", "constraint": "false"}
-    elif arrow.kind != "data":
-        attributes["style"] = "dotted" if arrow.kind == "effect" else "dashed"
-        attributes["arrowhead"] = "empty"
-    if arrow.kind == "control" and "_index" in arrow.source:
-        attributes["minlen"] = 2  # The choice is made above the branches.
-    if arrow.main:
-        attributes["weight"] = 8
-    return attributes
+def _edge(arrow: Arrow, theme: Theme, turns: bool) -> dict[str, Any]:
+    attributes: dict[str, Any] = {"class": _quoted(arrow.classes)}
+    if arrow.look != "data":
+        attributes["color"] = _quoted(theme.edges[arrow.look])
+    if arrow.label:
+        attributes["label"] = f"<{_GAP}{_line(arrow.label, 9)}{_GAP}>"
+        if arrow.look == "backward":
+            attributes["fontcolor"] = attributes["color"]
+    if arrow.rows is None:
+        attributes["constraint"] = "false"
+    elif arrow.rows != 1 and not turns:
+        attributes["minlen"] = arrow.rows
+    given = {
+        "style": arrow.stroke.dash,
+        "penwidth": arrow.stroke.width != 1 and arrow.stroke.width,
+        "arrowhead": arrow.stroke.shape == "hollow" and "empty",
+        "weight": arrow.weight != 1 and arrow.weight,
+        "ltail": arrow.leaves and f"cluster_{arrow.leaves}",
+        "lhead": arrow.enters and f"cluster_{arrow.enters}",
+        "sources": arrow.sources and _long(" ".join(arrow.sources)),
+        "targets": arrow.targets and _long(" ".join(arrow.targets)),
+    }
+    return attributes | {name: value for name, value in given.items() if value}

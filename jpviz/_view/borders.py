@@ -17,7 +17,7 @@ class PortOf(NamedTuple):
 
 
 class Border:
-    """The ports of one holder, and the wires that join its operands, ports, regions and results."""
+    """An operation's ports, and the wires between its operands, ports, regions and results."""
 
     def __init__(self, graph: Graph, body: Body, index: int) -> None:
         self.wires: list[Wire] = []

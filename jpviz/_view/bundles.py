@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jpviz._format import counted, quantity
 from jpviz._ir import Type
 from jpviz._view.cards import FEW, Card, Kind, arrays_text
 from jpviz._view.names import brief
@@ -11,59 +12,58 @@ _WIDEST = 24
 _ROW = 100
 """The characters of names that fit side by side."""
 _MOST_NAMELESS = 3
+_LONGEST_NAME = 40
 
 
 class Terminal(NamedTuple):
     key: str
     path: tuple[str, ...]
     type: Type
-    prefix: str = ""
-    """Said before its name: `carry`."""
     note: str = ""
+    is_parameter: bool = False
 
 
 def bundle(
     key: str,
     kind: Kind,
-    title: str,
+    unnamed: str,
     terminals: Sequence[Terminal],
     types: bool,
     role: str = "",
     at: int = 0,
+    words: str = "{}",
 ) -> list[Card]:
-    """One card for all the terminals, or none if there are none. `at` is the owning equation."""
+    """One card for all the terminals, or none if there are none.
+
+    A card's title is `words` round its name, or round `unnamed`. `at` is the owning equation.
+    """
+
+    def titled(name: str) -> str:
+        return " ".join(words.replace("{}", name).split())
 
     def card(members: Sequence[Terminal], depth: int) -> Card:
         first = members[0]
         if len(members) == 1:
-            name = brief("".join(first.path), 44)
-            typed = first.type.text if types and kind != "port" else ""
-            words = _titled(first.prefix, name) or title.removesuffix("s")
+            name = brief("".join(first.path), _LONGEST_NAME) or unnamed.removesuffix("s")
+            typed = first.type.text if types and kind not in ("port", "literal") else ""
             detail = " ".join(filter(None, (typed, first.note)))
             return Card(
-                first.key,
-                kind,
-                words,
-                kind,
-                detail,
-                start=at,
-                stop=at,
-                subkind=role,
+                first.key, kind, titled(name), kind, detail, at, at, subkind=role,
                 leaves=(first.key,),
-            )
+            )  # fmt: skip
         # Named by the shortest path that only these have: `params`, not `params['params']`.
         named = depth + 1
         while all(len(m.path) > depth and m.path[depth] == first.path[depth] for m in members):
             depth += 1
-        name = brief("".join(first.path[: min(named, depth)]), 44)
+        name = brief("".join(first.path[: min(named, depth)]), _LONGEST_NAME)
         return Card(
             key if members is terminals else f"{first.key}_{members[-1].key}",
             kind,
-            _titled(first.prefix, name) if name else title,
+            titled(name or (_listed(members) if kind == "port" else "") or unnamed),
             kind,
-            holds=arrays_text([member.type for member in members], types),
-            start=at,
-            stop=at,
+            _contents(members, types and kind != "port"),
+            at,
+            at,
             subkind=role or ("tuple" if _is_sequence(members, depth) else ""),
             count=len(members),
             leaves=tuple(member.key for member in members),
@@ -75,9 +75,26 @@ def bundle(
     return [card(terminals, 0)] if terminals else []
 
 
-def _titled(prefix: str, name: str) -> str:
-    """`carry state`, but not `carry carry[0]`."""
-    return name if name.partition("[")[0] == prefix else " ".join(filter(None, (prefix, name)))
+def parameters_text(count: int) -> str:
+    """`6,272 parameters`, or `1.2M parameters`."""
+    if count < 10_000:
+        return counted(count, "parameter")
+    return f"{quantity(count, '').replace(' ', '').replace('G', 'B')} parameters"
+
+
+def _contents(members: Sequence[Terminal], types: bool) -> str:
+    if types and all(member.is_parameter for member in members):
+        count = sum(member.type.size or 0 for member in members)
+        return f"{counted(len(members), 'array')} · {parameters_text(count)}"
+    notes = {member.note for member in members}
+    text = arrays_text([member.type for member in members], types)
+    return f"{text} {notes.pop()}".strip() if len(notes) == 1 else text
+
+
+def _listed(members: Sequence[Terminal]) -> str:
+    """The variables that hold them, if all have one and they are few."""
+    names = ", ".join(dict.fromkeys(member.path[0] for member in members if member.path))
+    return names if all(m.path for m in members) and len(names) <= _LONGEST_NAME else ""
 
 
 def _is_small(members: Sequence[Terminal], kind: Kind) -> bool:

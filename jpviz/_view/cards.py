@@ -9,9 +9,10 @@ from jpviz._ir import Type
 
 Kind = Literal[
     "op",  # An equation without a body.
-    "holder",  # An equation with bodies; opens to its ports and regions.
+    "higher_order",  # An equation with bodies; opens to its ports and regions.
     "region",  # One body; opens to the cards of that body's panel.
     "group",
+    "statement",  # The work of one line of source.
     "repeat",
     "part",  # A stretch of a long body.
     "input",
@@ -21,6 +22,7 @@ Kind = Literal[
     "port",
 ]
 TERMINALS = frozenset({"input", "output", "const", "literal", "port"})
+BACKWARD = ("backward", "recompute")
 FEW = 8
 """A pytree with more arrays than this is one node."""
 
@@ -34,11 +36,9 @@ class Card:
     kind: Kind
     title: str
     look: str
-    """A key of `theme.LOOKS`."""
+    """A key of a theme's `looks`."""
     detail: str = ""
     """Follows the title, in small type."""
-    holds: str = ""
-    """What it hides when closed: `97 ops`."""
     start: int = 0
     stop: int = 0
     """It covers these equations of its body. A region or port covers its owner."""
@@ -48,14 +48,21 @@ class Card:
     stem: str = ""
     """What it has in common with its repeats: `Block` for `Block_3`."""
     subkind: str = ""
-    """An operation's primitive, a holder's form, a group's kind, a port's role."""
+    """An operation's primitive, a higher-order one's form, a group's kind, a port's role."""
     origin: str = "user"
     count: int = 1
     """How many repeats, or arrays."""
     index: int | None = None
-    """A group's in its body, or a region's in its holder."""
+    """A group's in its body, or a region's in its operation."""
     body: int | None = None
     """The body that a region shows."""
+    code: str = ""
+    """The source that it reads as when it is closed."""
+    package: str = ""
+    transforms: tuple[str, ...] = ()
+    is_module: bool = False
+    is_added: bool = False
+    """A broadcast, cast or reshape that JAX added, which a folded picture passes through."""
     leaves: tuple[str, ...] = ()
     """For a terminal or a bundle of them: the keys that wires name."""
     is_small: bool = True
@@ -79,6 +86,27 @@ class Card:
         if self._children is None:
             self._children = self.make_children() if self.make_children else []
         return self._children
+
+    @property
+    def is_control(self) -> bool:
+        """A loop, a branch, or another operation whose bodies are not simply called."""
+        return self.kind == "higher_order" and self.subkind != "call"
+
+    @property
+    def is_loop(self) -> bool:
+        return self.kind == "higher_order" and self.subkind in ("scan", "while")
+
+
+def spanning(key: str, kind: Kind, title: str, look: str, members: Sequence[Card]) -> Card:
+    """A card that covers consecutive siblings, and opens to them."""
+    first, last = members[0], members[-1]
+    return Card(
+        f"{key}{first.start}_{last.stop}", kind, title, look, start=first.start, stop=last.stop,
+        size=sum(member.size for member in members), frame=first.frame, stem=title,
+        phase=first.phase if all(member.phase == first.phase for member in members) else "",
+        origin=min((member.origin for member in members), key=("user", "library", "jax").index),
+        make_children=lambda: list(members),
+    )  # fmt: skip
 
 
 def arrays_text(types: Sequence[Type], show_types: bool) -> str:

@@ -1,47 +1,41 @@
 """From options to a view: the scene, and which of its items are open and in sight."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
-from jpviz._ir import Graph, Overlay, path_of
+from jpviz._ir import Graph
+from jpviz._ir.index import index_of
 from jpviz._view import fold, targets
-from jpviz._view.flows import Flow, feeding, flows
-from jpviz._view.fold import Folding, Policy, Rule
+from jpviz._view.compose import is_legible
+from jpviz._view.first import FirstPicture
+from jpviz._view.flows import feeding, flows
+from jpviz._view.fold import Folding, with_inline
 from jpviz._view.items import Item, shown
+from jpviz._view.libraries import is_foreign, open_way
 from jpviz._view.options import Options
 from jpviz._view.paint import Painter
+from jpviz._view.policy import Policy
 from jpviz._view.scene import WIDEST, Scene
+from jpviz._view.sight import Nodes, Rule, Sight, anything
 from jpviz._view.targets import Finder, Target
+from jpviz._view.twins import Twins
+from jpviz._view.view import View
 
 _MOST_REVEALED = 24
+_WIDEST_STATEMENTS = 14
+_FIRST_NODES = 40
+"""The most nodes that the first picture opens to unasked."""
+_SURELY_LEGIBLE = 9
+"""A picture with no more nodes than this is not worth measuring."""
 
 
-class View(NamedTuple):
-    scene: Scene
-    painter: Painter
-    roots: list[Item]
-    open: set[Item]
-    counts: Rule
-    """False for what a focus leaves out."""
-    flows: list[Flow]
-    focus: Item | None
-    limit: float
-    """The most nodes that the picture may have."""
-    remarks: list[str]
-
-
-def choose(
-    graph: Graph, options: Options, colouring: Overlay | None, noted: Sequence[Overlay]
-) -> View:
-    return _Chooser(graph, options, colouring, noted).view()
+def choose(graph: Graph, options: Options, painter: Painter) -> View:
+    return _Chooser(graph, options, painter).view()
 
 
 class _Chooser:
-    def __init__(
-        self, graph: Graph, options: Options, colouring: Overlay | None, noted: Sequence[Overlay]
-    ) -> None:
-        self._graph, self._options = graph, options
+    def __init__(self, graph: Graph, options: Options, painter: Painter) -> None:
+        self._graph, self._options, self._painter = graph, options, painter
+        colouring = painter.colouring
         self._remarks: list[str] = []
         most = options.max_nodes
         self._limit: float = fold.MOST_NODES if most == "auto" else most or math.inf
@@ -49,33 +43,43 @@ class _Chooser:
         self._expanded: list[Target] = []
         self._asked = 0
         self._focused: Target | None = None
+        self._focus: Item | None = None
         self._outputs: list[int] = []
+        self._measured: View | None = None
+        """The last view that was measured and found legible, which is often the final one."""
         if options.expand or options.focus is not None:
-            self._find(Finder(graph, options.groups))
-        places = colouring.reveal[:_MOST_REVEALED] if colouring else ()
-        self._revealed = [
-            targets.target_at(graph, path) for place in places if (path := path_of(place))
-        ]
+            self._find()
+        paths = map(index_of(graph).path, colouring.reveal[:_MOST_REVEALED] if colouring else ())
+        self._revealed = [targets.target_at(graph, path) for path in paths if path]
         pinned = [*([self._focused] if self._focused else []), *self._expanded, *self._revealed]
+        self._simplify = options.collapse_primitives and options.groups
+        widest = _WIDEST_STATEMENTS if self._simplify else WIDEST
         self._scene = Scene(
             graph,
             types=options.show_avals,
             groups=options.groups,
-            widest=int(min(WIDEST, max(2, (self._limit - 2) * 0.6))),
+            statements=self._simplify,
+            widest=int(min(widest, max(2, (self._limit - 2) * 0.6))),
             pins=targets.pins_for(
                 graph, pinned if self._limit < math.inf else pinned[:_MOST_REVEALED]
             ),
         )
-        self._painter = Painter(graph, colouring, noted)
-        self._roots = [
-            Item(card, None, len(graph.bodies) - 1, (), "") for card in self._scene.roots
-        ]
+        self._twins = Twins(graph)
+        root = len(graph.bodies) - 1
+        self._roots = [Item(card, None, root, (), "") for card in self._scene.roots]
         self._function = next(item for item in self._roots if not item.is_terminal)
+        self._spelled_out: set[Item] = set()
+        """The statements that were asked for, which show all of their primitives."""
 
-    def _find(self, finder: Finder) -> None:
-        options = self._options
+    def _find(self) -> None:
+        options, graph = self._options, self._graph
+        finder = Finder(graph, options.groups)
+
+        def statements(pattern: str) -> list[Target]:
+            return Finder(graph, options.groups, statements=True).find(pattern)
+
         for pattern in options.expand:
-            found = finder.find(pattern)
+            found = finder.find(pattern) or statements(pattern)
             if not found:
                 raise finder.missing("expand", pattern)
             self._expanded += found
@@ -84,14 +88,10 @@ class _Chooser:
             del self._expanded[max(1, int(self._limit) // 6) :]
         if options.focus is not None:
             found = finder.find(options.focus)
-            self._outputs = [] if found else targets.outputs_named(self._graph, options.focus)
+            self._outputs = [] if found else targets.outputs_named(graph, options.focus)
+            found = found or ([] if self._outputs else statements(options.focus))
             if not found and not self._outputs:
-                others = [
-                    name
-                    for names in targets.output_names(self._graph)
-                    for name in names[::2]
-                    if name
-                ]
+                others = [n for names in targets.output_names(graph) for n in names[::2] if n]
                 raise finder.missing("focus", options.focus, others)
             self._focused = found[0] if found else None
             if len(found) > 1:
@@ -100,33 +100,43 @@ class _Chooser:
                 )
 
     def view(self) -> View:
-        focus = None
-        counts: Rule = _anything
-        live: dict[str, set[int]] | None = None
+        counts: Rule = anything
         if self._focused is not None:
-            way = targets.way_to(self._function, self._focused)
-            focus = way[-1]
+            focus = self._focus = self._way_to(self._focused)[-1]
             counts = lambda item: item is focus or focus in item.ancestors()  # noqa: E731
-        folding, remarks = self._fold(counts, focus)
-        if self._outputs:
-            # Fold again, now that what does not feed the output costs nothing.
-            live = self._live(folding)
-            folding, remarks = self._fold(_holding(live), None)
-            live = self._live(folding)
-        wanted = None if live is None else (lambda prefix, index: index in live.get(prefix, ()))
-        edges = flows(self._scene, self._roots, folding.open.__contains__, wanted)
-        if self._outputs:
-            nodes = feeding(edges, self._output_items(folding))
-            edges = [edge for edge in edges if edge.target in nodes]
-            counts = (nodes | {above for node in nodes for above in node.ancestors()}).__contains__
+        folding, remarks = self._fold(counts)
+        if not self._outputs:
+            return self._view_of(folding.sight)._replace(remarks=self._remarks + remarks)
+        # Fold again, now that what does not feed the output costs nothing.
+        folding, remarks = self._fold(_holding(self._live(folding.sight)))
+        sight, live = folding.sight, self._live(folding.sight)
+        nodes = Nodes(sight, self._simplify)
+        edges = flows(self._scene, sight, nodes, lambda prefix, at: at in live.get(prefix, ()))
+        ends = feeding((edge[:2] for edge in edges), self._output_items(sight.open.__contains__))
+        kept = {member for node in ends for member in nodes.members.get(node, [node])}
+        sight.counts = (kept | {above for item in kept for above in item.ancestors()}).__contains__
         return View(
-            self._scene, self._painter, self._roots, folding.open, counts, edges, focus,
-            self._limit, self._remarks + remarks,
+            self._scene, self._painter, self._options, self._twins, sight,
+            Nodes(sight, self._simplify), [edge for edge in edges if edge.target in ends],
+            self._limit, None, self._remarks + remarks,
         )  # fmt: skip
 
-    def _fold(self, counts: Rule, focus: Item | None) -> tuple[Folding, list[str]]:
-        options, limit = self._options, self._limit
-        folding = Folding(self._roots, counts)
+    def _view_of(self, sight: Sight) -> View:
+        if self._measured is not None and self._measured.sight == sight:
+            return self._measured
+        nodes = Nodes(sight, self._simplify)
+        return View(
+            self._scene, self._painter, self._options, self._twins, sight.copy(), nodes,
+            flows(self._scene, sight, nodes), self._limit, self._focus,
+        )  # fmt: skip
+
+    def _is_needed(self, item: Item) -> bool:
+        is_asked = item.parent in self._spelled_out and not item.is_terminal
+        return not self._simplify or is_asked or self._painter.is_marked(item)
+
+    def _fold(self, counts: Rule) -> tuple[Folding, list[str]]:
+        options, limit, focus = self._options, self._limit, self._focus
+        folding = Folding(Sight(self._roots, counts, self._is_needed), self._simplify)
         policy = Policy(options, self._painter, focus.level + focus.is_level if focus else 0)
         if focus is not None:
             limit = max(limit - 2, 1)  # Room for its border.
@@ -140,22 +150,27 @@ class _Chooser:
                 )
             return folding, []
         auto = options.max_nodes == "auto"
+        is_first = self._simplify and options.depth is None
         folding.fill(lambda item: item.card.itself, policy.weight, limit)
         for output in self._outputs if len(self._outputs) == 1 else ():
             self._open_output(folding, output)
-        folding.fill(policy.essential, policy.weight, min(limit, fold.WHOLE_NODES))
+        essential = policy.essential if is_first else policy.small
+        folding.fill(essential, policy.weight, min(limit, fold.WHOLE_NODES))
         remarks = self._open_asked(folding, limit * 0.9 if auto else limit)
         if self._quiet:
             return folding, remarks
-        unasked: Rule = self._unasked(folding)
-        asked_for_more = not (auto and options.collapse_primitives)
-        folding.charges_depth = not asked_for_more and options.depth is None
+        if is_first:
+            self._fill_page(folding, _FIRST_NODES if auto else limit * 0.85)
+            if auto:
+                return folding, remarks
         whole = limit if not auto or options.depth is not None else fold.WHOLE_NODES
+        asked_for_more = not (auto and options.collapse_primitives)
         if asked_for_more and folding.fill_whole(policy.unlimited, whole):
             return folding, remarks
         usual = fold.USUAL_NODES if auto and options.depth is None else limit * 0.85
-        rule: Rule = lambda item: unasked(item) and policy.usual(item)  # noqa: E731
-        fitted = folding.fill_whole(rule, whole) or folding.fill(rule, policy.weight, usual)
+        fitted = folding.fill_whole(policy.usual, whole) or folding.fill(
+            policy.usual, policy.weight, usual
+        )
         if asked_for_more:
             folding.fill(policy.uncollapsed, policy.weight, usual)
             if not auto:
@@ -164,17 +179,46 @@ class _Chooser:
             remarks.append("folded to fit; expand, focus or max_nodes show more")
         return folding, remarks
 
+    def _fill_page(self, folding: Folding, most: float) -> None:
+        is_paged = self._options.max_nodes == "auto"
+
+        def fits(whole_page: bool) -> bool:
+            if folding.nodes > most or not is_paged or folding.nodes <= _SURELY_LEGIBLE:
+                return folding.nodes <= most
+            view = self._view_of(folding.sight)
+            is_good = is_legible(view, whole_page)
+            self._measured = view if is_good else self._measured
+            return is_good
+
+        # `expand` opens one level: what is inside stays closed, so that the level can be read.
+        inside = {self._way_to(target)[-1] for target in self._expanded}
+
+        def may_open(item: Item) -> bool:
+            if inside.isdisjoint(item.ancestors()):
+                return not inside or folding.nodes < _FIRST_NODES // 3
+            return item.card.kind in ("part", "region")
+
+        FirstPicture(self._scene, self._painter, self._twins, folding, fits).fill(may_open)
+
+    def _way_to(self, target: Target) -> list[Item]:
+        way = targets.way_to(self._function, target)
+        if target.is_statement:
+            lines = [
+                at for at, item in enumerate(way) if item.card.code and item.card.kind != "repeat"
+            ]
+            return way[: lines[-1] + 1] if lines else way
+        return way
+
     def _open_focus(self, folding: Folding, policy: Policy, focus: Item, limit: float) -> None:
         """Open the way down to it, and the arguments that will be named at its border."""
 
         def is_named(item: Item) -> bool:
-            return item.is_terminal and policy.essential(item)
+            return item.is_terminal and policy.small(item)
 
         folding.try_open(filter(is_named, shown(self._roots, is_named)), math.inf)
-        for item in reversed(list(focus.ancestors())):
-            folding.try_open([item], math.inf)
-        inside = shown([focus], folding.open.__contains__)
-        folding.nodes = sum(item not in folding.open for item in inside)
+        folding.sight.open.update(with_inline(focus.ancestors()))
+        self._spelled_out.add(focus)
+        folding.recount()
         folding.try_open([focus], limit)
 
     def _may_fit(self) -> bool:
@@ -185,78 +229,102 @@ class _Chooser:
         )
         return not everything or self._graph.root.size <= fold.LARGEST_PICTURE
 
-    def _unasked(self, folding: Folding) -> Rule:
-        """`expand` opens one level: what is inside stays closed, so that the level can be read."""
-        inside = {targets.way_to(self._function, target)[-1] for target in self._expanded}
-        if self._options.depth is not None or not inside:
-            return _anything
-
-        def unasked(item: Item) -> bool:
-            if item.is_terminal:
-                return True
-            if inside.isdisjoint(item.ancestors()):
-                return folding.nodes < fold.USUAL_NODES // 2
-            return item.card.kind in ("part", "region")
-
-        return unasked
-
     def _open_asked(self, folding: Folding, limit: float) -> list[str]:
-        def reach(way: list[Item]) -> bool:
-            return all(folding.try_open([item], limit) for item in way)
-
-        opened = sum(reach(targets.way_to(self._function, target)) for target in self._expanded)
+        opened = 0
+        for target in self._expanded:
+            way = self._way_to(target)
+            self._spelled_out.update(way[-1:] if way[-1].card.kind == "statement" else ())
+            opened += self._reach(folding, way, limit, True)
         budget = limit
         for target in self._revealed:
-            way = targets.way_to(self._function, target)
-            # The inside of a JAX function says less than its name does.
-            stop = next(
-                (at for at, item in enumerate(way) if item.is_level and item.card.origin == "jax"),
-                -1,
+            self._reach(folding, self._to_statement(self._way_to(target)), budget, False)
+            auto = self._options.max_nodes == "auto"
+            budget = (
+                min(limit, _FIRST_NODES * 0.7 if self._simplify else fold.WHOLE_NODES)
+                if auto
+                else limit
             )
-            all(folding.try_open([item], budget) for item in way[:stop])
-            budget = min(limit, fold.WHOLE_NODES) if self._options.max_nodes == "auto" else limit
         if self._expanded and opened < self._asked:
             return [
                 f"{opened} of the {self._asked} groups to expand fit; raise max_nodes, or use focus"
             ]
         return []
 
+    def _to_statement(self, way: list[Item]) -> list[Item]:
+        """The way as far as it says more than the line that it leads into."""
+        if not self._simplify:  # The inside of a JAX function says less than its name does.
+            inside = [at for at, i in enumerate(way) if i.is_level and i.card.origin == "jax"]
+            return way[: inside[0] + 1] if inside else way
+        telling = [
+            at
+            for at, item in enumerate(way)
+            if item.card.is_module or (item.card.origin == "user" and not item.card.inline)
+            or (item.card.code and item.card.kind != "repeat")
+        ]  # fmt: skip
+        last = telling[-1]
+        card = way[last].card
+        is_layer = card.is_module and card.origin != "user"
+        if not (card.code and (is_foreign(way[last]) or card.kind in ("statement", "op"))):
+            last = min(last + (not is_layer), len(way) - 1)
+        while last < len(way) - 1 and (
+            way[last].card.kind in ("part", "repeat") or way[last].card.inline
+        ):
+            last += 1
+        layers = [at for at, i in enumerate(way[:last]) if self._is_layer(i)]
+        return way[: (layers[0] if layers else last) + 1]
+
+    def _is_layer(self, item: Item) -> bool:
+        card = item.card
+        is_plain = card.is_module and card.origin == "library" and card.kind != "repeat"
+        return (
+            is_plain
+            and not self._scene.contents.has_module(item.body, card)
+            and not (self._scene.contents.callbacks(item.body, card))
+        )
+
+    def _reach(self, folding: Folding, way: list[Item], limit: float, opens_last: bool) -> bool:
+        if not self._simplify or limit == math.inf:
+            return all(
+                folding.try_open([item], limit) for item in way[: None if opens_last else -1]
+            )
+
+        def change(sight: Sight) -> None:
+            open_way(sight, way)
+            sight.open.update(with_inline(way[:-1]))
+            if opens_last and way[-1].card.can_open:
+                sight.open.update(with_inline(way[-1:]))
+
+        return folding.attempt(change, lambda: folding.nodes <= limit)
+
     def _open_output(self, folding: Folding, output: int) -> None:
         """Bring the one output out of its bundle; its siblings will be left out."""
         level = [item for item in self._roots if item.card.kind == "output"]
-        while holder := next(
+        while bundle := next(
             (i for i in level if f"out{output}" in i.card.leaves and i.card.can_open), None
         ):
-            nodes = folding.nodes
-            folding.try_open([holder], math.inf)
-            folding.nodes, level = nodes, holder.children
+            folding.sight.open.add(bundle)
+            level = bundle.children
 
-    def _output_items(self, folding: Folding, everything: bool = False) -> list[Item]:
+    def _output_items(self, is_open: Rule) -> list[Item]:
         keys = {f"out{output}" for output in self._outputs}
-        is_open = (lambda item: item.card.can_open) if everything else folding.open.__contains__
         outputs = shown([item for item in self._roots if item.card.kind == "output"], is_open)
-        return [
-            item for item in outputs if not is_open(item) and not keys.isdisjoint(item.card.leaves)
-        ]
+        return [i for i in outputs if not is_open(i) and not keys.isdisjoint(i.card.leaves)]
 
-    def _live(self, folding: Folding) -> dict[str, set[int]]:
+    def _live(self, sight: Sight) -> dict[str, set[int]]:
         """By prefix, the equations that feed the focused outputs, as finely as calls are open."""
 
         def is_open(item: Item) -> bool:
-            return item in folding.open or (
-                item.card.can_open and item.card.kind not in ("holder", "region")
-            )
+            is_run = item.card.can_open and item.card.kind not in ("higher_order", "region")
+            return is_run or item in sight.open
 
+        fine = Sight(self._roots, open=set(filter(is_open, shown(self._roots, is_open))))
+        edges = flows(self._scene, fine, Nodes(fine, False))
+        nodes = feeding((edge[:2] for edge in edges), self._output_items(is_open))
         live: dict[str, set[int]] = {}
-        nodes = feeding(flows(self._scene, self._roots, is_open), self._output_items(folding, True))
         for item in nodes | {above for node in nodes for above in node.ancestors()}:
-            if item.card.kind in ("op", "holder"):
+            if item.card.kind in ("op", "higher_order"):
                 live.setdefault(item.prefix, set()).add(item.card.start)
         return live
-
-
-def _anything(_: Item) -> bool:
-    return True
 
 
 def _holding(live: dict[str, set[int]]) -> Rule:

@@ -1,190 +1,219 @@
-"""From a view to a diagram: the words on each node and edge."""
+"""From a view to a diagram: boxes and arrows, with the rows that they lie in."""
 
-from jpviz._format import counted, shorten
-from jpviz._ir import Graph, call_stack, place_of
+from collections import Counter
+from collections.abc import Sequence
+
 from jpviz._view import fold
-from jpviz._view.cards import arrays_text
-from jpviz._view.choose import View
-from jpviz._view.diagram import Arrow, Box, Diagram
-from jpviz._view.flows import Flow, feeding
-from jpviz._view.items import Item, shown
-from jpviz._view.names import brief, common_name, keys_of
-from jpviz._view.tags import with_tags
+from jpviz._view.arrows import arrow_of, tag_of
+from jpviz._view.boxes import frame_box, node_box, node_words
+from jpviz._view.diagram import Arrow, Box, Diagram, Stroke, line
+from jpviz._view.extent import box_width, extent
+from jpviz._view.flows import feeding
+from jpviz._view.heading import heading_of
+from jpviz._view.items import Item
+from jpviz._view.links import Link, gather_at_frames, links_of
+from jpviz._view.ranks import depths_of, ranks_of
+from jpviz._view.tags import choose_tags
+from jpviz._view.turns import STRAIGHT, Turn, turned
+from jpviz._view.view import View
 
-_PHASE_WORDS = {"forward": "forward", "backward": "backward", "recompute": "recomputed"}
+_PAGES = ((1040, 1440), (1480, 1000))
+"""Width and height in points, within which the smallest text is still 8 pixels on a sheet."""
+_GLANCE = ((1040, 900),)
+"""What a picture may grow to for the sake of a small part of the program."""
+_MOST_ARROWS = 90
+_MAIN = 8
+"""The weight of an arrow on the way down a column."""
 
 
-def compose(view: View) -> Diagram:
-    graph = view.scene.graph
-    outlines: list[Box] = []
-    nodes: dict[Item, Box] = {}
-    around: dict[Item | None, tuple[str | None, str, int]] = {None: (None, "", 0)}
-    """For each open item: the outline, phase and depth that its children are in."""
-    for item in shown(view.roots, view.open.__contains__):
-        parent, phase, depth = around[item.parent]
-        is_open, counts = item in view.open, view.counts(item)
-        if is_open and counts and item.card.framed and item.children:
-            outlines.append(_box(view, item, parent, phase, True))
-            parent, phase, depth = item.id, item.phase, depth + 1
-            if depth > fold.DEEPEST_PICTURE:
-                raise ValueError(
-                    f"groups nest more than {fold.DEEPEST_PICTURE} deep; set depth or focus"
-                )
-        around[item] = (parent, phase, depth)
-        if counts and not is_open:
-            nodes[item] = _box(view, item, parent, phase, False)
-    # A literal that nothing reads says nothing.
-    read = {flow.source for flow in view.flows}
-    nodes = {i: box for i, box in nodes.items() if i.card.kind != "literal" or i in read}
-    boxes = {box.id: box for box in nodes.values()}
-    flows = view.flows if view.focus is None else _across_border(view, nodes, boxes)
-    lit = _on_path(nodes, flows)
-    edges = [(_arrow(view, flow, nodes, lit), flow) for flow in flows]
-    is_folded = any(item.card.can_open for item in nodes)
-    tags, arrows = with_tags(boxes, edges, view.limit - len(boxes) if is_folded else 0)
-    used = {box.parent for box in (*boxes.values(), *outlines)}
-    overlay = view.painter.colouring
-    remarks = [f"{overlay.title}: {overlay.summary}"] if overlay else []
+def compose(view: View, border: dict[Item, Box] | None = None) -> Diagram:
+    """`border` has the ports that stand for what is outside a level."""
+    layout = _Layout(view, border or {})
+    options = view.options
     return Diagram(
-        graph.name, _subtitle(graph), (*remarks, *view.remarks), tuple(view.painter.legend()),
-        tuple(box for box in outlines if box.id in used), (*boxes.values(), *tags), tuple(arrows),
-        overlay is not None and overlay.name != "memory",
+        heading_of(view) if border is None else (), tuple(view.painter.legend()),
+        tuple(layout.frames), tuple(layout.nodes), tuple(layout.arrows), layout.level_sets(),
+        bool(layout.turn.upward), options.theme, options.direction,
     )  # fmt: skip
 
 
-def _subtitle(graph: Graph) -> str:
-    statics = [
-        f"{brief(name, 20)}={shorten(text, 20)}"
-        for name, text in graph.statics
-        if name.isidentifier()
-    ]
-    words = [counted(graph.root.size, "operation")]
-    if graph.mesh:
-        words.append(f"mesh({', '.join(f'{axis}={size}' for axis, size in graph.mesh)})")
-    if statics:
-        words.append("static " + ", ".join(statics[:4]) + ", …" * (len(statics) > 4))
-    return " · ".join(words)
+def is_legible(view: View, whole_page: bool) -> bool:
+    """Whether it fits, with few enough arrows, and few enough tags in place of arrows."""
+    layout = _Layout(view, {})
+    width, height = extent(layout.frames, layout.nodes, layout.arrows, layout.rows)
+    tags = sum(box.look != "input" for box in layout.nodes if box.stands_for)
+    is_tangled = tags > 3 + len(view.nodes.members) / 3 or len(layout.arrows) > _MOST_ARROWS
+    fits = any(width <= w and height <= h for w, h in (_PAGES if whole_page else _GLANCE))
+    return fits and not is_tangled
 
 
-def _box(view: View, item: Item, parent: str | None, phase_around: str, is_open: bool) -> Box:
-    card = item.card
-    if card.kind == "op":
-        classes = f"op {card.subkind}"
-    elif item.is_terminal:
-        classes = card.kind + (
-            " bundle" if card.can_open else f" {card.subkind}" * (card.kind == "port")
-        )
-    else:
-        classes = ("" if is_open else "folded ") + (
-            card.subkind if card.kind in ("holder", "group") else card.kind
-        )
-    look, detail = card.look, card.detail
-    if item.phase != phase_around and item.phase and not item.is_terminal:
-        detail = f"{detail} {_PHASE_WORDS[item.phase]}".strip()
-    if item.phase in ("backward", "recompute") and look == "group":
-        look = item.phase
-    return Box(
-        item.id, classes, look, card.title, detail, "" if is_open else card.holds,
-        _tooltip(view, item), parent, view.painter.paint(item, is_open), covers=_covers(item),
-    )  # fmt: skip
-
-
-def _covers(item: Item) -> str:
-    card = item.card
-    if item.is_terminal:
-        return " ".join(item.prefix + key for key in card.leaves) if card.can_open else ""
-    if card.kind == "region":
-        return place_of(item.inner[1])
-    return place_of((*item.path, card.start)) + (
-        f":{card.stop}" if card.kind not in ("op", "holder") else ""
-    )
-
-
-def _tooltip(view: View, item: Item) -> str:
-    graph, card = view.scene.graph, item.card
-    if card.kind in ("input", "output") and not card.can_open:
-        leaves = graph.inputs if card.kind == "input" else graph.outputs
-        return leaves[int(card.key.lstrip("inout"))].name
-    lines = [card.subkind if card.kind == "op" else card.title]
-    if not item.is_terminal:
-        own = [] if card.frame is None else [graph.frames[card.frame]]
-        if not own or own[0].library:
-            stack = call_stack(graph, (*item.path, card.start)) if card.stop > card.start else []
-            own = (own or stack[:1]) + [frame for frame in stack if not frame.library][:1]
-        for frame in dict.fromkeys(own):
-            text = graph.sources.get(frame.file, {}).get(frame.line, "").strip()
-            lines.append(f"{frame.file}:{frame.line}  {text}".rstrip())
-    return "\n".join(lines)
-
-
-def _on_path(nodes: dict[Item, Box], flows: list[Flow]) -> set[Item]:
-    """The nodes on a marked path, and the ports between them."""
-    marked = {item for item, box in nodes.items() if box.paint.mark in ("alert", "path")}
-    data = [flow for flow in flows if flow.kind == "data"] if marked else []
-    before = feeding((flow for flow in data if flow.source.card.kind == "port"), marked)
-    back = (flow._replace(source=flow.target, target=flow.source) for flow in data)
-    return before & feeding((flow for flow in back if flow.source.card.kind == "port"), marked)
-
-
-def _arrow(view: View, flow: Flow, nodes: dict[Item, Box], lit: set[Item]) -> Arrow:
-    source, target = flow.source, flow.target
-    types = [value.type for value in flow.values if value.type is not None]
-    name = common_name(value.name for value in flow.values)
-    if flow.target.card.can_open and (
-        len(types) > 1 or (source.card.count > 1 and source.is_terminal)
-    ):
-        name = "".join(keys_of(name)[:1])  # The nodes at its ends say which part it is.
-    detail = ""
-    if len(types) > 1:
-        whole = any(end.is_terminal and end.card.count == len(types) for end in (source, target))
-        detail = "" if whole else arrays_text(types, view.scene.types)
-    elif types and view.scene.types and flow.kind == "data":
-        said = any(
-            end.card.kind in ("input", "output", "const", "literal") and not end.card.can_open
-            for end in (source, target)
-        )
-        detail = "" if said and source in nodes and target in nodes else types[0].text
-    if name and any(
-        end.is_terminal and f" {end.card.title}".endswith(f" {brief(name, 44)}")
-        for end in (source, target)
-    ):
-        name = ""
-    residual = (
-        source.phase == "forward"
-        and target.phase in ("backward", "recompute")
-        and flow.kind == "data"
-    )
-    if residual and len(types) > 1:
-        name, detail = "", arrays_text(types, view.scene.types).replace("arrays", "residuals")
-    elif residual:
-        name = name or "residual"
-    marks = (
-        view.scene.panel(target.body).label(target.card.start).marks
-        if flow.slot is not None
-        else ()
-    )
-    highlighted = source in lit and target in lit
-    return Arrow(
-        nodes[source].id, nodes[target].id, flow.kind, brief(name), detail,
-        marks[flow.slot] if marks and flow.slot is not None else "", len(types), residual,
-        highlighted,
-    )  # fmt: skip
-
-
-def _across_border(view: View, nodes: dict[Item, Box], boxes: dict[str, Box]) -> list[Flow]:
-    """Keep the flows that touch the focused group; what is at their far end becomes a port."""
-    flows = [flow for flow in view.flows if view.counts(flow.source) or view.counts(flow.target)]
-    outside = {end: end is flow.source for flow in flows for end in flow[:2] if end not in nodes}
-    crowded = len(nodes) + len(outside) > view.limit
-    for item, is_source in outside.items():
-        word = "from" if is_source else "to"
-        if crowded:
-            nodes[item] = Box(word, "port border", "port", f"{word} outside")
-        elif item.card.kind in ("input", "output", "const", "literal"):
-            nodes[item] = _box(view, item, None, "", False)
+class _Layout:
+    def __init__(self, view: View, border: dict[Item, Box]) -> None:
+        self._view = view
+        nodes, simplify = view.nodes, view.scene.statements
+        # A literal that nothing reads says nothing.
+        read = {flow.source for flow in view.flows}
+        boxes = {
+            n: node_box(view, n) for n in nodes.members if n.card.kind != "literal" or n in read
+        }
+        links = links_of(view.flows, nodes, simplify)
+        if view.focus is not None:
+            links, border = _across_border(view, links, boxes)
+        self._boxes = boxes | border
+        self._light(links)
+        self.turn = STRAIGHT
+        self.rows: dict[str, int] = {}
+        self.nodes = list({box.id: box for box in self._boxes.values()}.values())
+        is_folded = simplify or any(node.card.can_open for node in boxes)
+        if is_folded and len(boxes) <= fold.MOST_NODES:
+            self.arrows = self._arranged(links, view.limit - len(self.nodes))
         else:
-            nodes[item] = Box(
-                item.id, "port border", "port", f"{word} {item.card.title}", covers=_covers(item)
+            self.arrows = self._plain(links)
+        self.frames = self._frames()
+
+    def _light(self, links: Sequence[Link]) -> None:
+        """The links on a marked path, which may pass through ports."""
+        marked = {item for item, box in self._boxes.items() if box.paint.mark in ("alert", "path")}
+        data = [link for link in links if link.kind == "data"] if marked else []
+        forward = [(k.source, k.target) for k in data if k.source.card.kind == "port"]
+        back = [(k.target, k.source) for k in data if k.target.card.kind == "port"]
+        lit = feeding(forward, marked) & feeding(back, marked)
+        for link in links if marked else ():
+            link.is_lit = link.source in lit and link.target in lit and not link.is_implied
+
+    def _plain(self, links: Sequence[Link]) -> list[Arrow]:
+        """Graphviz chooses the rows."""
+        depths, arrows = depths_of(list(self._boxes), links), []
+        for link in links:
+            arrow = self._arrow(link)
+            is_main = arrow.classes == "data" and depths[link.target] == depths[link.source] + 1
+            rows = None if link.kind == "carry" else 1
+            arrows.append(arrow._replace(weight=_MAIN if is_main else 1, rows=rows))
+        return arrows
+
+    def _arrow(self, link: Link) -> Arrow:
+        return arrow_of(self._view, link, self._boxes[link.source].id, self._boxes[link.target].id)
+
+    def _arranged(self, links: list[Link], room: float) -> list[Arrow]:
+        view, ranks = self._view, None
+        if view.scene.statements:
+            turn, mirrored = turned(view, links)
+            mirrored = gather_at_frames(mirrored, view.nodes)
+            # Each row of a turned picture is held by an invisible node.
+            ranks = ranks_of(view.nodes, mirrored, turn) if turn.upward else None
+            if ranks is not None and 2 * (max(ranks.values()) + 1) <= room:
+                self.turn, links, room = turn, mirrored, room - 2 * (max(ranks.values()) + 1)
+            else:
+                links, ranks = gather_at_frames(links, view.nodes), None
+        ranks = (
+            ranks or ranks_of(view.nodes, links, STRAIGHT) or depths_of(list(self._boxes), links)
+        )
+        choose_tags(view.nodes, links, ranks, self.turn.upward, room)
+        self.rows = {box.id: 2 * ranks.get(item, 0) for item, box in self._boxes.items()}
+        arrows = [
+            self._tagged(link, ranks) if link.is_tagged else self._arrow(link) for link in links
+        ]
+        numbers = {row: number for number, row in enumerate(sorted(set(self.rows.values())))}
+        self.rows = {id_: numbers[row] for id_, row in self.rows.items()}
+        self._even_columns(self.turn)
+        return [self._placed(arrow, link, ranks) for arrow, link in zip(arrows, links)]
+
+    def _tagged(self, link: Link, ranks: dict[Item, int]) -> Arrow:
+        """A tag has a row of its own before its reader, outside any frame that starts there."""
+        nodes, target = self._view.nodes, link.target
+        step = 1 if target in self.turn.upward else -1
+        frames = list(nodes.around(target)) if target in nodes.members else []
+        earlier = {
+            f
+            for n in nodes.members
+            if (ranks[n] - ranks[target]) * step > 0
+            for f in nodes.around(n)
+        }
+        parent = next((frame.id for frame in frames if frame in earlier), None)
+        words = node_words(self._view, link.source)
+        tag = tag_of(link, f"tag{len(self.nodes)}", self._boxes[link.source], words, parent)
+        self.nodes.append(tag)
+        self.rows[tag.id] = 2 * ranks[target] + step
+        return self._arrow(link)._replace(source=tag.id)
+
+    def _placed(self, arrow: Arrow, link: Link, ranks: dict[Item, int]) -> Arrow:
+        if not link.is_tagged and (link.is_implied or link.kind == "carry"):
+            return arrow._replace(rows=None)
+        is_short = abs(ranks[link.target] - ranks[link.source]) <= 1
+        is_side = link.is_tagged or link.source.card.kind in ("input", "const", "literal")
+        weight = 1 if not is_short else 2 if is_side or link.kind != "data" else _MAIN
+        rows = self.rows[arrow.target] - self.rows[arrow.source]
+        return arrow._replace(weight=weight, rows=max(rows, 0))
+
+    def _even_columns(self, turn: Turn) -> None:
+        """Nodes that lie level with their derivatives are as wide as each other."""
+        widths = {}
+        for column in zip(*turn.level):
+            boxes = [self._boxes[node] for node in column]
+            widths |= dict.fromkeys([box.id for box in boxes], 0.85 * max(map(box_width, boxes)))
+        self.nodes = [box._replace(width=widths.get(box.id, 0)) for box in self.nodes]
+
+    def _frames(self) -> list[Box]:
+        nodes = self._view.nodes
+        depths: dict[Item | None, int] = {None: 0}
+        for frame in nodes.frames:
+            depths[frame] = depths[nodes.frame_of[frame]] + 1
+        if max(depths.values()) > fold.DEEPEST_PICTURE:
+            raise ValueError(
+                f"groups nest more than {fold.DEEPEST_PICTURE} deep; set depth or focus"
             )
-        boxes[nodes[item].id] = nodes[item]
-    return flows
+        boxes = {frame.id: frame_box(self._view, frame) for frame in nodes.frames}
+        used = {box.parent for box in self.nodes}
+        for box in reversed(boxes.values()):
+            used.update([box.parent] if box.id in used else [])
+        below = self._titles_below(boxes) if self.rows else set()
+        return [
+            box._replace(title_below=box.id in below) for box in boxes.values() if box.id in used
+        ]
+
+    def _titles_below(self, frames: dict[str, Box]) -> set[str]:
+        """The frames whose bottom fewer arrows cross than their top."""
+        around: dict[str, list[str]] = {}
+        for box in (*frames.values(), *self.nodes):
+            around[box.id] = [box.parent, *around[box.parent]] if box.parent else []
+        spans: dict[str, list[int]] = {}
+        for box in self.nodes:
+            for frame in around[box.id]:
+                spans.setdefault(frame, []).append(self.rows[box.id])
+        excess: Counter[str] = Counter()
+        for arrow in (arrow for arrow in self.arrows if arrow.rows is not None):
+            for inner, outer in ((arrow.source, arrow.target), (arrow.target, arrow.source)):
+                for frame in set(around[inner]) - set(around[outer]) - {arrow.enters, arrow.leaves}:
+                    row = self.rows[outer]
+                    excess[frame] += (row < min(spans[frame])) - (row > max(spans[frame]))
+        return {frame for frame, count in excess.items() if count > 0}
+
+    def level_sets(self) -> tuple[tuple[str, ...], ...]:
+        sets: dict[object, list[str]] = {}
+        for box in sorted(self.nodes, key=lambda box: self.rows.get(box.id, 0)):
+            if self.turn.upward:
+                sets.setdefault(self.rows[box.id], []).append(box.id)
+            elif box.classes == "port carry" and not self.rows:
+                sets.setdefault(box.parent, []).append(box.id)
+        return tuple(tuple(ids) for ids in sets.values() if self.turn.upward or len(ids) > 1)
+
+
+def _across_border(
+    view: View, links: list[Link], boxes: dict[Item, Box]
+) -> tuple[list[Link], dict[Item, Box]]:
+    """Keep the links that touch the focused group; what is at their far end becomes a port."""
+    links = [link for link in links if link.source in boxes or link.target in boxes]
+    ends = {end: end is k.source for k in links for end in (k.source, k.target) if end not in boxes}
+    is_crowded = len(boxes) + len(ends) > view.limit
+    border = {}
+    for item, is_source in ends.items():
+        word = "from" if is_source else "to"
+        box = node_box(view, item)._replace(parent=None)
+        if is_crowded or item.card.kind not in ("input", "output", "const", "literal"):
+            text = f"{word} {'outside' if is_crowded else item.card.title}"
+            box = Box(
+                word if is_crowded else item.id, "port border", "port", (line((text, "small")),),
+                stroke=Stroke(shape="compact"), covers="" if is_crowded else box.covers,
+            )  # fmt: skip
+        border[item] = box
+    return links, border

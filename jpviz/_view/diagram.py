@@ -1,55 +1,136 @@
-"""A picture as plain records: what is left for an emitter to do is to write it down."""
+"""A picture as plain records: what is left for a writer to do is to write it down."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from jpviz._view.paint import Paint
+Style = Literal["heading", "title", "plain", "code", "small", "strong"]
+
+
+class Font(NamedTuple):
+    size: int
+    bold: bool = False
+    mono: bool = False
+
+
+FONTS: dict[Style, Font] = {
+    "heading": Font(15, bold=True),
+    "title": Font(11, bold=True),
+    "plain": Font(11),
+    "code": Font(10, mono=True),
+    "small": Font(9),
+    "strong": Font(9, bold=True),
+}
+
+
+class Run(NamedTuple):
+    text: str
+    style: Style
+
+
+Line = tuple[Run, ...]
+"""Runs side by side, with a gap between them."""
+
+
+def line(*runs: tuple[str, Style]) -> Line:
+    return tuple(Run(text, style) for text, style in runs if text)
+
+
+def plain_text(words: Line) -> str:
+    return " ".join(run.text for run in words)
+
+
+class Paint(NamedTuple):
+    """What overlays and findings add to a box."""
+
+    fill: str | None = None
+    """A key of a theme's `fills`."""
+    figure: str = ""
+    """The amount and its share, or the category."""
+    badge: str = ""
+    mark: str = ""
+    """A key of a theme's `marks`."""
+    text: str = ""
+
+    @property
+    def lines(self) -> tuple[Line, ...]:
+        badge = line((self.badge, "strong" if self.mark else "small"))
+        return tuple(filter(None, (line((self.figure, "small")), badge)))
+
+    @property
+    def pen(self) -> float:
+        """The least width of its box's outline."""
+        return {"": 0.0, "path": 1.5}.get(self.mark, 2.2)
+
+
+class Stroke(NamedTuple):
+    """How the outline of a box, or an arrow, is drawn."""
+
+    dash: Literal["", "dashed", "dotted", "invis"] = ""
+    width: float = 1.0
+    shape: Literal["", "square", "double", "compact", "bare", "hollow"] = ""
+    """`bare` has no outline; `hollow` is an arrow's head."""
 
 
 class Box(NamedTuple):
-    """A node, or the outline of an open group."""
+    """A node, or the frame of an open group."""
 
     id: str
     classes: str
     """For a node, its kind by the DOT contract comes first."""
     look: str
-    title: str
-    detail: str = ""
-    holds: str = ""
+    """A key of a theme's `looks`."""
+    lines: tuple[Line, ...]
     tooltip: str = ""
     parent: str | None = None
-    """The outline that it is in."""
+    """The frame that it is in."""
     paint: Paint = Paint()
+    stroke: Stroke = Stroke()
     stands_for: str = ""
     """For a tag: the id of the node that the value comes from."""
     covers: str = ""
     """The equations, inputs, outputs or ports that it is: `3.0.12`, `3.0.12:40`, `in0 in1`."""
+    items: tuple[str, ...] = ()
+    """The ids of the items that it stands for. It has the first as its own."""
+    values: tuple[tuple[int, int], ...] = ()
+    """For a port at the border of a level: the (body, value) of each that crosses there."""
+    width: float = 0.0
+    """The least, in points."""
+    title_below: bool = False
+    """For a frame: fewer arrows cross its bottom than its top."""
 
 
 class Arrow(NamedTuple):
     source: str
     target: str
-    kind: str
-    name: str = ""
-    detail: str = ""
-    """The type, or how many arrays."""
-    mark: str = ""
-    """Which operand it is, as the target's title refers to it."""
-    count: int = 1  # type: ignore[assignment]
-    residual: bool = False
-    highlighted: bool = False
-    main: bool = False
-    """It is on the longest way to its target, so layout keeps it straight."""
+    classes: str
+    """Its kind by the DOT contract comes first."""
+    look: str
+    """A key of a theme's `edges`."""
+    label: Line = ()
+    stroke: Stroke = Stroke()
+    leaves: str = ""
+    """A frame at whose border it starts: it then comes from each of `sources`."""
+    enters: str = ""
+    """A frame at whose border it ends: it then goes to each of `targets`."""
+    sources: tuple[str, ...] = ()
+    """Nodes, besides `source`, whose values it carries."""
+    targets: tuple[str, ...] = ()
+    weight: int = 1
+    """How much it matters that it is short and straight."""
+    rows: int | None = 1
+    """How many rows down it goes, at least. None if it has no say in the layout."""
 
 
 class Diagram(NamedTuple):
-    title: str
-    subtitle: str
-    remarks: tuple[str, ...]
-    """Lines under the title."""
+    heading: tuple[Line, ...]
     legend: tuple[tuple[str, str], ...]
-    outlines: tuple[Box, ...]
+    """(a key of a theme's `fills`, its meaning) for each swatch."""
+    frames: tuple[Box, ...]
     """Each before those inside it."""
     nodes: tuple[Box, ...]
     arrows: tuple[Arrow, ...]
-    coloured: bool = False
-    """An overlay colours it, so residuals give up their own colour."""
+    rows: tuple[tuple[str, ...], ...] = ()
+    """Sets of nodes that are level with each other."""
+    turns: bool = False
+    """Some arrows point up. `rows` then holds every node, from top to bottom, and outranks them."""
+    theme: str = "light"
+    direction: str = "down"

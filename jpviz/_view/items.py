@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from jpviz._ir import Path
-from jpviz._view.cards import TERMINALS, Card
+from jpviz._view.cards import BACKWARD, TERMINALS, Card
 
 
 class Item:
@@ -27,11 +27,15 @@ class Item:
     @property
     def is_level(self) -> bool:
         card = self.card
-        return card.kind in ("group", "holder") and not card.inline and not card.itself
+        return card.kind in ("group", "higher_order") and not card.inline and not card.itself
 
     @property
     def is_terminal(self) -> bool:
         return self.card.kind in TERMINALS
+
+    @property
+    def is_backward(self) -> bool:
+        return self.phase in BACKWARD
 
     @property
     def inner(self) -> tuple[int, Path, str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from jpviz._format import shorten
 
 _KEY = re.compile(r"""\[(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\]]*)\]|\.[^\[.]*|[^\[.]+""")
+_NUMBER = re.compile(r"\[\d+\]|_?\d+(?=_|$|\.)")
 
 
 def keys_of(name: str) -> list[str]:
@@ -34,4 +35,14 @@ def brief(name: str, limit: int = 32) -> str:
     tail = rest.pop() if rest else ""
     while rest and len(head) + len(rest[-1]) + len(tail) < limit:
         tail = rest.pop() + tail
-    return shorten(head + "…" * bool(rest) + tail, limit + 16)
+    return shorten(f"{head}…{tail}" if rest else head + tail, limit + 16)
+
+
+def without_numbers(name: str) -> str:
+    """What a layer's name shares with those of its repeats: `Block` for `Block_3`."""
+    return _NUMBER.sub("", name)
+
+
+def is_anonymous(name: str) -> bool:
+    """Whether a function has no name of the user's: a lambda, or JAX's wrapper for pmap."""
+    return name in ("lambda", "_fun") or name.startswith("lambda ")

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
+from jpviz._view.theme import THEMES
+
+DIRECTIONS = ("down", "right")
 FEWEST_NODES = 3
 """The inputs, the function and the outputs."""
 
@@ -21,6 +24,9 @@ class Options:
     color_by: str | None = None
     groups: bool = True
     findings: bool = True
+    theme: str = "light"
+    direction: str = "down"
+    title: str | None = None
 
 
 def checked(**given: Any) -> Options:
@@ -50,9 +56,13 @@ def checked(**given: Any) -> Options:
             raise ValueError(f"{name} must be at least {least}, got {value}")
         given[name] = int(value)
     given["expand"] = names_in("expand", given.get("expand"))
-    for name in ("focus", "color_by"):
+    for name, what in (("focus", "a name"), ("color_by", "a name"), ("title", "text")):
         if not isinstance(given.get(name), str | None):
-            raise TypeError(f"{name} must be a name, got {given[name]!r}")
+            raise TypeError(f"{name} must be {what}, got {given[name]!r}")
+    for name, choices in (("theme", tuple(THEMES)), ("direction", DIRECTIONS)):
+        if given.get(name, choices[0]) not in choices:
+            listed = ", ".join(map(repr, choices))
+            raise ValueError(f"{name} must be one of {listed}, got {given[name]!r}")
     return Options(**given)
 
 

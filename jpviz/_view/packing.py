@@ -5,11 +5,12 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 
-from jpviz._format import counted, shorten
-from jpviz._ir import Graph
-from jpviz._view.cards import Card
+from jpviz._format import shorten
+from jpviz._ir import Graph, primitives
+from jpviz._ir.fingerprints import Detail
+from jpviz._ir.index import index_of
+from jpviz._view.cards import BACKWARD, Card, spanning
 from jpviz._view.repeats import find_runs
-from jpviz._view.structure import Structure
 
 Pin = tuple[int, int]
 """Equations that the picture must reach, and that no repeat or part may swallow."""
@@ -17,28 +18,31 @@ Pin = tuple[int, int]
 _BESIDE_A_PIN = 14
 """On the way down to a pin, the siblings are context: fewer of them are shown."""
 _MOST_PARTS = 8
+_MOST_LINES = 3
+"""A repeat of up to this many statements reads as their source."""
+_VARIATIONS: tuple[tuple[Detail, str], ...] = (
+    ("wiring", "steps differ"),
+    ("dtypes", "constants differ"),
+    ("shapes", "shapes differ"),
+)
 
 
 class Packer:
-    def __init__(
-        self, graph: Graph, body: int, structure: Structure, widest: int, pins: Sequence[Pin]
-    ) -> None:
+    def __init__(self, graph: Graph, body: int, widest: int, pins: Sequence[Pin]) -> None:
         self._graph = graph
+        self._index = body
         self._body = graph.bodies[body]
-        self._same_as = functools.partial(structure.of_stretch, body)
         self._widest = widest
         self._pins = pins
 
     def pack(self, cards: list[Card]) -> list[Card]:
         packed: list[Card] = []
         done = 0
-        for first, period, count, same_shapes in find_runs(
-            cards, self._body, self._same_as, self._pinned(cards)
-        ):
+        for first, period, count in find_runs(cards, self._body, self._pinned(cards)):
             packed += cards[done:first]
             done = first + period * count
             units = [cards[at : at + period] for at in range(first, done, period)]
-            packed.append(self._repeat(units, same_shapes, "whole"))
+            packed.append(self._repeat(units, "whole"))
         return self._shorten(packed + cards[done:])
 
     def _pinned(self, cards: list[Card]) -> set[int]:
@@ -52,51 +56,55 @@ class Packer:
             if card.start <= a and b <= card.stop
         }
 
-    def _repeat(self, units: list[list[Card]], same_shapes: bool, role: str) -> Card:
+    def _repeat(self, units: list[list[Card]], role: str) -> Card:
         if len(units) == 1:
             return units[0][0] if len(units[0]) == 1 else self._part(units[0])
 
         def children() -> list[Card]:
             # One repeat shows what they all do, so the rest stay together at first.
             if role == "whole" and len(units) > 2:
-                runs = [units[:1], units[1:]]
+                is_backward = card.phase in BACKWARD
+                runs = [units[:-1], units[-1:]] if is_backward else [units[:1], units[1:]]
             else:
                 step = 1 if len(units) <= self._widest else -(-len(units) // min(self._widest, 12))
                 runs = [units[at : at + step] for at in range(0, len(units), step)]
-            return [self._repeat(run, same_shapes, "rest") for run in runs]
+            return [self._repeat(run, "rest") for run in runs]
 
-        first, last = units[0][0], units[-1][-1]
-        each = sum(card.size for card in units[0])
-        stem = _summary(units[0]) if len(units[0]) > 1 else first.stem
-        named = len(units[0]) == 1 and first.title != last.title and first.kind != "op"
-        card = self._stretch("r", [first, last], f"{stem} ×{len(units):,}", each * len(units))
-        card.kind, card.subkind, card.count, card.stem = "repeat", role, len(units), stem
-        card.look = "backward" if card.phase == "backward" else "group"
-        card.detail = f"{_short_name(first)} … {_short_name(last)}" if named else ""
-        card.holds = f"{counted(each, 'op')} each" + ("" if same_shapes else " · shapes differ")
-        card.origin = min(
-            (member.origin for member in units[0]), key=("user", "library", "jax").index
-        )
+        unit = [card for card in units[0] if not card.is_added] or units[0]
+        first, last = unit[0], units[-1][units[0].index(unit[0])]
+        stem = _summary(unit) if len(unit) > 1 else first.stem
+        members = [member for each in units for member in each]
+        card = spanning("r", "repeat", f"{stem} ×{len(units):,}", "group", members)
+        card.subkind, card.count, card.stem, card.framed = role, len(units), stem, role == "whole"
+        card.is_module = any(member.is_module for member in unit)
+        card.code = "\n".join(m.code for m in unit) if _reads_as_code(unit) else ""
+        is_named = len(unit) == 1 and first.is_module and first.title != last.title
+        ends = (last, first) if card.phase in BACKWARD else (first, last)
+        card.detail = " … ".join(end.title for end in ends) if is_named else self._variation(units)
         card.make_children = children
         return card
 
+    def _variation(self, units: list[list[Card]]) -> str:
+        """What the repeats do not have in common. The ends and the middle are compared."""
+        samples = [(units[at][0].start, units[at][-1].stop) for at in (0, len(units) // 2, -1)]
+        fingerprints = index_of(self._graph).fingerprints
+        for detail, words in _VARIATIONS:
+            if len({fingerprints.of_range(self._index, *span, detail) for span in samples}) > 1:
+                return words
+        return ""
+
     def _part(self, cards: list[Card]) -> Card:
-        card = self._stretch("p", cards, _summary(cards), sum(card.size for card in cards))
-        frames = [self._graph.frames[c.frame] for c in (cards[0], cards[-1]) if c.frame is not None]
-        if len(frames) == 2 and frames[0].function == frames[1].function:
+        shown = [card for card in cards if not card.is_added] or cards
+        card = spanning("p", "part", _summary(shown), "part", cards)
+        card.framed = False
+        frames = [self._graph.frames[c.frame] for c in (shown[0], shown[-1]) if c.frame is not None]
+        if len(frames) == 2 and frames[0].function == frames[1].function and not frames[0].library:
             first, last = sorted(frame.line for frame in frames)
             card.detail = f"line {first}" if first == last else f"lines {first}–{last}"
+        if all(member.is_module for member in shown):
+            card.title, card.is_module = f"{shown[0].title} … {shown[-1].title}", True
         card.make_children = lambda: self._shorten(cards)
         return card
-
-    def _stretch(self, letter: str, cards: list[Card], title: str, size: int) -> Card:
-        first, last = cards[0], cards[-1]
-        phase = first.phase if all(card.phase == first.phase for card in cards) else ""
-        return Card(
-            f"{letter}{first.start}_{last.stop}", "part", title, "part", holds=counted(size, "op"),
-            start=first.start, stop=last.stop, size=size, phase=phase, frame=first.frame,
-            stem=title, framed=False,
-        )  # fmt: skip
 
     def _shorten(self, cards: list[Card]) -> list[Card]:
         """Keep the pinned and the largest cards in sight, and fold what lies between them."""
@@ -105,7 +113,11 @@ class Packer:
         if len(cards) <= widest:
             return cards
         total = sum(card.size for card in cards)
-        large = [at for at, card in enumerate(cards) if card.can_open and card.size * 16 >= total]
+        large = [
+            at
+            for at, card in enumerate(cards)
+            if card.can_open and card.size * 16 >= total and (card.size > 12 or not card.code)
+        ]
         large.sort(key=lambda at: -cards[at].size)
         kept = list(dict.fromkeys([*sorted(pinned), *large]))[: (widest - 1) // 2]
         cuts = {cut for at in kept for cut in (at, at + 1)} or self._narrow_cuts(cards, widest)
@@ -141,15 +153,15 @@ class Packer:
         return list(itertools.accumulate(changes))
 
 
-def _short_name(card: Card) -> str:
-    return card.title.partition(":")[0]
+def _reads_as_code(unit: list[Card]) -> bool:
+    return len(unit) <= _MOST_LINES and all(card.code for card in unit)
 
 
 def _summary(cards: list[Card]) -> str:
     """Name a stretch by what weighs most in it."""
     weights: Counter[str] = Counter()
     for card in cards:
-        weights[card.stem] += card.size + 4 * (card.stem in ("dot_general", "conv_general_dilated"))
+        weights[card.stem] += card.size + 4 * (card.stem in primitives.CONTRACTIONS)
     heaviest = {stem for stem, _ in weights.most_common(3)}
-    names = [shorten(stem, 24) for stem in weights if stem in heaviest]
-    return ", ".join(names) + (", …" if len(weights) > 3 else "")
+    names = ", ".join(shorten(stem, 24) for stem in weights if stem in heaviest)
+    return f"{names} and {len(weights) - 3} more" if len(weights) > 3 else names

@@ -1,26 +1,26 @@
 """What overlays and findings add to an item: an amount, a colour, a badge, a mark."""
 
-import math
+import bisect
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
-from jpviz._format import quantity
-from jpviz._ir import (
-    Graph,
-    Note,
-    Overlay,
-    Path,
-    group_place,
-    ops_along,
-    path_of,
-    place_of,
-    shared_place,
-)
+from jpviz._format import counted, quantity
+from jpviz._ir import Graph, Note, Overlay, Path, group_place, path_of
+from jpviz._ir.index import index_of
+from jpviz._ir.places import shared_of
 from jpviz._view import theme
+from jpviz._view.diagram import Paint
 from jpviz._view.items import Item
 
+HEAT_STEPS = (0.01, 0.05, 0.15, 0.35, 0.7)
+"""The shares of the whole at which the colour darkens."""
 _STRENGTH = {mark: at for at, mark in enumerate(theme.MARKS)}
+_MOST_NAMED = 3
+
+T = TypeVar("T")
+Span = tuple[int, Path, int, int]
+"""A body, the path of its region, and a range of its operations."""
 
 
 class Amount(NamedTuple):
@@ -29,13 +29,30 @@ class Amount(NamedTuple):
     """Something in it is left out."""
 
 
-class Paint(NamedTuple):
-    fill: str | None = None
-    figure: str = ""
-    """The amount and its share, or the category."""
-    badge: str = ""
-    mark: str = ""
-    text: str = ""
+class _ByOperation(Generic[T]):
+    """Facts keyed by place, to be looked up for a range of operations."""
+
+    def __init__(self, facts: Mapping[str, T]) -> None:
+        self.scopes: dict[Path | int, list[tuple[int, str, T]]] = {}
+        """By the path of a region, or by body."""
+        for place, fact in facts.items():
+            path = path_of(place)
+            if (spot := (path[:-1], path[-1]) if path else shared_of(place)) is not None:
+                self.scopes.setdefault(spot[0], []).append((spot[1], place, fact))
+        for entries in self.scopes.values():
+            entries.sort(key=_operation)
+
+    def within(self, span: Span) -> list[tuple[int, str, T]]:
+        body, path, start, stop = span
+        found = []
+        for entries in filter(None, map(self.scopes.get, (path, body))):
+            first = bisect.bisect_left(entries, start, key=_operation)
+            found += entries[first : bisect.bisect_left(entries, stop, first, key=_operation)]
+        return found
+
+
+def _operation(entry: tuple[int, str, object]) -> int:
+    return entry[0]
 
 
 class Painter:
@@ -44,170 +61,166 @@ class Painter:
     def __init__(self, graph: Graph, colouring: Overlay | None, noted: Sequence[Overlay]) -> None:
         self._graph = graph
         self.colouring = colouring
-        self._noted = [overlay.notes for overlay in noted if overlay.notes]
+        self._notes = [overlay.notes for overlay in noted if overlay.notes]
+        self._own = [_ByOperation(notes) for notes in self._notes]
         self._partial = frozenset(colouring.partial if colouring else ())
-        self._amounts: dict[Item, Amount] = {}
+        self._amounts = _ByOperation(colouring.amounts if colouring else {})
+        self._categories = _ByOperation(colouring.categories if colouring else {})
+        self._sums: dict[Span, Amount] = {}
         self._marked: dict[Path | int, dict[int, list[Note]]] = {}
         """The marked notes at or below each equation, by the path of its region or by its body."""
         self._index_marks()
         counts = Counter(colouring.categories.values() if colouring else ())
-        self.category_colours = {
+        self._category_fills = {
             name: theme.CATEGORIES[min(at, len(theme.CATEGORIES) - 1)]
             for at, (name, _) in enumerate(counts.most_common())
         }
-        root = len(graph.bodies) - 1
-        self.total = self._sum(root, (), 0, len(graph.root.ops)).value if self.is_numeric else 0.0
-        self.total += colouring.unplaced if colouring else 0.0
+        whole = (len(graph.bodies) - 1, (), 0, len(graph.root.ops))
+        self.total = self._sum(whole).value + colouring.unplaced if colouring else 0.0
 
     @property
     def is_numeric(self) -> bool:
         return self.colouring is not None and bool(self.colouring.amounts)
 
     def _index_marks(self) -> None:
-        for notes in self._noted:
+        for notes in self._notes:
             for place, note in notes.items():
-                path = path_of(place) if note.mark else None
-                for at in range(0, len(path or ()), 2):
-                    assert path is not None
+                path = (path_of(place) or ()) if note.mark else ()
+                for at in range(0, len(path), 2):
                     self._marked.setdefault(path[:at], {}).setdefault(path[at], []).append(note)
-                if note.mark and place.startswith("b"):
-                    body, _, index = place[1:].partition(".")
-                    self._marked.setdefault(int(body), {}).setdefault(int(index), []).append(note)
+                if note.mark and (shared := shared_of(place)) is not None:
+                    self._marked.setdefault(shared[0], {}).setdefault(shared[1], []).append(note)
         if any(isinstance(key, int) for key in self._marked):
             for number, inside in enumerate(self._graph.bodies):
                 for at, op in enumerate(inside.ops):
-                    below = [
-                        n
-                        for r in op.regions
-                        for notes in self._marked.get(r.body, {}).values()
-                        for n in notes
-                    ]
-                    if below:
-                        self._marked.setdefault(number, {}).setdefault(at, []).extend(
-                            dict.fromkeys(below)
-                        )
+                    marked = (self._marked.get(region.body, {}) for region in op.regions)
+                    if below := [n for each in marked for notes in each.values() for n in notes]:
+                        here = self._marked.setdefault(number, {}).setdefault(at, [])
+                        here.extend(dict.fromkeys(below))
 
-    def _span(self, item: Item) -> tuple[int, Path, int, int]:
+    def _span(self, item: Item) -> Span:
         if item.card.kind != "region":
             return item.body, item.path, item.card.start, item.card.stop
         body, path, _ = item.inner
         return body, path, 0, len(self._graph.bodies[body].ops)
 
     def amount(self, item: Item) -> Amount:
-        if item not in self._amounts:
-            self._amounts[item] = self._sum(*self._span(item))
-        return self._amounts[item]
+        return self._sum(self._span(item))
 
-    def _sum(self, body: int, path: Path, start: int, stop: int) -> Amount:
-        overlay = self.colouring
-        assert overlay is not None
-        places = [
-            p for at in range(start, stop) for p in _places(body, path, at) if p in overlay.amounts
-        ]
-        found = [overlay.amounts[place] for place in places]
-        known = [amount for amount in found if amount is not None]
-        value = max(known, default=0) if overlay.combine == "max" else sum(known)
-        if overlay.per_trip and path:
-            lengths = (
-                op.param("length") for _, _, op in ops_along(self._graph, path) if op.form == "scan"
-            )
-            value *= math.prod(length for length in lengths if isinstance(length, int))
-        return Amount(value, len(known) < len(found) or not self._partial.isdisjoint(places))
+    def _sum(self, span: Span) -> Amount:
+        if span not in self._sums:
+            assert self.colouring is not None
+            found = self._amounts.within(span)
+            known = [amount for _, _, amount in found if amount is not None]
+            value = self._combined(known)
+            if self.colouring.per_trip and span[1] and value:
+                value *= index_of(self._graph).trips(span[1])
+            is_partial = any(place in self._partial for _, place, _ in found)
+            self._sums[span] = Amount(value, len(known) < len(found) or is_partial)
+        return self._sums[span]
 
-    def paint(self, item: Item, is_open: bool) -> Paint:
-        fill, figure = (None, "") if self.colouring is None else self._colour(item)
-        own = self._own_notes(item)
-        notes = own
-        if item.card.can_open and not item.is_terminal and not is_open:
-            notes = list(dict.fromkeys([*own, *self._of_group(item), *self._marked_inside(item)]))
+    def _combined(self, amounts: Sequence[float]) -> float:
+        assert self.colouring is not None
+        return max(amounts, default=0) if self.colouring.combine == "max" else sum(amounts)
+
+    def is_marked(self, item: Item) -> bool:
+        """Whether something is said about it that must not go unseen."""
+        return bool(self._marked) and any(n.mark != "path" for n in self._marked_inside(item))
+
+    def paint(self, item: Item, is_open: bool, others: Sequence[Item] = ()) -> Paint:
+        """`others` are the items that share its node."""
+        items = [item, *others]
+        fill, figure = (None, "") if self.colouring is None else self._colour(items)
+        notes = [note for each in items for note in self._notes_on(each, is_open)]
+        if others:
+            notes = [note for note in notes if note.mark]
         if not notes:
             return Paint(fill, figure)
         notes = sorted(
-            notes, key=lambda note: (_STRENGTH.get(note.mark, len(_STRENGTH)), not note.badge)
+            dict.fromkeys(notes), key=lambda n: (_STRENGTH.get(n.mark, len(_STRENGTH)), not n.badge)
         )
-        badges = list(
-            dict.fromkeys(note.badge for note in notes if note.badge and note.mark == notes[0].mark)
-        )
-        badge = badges[0] + (f" (+{len(badges) - 1})" if len(badges) > 1 else "") if badges else ""
-        others = (note for note in reversed(notes) if note.mark not in ("", notes[0].mark))
-        weaker = {note.mark: note.badge for note in others if note.badge}
-        if notes[0].mark != "alert":  # A NaN's own finding would only repeat it.
+        mark = notes[0].mark
+        badges = list(dict.fromkeys(n.badge for n in notes if n.badge and n.mark == mark))
+        badge = f"{badges[0]} (+{len(badges) - 1})" if len(badges) > 1 else "".join(badges)
+        weaker = {n.mark: n.badge for n in reversed(notes) if n.badge and n.mark not in ("", mark)}
+        if mark != "alert":  # A NaN's own finding would only repeat it.
             badge = " · ".join(filter(None, (badge, *reversed(weaker.values()))))
-        if not notes[0].mark and figure and figure.partition(" · ")[0] in badge:
+        if not mark and figure and figure.partition(" · ")[0] in badge:
             badge = ""  # It would only repeat the figure.
         text = "\n".join(note.text for note in notes[:6] if note.text)
-        return Paint(fill, figure, badge, notes[0].mark, text)
+        return Paint(fill, figure, badge, mark, text)
 
-    def _of_group(self, item: Item) -> list[Note]:
-        if item.card.kind != "group" or item.card.index is None:
+    def _notes_on(self, item: Item, is_open: bool) -> list[Note]:
+        card = item.card
+        if not self._notes:
             return []
-        place = group_place(item.path, item.card.index)
-        return [notes[place] for notes in self._noted if place in notes]
+        if card.kind in ("input", "output"):
+            found = [notes[key] for key in card.leaves for notes in self._notes if key in notes]
+            return [note for note in found if note.mark or card.count == 1]
+        if item.is_terminal:
+            return []
+        own: list[Note] = []
+        if card.kind == "group" and card.index is not None and not is_open:
+            place = group_place(item.path, card.index)
+            own = [notes[place] for notes in self._notes if place in notes]
+        is_one_step = card.kind in ("op", "higher_order") or (card.code and not is_open)
+        if is_one_step and not own:  # What is said of its last operation is said of its result.
+            span = self._span(item)
+            own = [found[-1][2] for notes in self._own if (found := notes.within(span))]
+        return own if is_open or not card.can_open else [*own, *self._marked_inside(item)]
 
     def _marked_inside(self, item: Item) -> Iterator[Note]:
         body, path, start, stop = self._span(item)
-        for key in (path, body):
-            for at, notes in self._marked.get(key, {}).items():
-                if start <= at < stop:
-                    yield from notes
+        for marked in filter(None, map(self._marked.get, (path, body))):
+            is_short = stop - start < len(marked)
+            for at in range(start, stop) if is_short else [a for a in marked if start <= a < stop]:
+                yield from marked.get(at, ())
 
-    def _own_notes(self, item: Item) -> list[Note]:
-        card = item.card
-        if card.kind in ("input", "output"):
-            found = [notes[key] for key in card.leaves for notes in self._noted if key in notes]
-            return [note for note in found if note.mark or card.count == 1]
-        if card.kind not in ("op", "holder"):
-            return []
-        return [
-            notes[p]
-            for p in _places(item.body, item.path, card.start)
-            for notes in self._noted
-            if p in notes
-        ]
-
-    def _colour(self, item: Item) -> tuple[str | None, str]:
+    def _colour(self, items: Sequence[Item]) -> tuple[str | None, str]:
         overlay = self.colouring
         assert overlay is not None
-        if overlay.categories:
-            body, path, start, stop = self._span(item)
-            places = (
-                item.card.leaves
-                if item.is_terminal
-                else [p for at in range(start, stop) for p in _places(body, path, at)]
-            )
-            kinds = Counter(
-                overlay.categories[place] for place in places if place in overlay.categories
-            )
-            if not kinds:
-                return (None if item.is_terminal else theme.UNPAINTED), ""
-            names = [name for name, _ in kinds.most_common()]
-            return self.category_colours[names[0]], ", ".join(names[:3]) + ", …" * (len(names) > 3)
-        if item.is_terminal or not overlay.amounts:
+        working = [item for item in items if not item.is_terminal]
+        if not overlay.amounts:
+            return self._category(items) if overlay.categories else (None, "")
+        if not working:
             return None, ""
-        value, unknown = self.amount(item)
+        amounts = [self.amount(item) for item in working]
+        value = self._combined([amount.value for amount in amounts])
+        unknown = any(amount.unknown for amount in amounts)
         if not value:
-            return (theme.UNKNOWN, "unknown") if unknown else (theme.UNPAINTED, "")
+            return ("unknown", "unknown") if unknown else ("unpainted", "")
         share = value / self.total if self.total else 0.0
-        percent = "<1%" if share < 0.01 else f"{share:.0%}"
-        return heat(share), f"{'≥ ' * unknown}{quantity(value, overlay.unit)} · {percent}"
+        words = [
+            f"≥ {quantity(value, overlay.unit)}" if unknown else quantity(value, overlay.unit),
+            "<1%" if share < 0.01 else f"{share:.0%}",
+            *self._heaviest_category(working),
+        ]
+        return theme.HEAT[bisect.bisect(HEAT_STEPS, share)], " · ".join(words)
+
+    def _category(self, items: Sequence[Item]) -> tuple[str | None, str]:
+        assert self.colouring is not None
+        by_place, kinds = self.colouring.categories, Counter[str]()
+        for item in items:
+            kinds.update(by_place[key] for key in item.card.leaves if key in by_place)
+            if not item.is_terminal:
+                kinds.update(kind for _, _, kind in self._categories.within(self._span(item)))
+        if not kinds:
+            return (None if items[0].is_terminal else "unpainted"), ""
+        names = [name for name, _ in kinds.most_common()]
+        more = f" and {counted(len(names) - _MOST_NAMED, 'other')}" if names[_MOST_NAMED:] else ""
+        return self._category_fills[names[0]], ", ".join(names[:_MOST_NAMED]) + more
+
+    def _heaviest_category(self, items: Sequence[Item]) -> list[str]:
+        assert self.colouring is not None
+        weights: dict[str, float] = {}
+        for item in items:
+            for _, place, kind in self._categories.within(self._span(item)):
+                weights[kind] = weights.get(kind, 0) + (self.colouring.amounts.get(place) or 0)
+        return [max(weights, key=weights.__getitem__)] if weights else []
 
     def legend(self) -> list[tuple[str, str]]:
-        """(colour, meaning) for each swatch."""
-        if self.category_colours:
-            return [(colour, name) for name, colour in self.category_colours.items()]
+        """(fill, meaning) for each swatch."""
         if not self.is_numeric:
-            return []
+            return [(fill, name) for name, fill in self._category_fills.items()]
         words = [f"<{HEAT_STEPS[0]:.0%}", *(f"≥{step:.0%}" for step in HEAT_STEPS)]
         return list(zip(theme.HEAT, words))
-
-
-HEAT_STEPS = (0.01, 0.05, 0.15, 0.35, 0.7)
-"""The shares of the whole at which the colour darkens."""
-
-
-def heat(share: float) -> str:
-    return theme.HEAT[sum(share >= step for step in HEAT_STEPS)]
-
-
-def _places(body: int, path: Path, index: int) -> tuple[str, str]:
-    return place_of((*path, index)), shared_place(body, index)

@@ -2,37 +2,43 @@
 
 from jpviz._collector import collector_paused
 from jpviz._report.registry import Facts
-from jpviz._view.choose import View, choose
+from jpviz._view.choose import choose
 from jpviz._view.compose import compose
 from jpviz._view.diagram import Diagram
 from jpviz._view.options import Options
+from jpviz._view.paint import Painter
+from jpviz._view.view import View
 
 _MEASURED_BY = {
     "time": "jpviz.profile(f)(*args)",
     "values": "jpviz.run(f)(*args)",
     "diff": "jpviz.diff(before, after)",
+    "fusion": "jpviz.trace(f, compiled=True)(*args)",
+    "roofline": "jpviz.trace(f, device=...)(*args)",
 }
 
 
 def view_of(facts: Facts, options: Options) -> View:
-    name = options.color_by
+    return choose(facts.graph, options, painter_of(facts, options))
+
+
+def painter_of(facts: Facts, options: Options) -> Painter:
+    name, graph = options.color_by, facts.graph
     colouring = facts.answer if name is None else facts.overlay(name)
     if name is not None and colouring is None:
         if name in _MEASURED_BY:
             raise ValueError(f"color_by={name!r} needs a program from {_MEASURED_BY[name]}")
         if name in facts.names():
-            may_be_added = (
-                name == "communication" and facts.graph.mesh and not facts.graph.xla_memory
-            )
+            may_be_added = name == "communication" and graph.mesh and graph.compiled is None
             advice = "; the compiler may add some: pass compiled=True" if may_be_added else ""
             raise ValueError(f"color_by={name!r} has nothing to show in this program{advice}")
         raise ValueError(f"color_by={name!r} is not one of {', '.join(map(repr, facts.names()))}")
-    sent = facts.overlay("communication") if facts.graph.mesh else None
+    sent = facts.overlay("communication") if graph.mesh else None
     # The notes that go with measured amounts mean nothing without them.
-    measured = (overlay for overlay in facts.graph.overlays if not overlay.amounts)
+    measured = (overlay for overlay in facts.answers if not overlay.amounts)
     noted = {overlay.name: overlay for overlay in (*measured, sent, colouring) if overlay}
     marks = [facts.finding_marks] if options.findings else []
-    return choose(facts.graph, options, colouring, [*noted.values(), *marks])
+    return Painter(graph, colouring, [*noted.values(), *marks])
 
 
 @collector_paused()

@@ -1,16 +1,17 @@
 """Finding the runs of sibling cards that repeat."""
 
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jpviz._ir import Body
+from jpviz._ir.fingerprints import params_without_shapes
 from jpviz._view.cards import Card
-from jpviz._view.structure import params_without_shapes
+from jpviz._view.names import without_numbers
 
 _MOST_PERIODS = 12
-
-SameAs = Callable[[int, int, bool], int]
-"""(start, stop, shapes) to a number that is equal for equal stretches of equations."""
+_MOST_LEVELS = 6
+"""A run of up to this many may be one side of a U-Net."""
 
 
 class Run(NamedTuple):
@@ -18,40 +19,34 @@ class Run(NamedTuple):
     period: int
     """How many cards make one unit."""
     times: int
-    same_shapes: bool
 
 
-def find_runs(cards: Sequence[Card], body: Body, same_as: SameAs, apart: set[int]) -> Iterator[Run]:
-    """The cards at the positions in `apart` join no run."""
+def find_runs(cards: Sequence[Card], body: Body, apart: set[int]) -> Iterator[Run]:
+    """Units repeat if they come from the same source. The cards at `apart` join no run."""
     keys = [at if at in apart else _likeness(card, body) for at, card in enumerate(cards)]
     following = _next_occurrences(keys)
     first = 0
     while first < len(cards):
         best = None
         for period in _periods(first, following):
-            if (
-                best is not None
-                and period % best.period == 0
-                and period < best.period * best.times / 2
-            ):
+            covered = best.period * best.times if best else 0
+            if best is not None and period % best.period == 0 and period < covered / 2:
                 continue
-            if keys[first : first + period] == keys[first + period : first + 2 * period]:
-                run = _longest(cards, keys, body, same_as, first, period)
-                if _is_worth_folding(run, cards) and (
-                    best is None or run.period * run.times > best.period * best.times
-                ):
-                    best = run
-        if best is not None:
+            run = _longest(keys, first, period)
+            if run.period * run.times > covered and _is_worth_folding(run, cards):
+                best = run
+        if best is not None and not _has_skips(best, cards, body):
             yield best
         first += best.period * best.times if best else 1
 
 
 def _likeness(card: Card, body: Body) -> object:
-    """Equal for cards that may be repeats; cheap, so that most comparisons end here."""
-    if card.kind != "op":
-        return card.stem, card.size
+    if card.is_module:
+        return without_numbers(card.title), card.stem, card.phase
+    if card.code or card.kind != "op":
+        return card.code or card.stem, card.phase
     op = body.ops[card.start]
-    return op.primitive, params_without_shapes(op), *(body.values[v].literal for v in op.operands)
+    return op.primitive, params_without_shapes(op), op.frame, op.phase
 
 
 def _next_occurrences(keys: Sequence[object]) -> list[int | None]:
@@ -76,46 +71,43 @@ def _periods(first: int, following: list[int | None]) -> Iterator[int]:
             yield at - first
 
 
-def _longest(
-    cards: Sequence[Card],
-    keys: Sequence[object],
-    body: Body,
-    same_as: SameAs,
-    first: int,
-    period: int,
-) -> Run:
-    unit = keys[first : first + period]
-
-    def stretch(number: int) -> tuple[int, int]:
-        return cards[first + number * period].start, cards[first + (number + 1) * period - 1].stop
-
-    def recurs(number: int, shapes: bool) -> bool:
-        if keys[first + number * period : first + (number + 1) * period] != unit:
-            return False
-        return same_as(*stretch(number), shapes) == same_as(*stretch(0), shapes)
-
-    exact = 1
-    while recurs(exact, True):
-        exact += 1
-    # Steps on other shapes count as repeats only side by side, as in a tree map: layers of
-    # different widths, one feeding the next, are different layers.
-    beside = 0
-    made: set[int] = set()
-    while beside == 0 or recurs(beside, beside < exact):
-        start, stop = stretch(beside)
-        ops = body.ops[start:stop]
-        if any(value in made for op in ops for value in op.operands):
-            break
-        made.update(value for op in ops for value in op.results)
-        beside += 1
-    return Run(first, period, max(exact, beside), exact >= beside)
+def _longest(keys: Sequence[object], first: int, period: int) -> Run:
+    unit, times = keys[first : first + period], 1
+    while keys[first + times * period : first + (times + 1) * period] == unit:
+        times += 1
+    return Run(first, period, times)
 
 
 def _is_worth_folding(run: Run, cards: Sequence[Card]) -> bool:
     """A few small repeats read better one by one."""
     unit = cards[run.first : run.first + run.period]
     size = sum(card.size for card in unit)
-    if run.times >= 4:
-        return run.times * run.period > 8 or size >= 12
-    is_layer = run.period == 1 and unit[0].subkind == "module" and unit[0].origin == "user"
-    return run.same_shapes and size >= 24 and run.times >= (2 if is_layer else 3)
+    if all(card.kind == "op" and not card.code for card in unit):
+        return run.times >= 4 and run.times * run.period > 8
+    if run.times == 2:
+        return size >= 24 and (run.period > 3 or all(card.is_module for card in unit))
+    return run.times >= 4 or (run.times == 3 and (size >= 8 or run.period > 1))
+
+
+def _has_skips(run: Run, cards: Sequence[Card], body: Body) -> bool:
+    """Whether its units have nested connections to distant ones, which folding would hide."""
+    if run.times > _MOST_LEVELS:
+        return False
+    bounds = [cards[run.first + unit * run.period].start for unit in range(run.times)]
+    bounds.append(cards[run.first + run.times * run.period - 1].stop)
+    phase, ops = cards[run.first].phase, body.ops
+    around = [at for at in range(cards[0].start, cards[-1].stop) if ops[at].phase == phase]
+    makers = {value: at for at in around if at < bounds[0] for value in ops[at].results}
+    readers = {value: at for at in around if at >= bounds[-1] for value in ops[at].operands}
+    units = [ops[start:stop] for start, stop in itertools.pairwise(bounds)]
+    sent = [[readers[v] for op in unit for v in op.results if v in readers] for unit in units]
+    taken = [[makers[v] for op in unit for v in op.operands if v in makers] for unit in units]
+    return _are_nested(sent, cards) or _are_nested(taken, cards)
+
+
+def _are_nested(ends: list[list[int]], cards: Sequence[Card]) -> bool:
+    """Whether each unit's far end is in an earlier card than that of the unit before."""
+    if not all(ends):
+        return False
+    far = [next(card.start for card in cards if card.stop > max(each)) for each in ends]
+    return all(before > after for before, after in itertools.pairwise(far))

@@ -5,21 +5,23 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from jpviz._format import counted
-from jpviz._ir import Graph, Leaf, Value
+from jpviz._ir import Graph, Value
 from jpviz._view.borders import Border, PortOf
 from jpviz._view.bundles import Terminal, bundle
-from jpviz._view.callbacks import Callbacks
-from jpviz._view.cards import Card, Kind
-from jpviz._view.holders import holder_card, holder_children
-from jpviz._view.labels import Label, label, named_axes
+from jpviz._view.cards import Card
+from jpviz._view.contents import Contents
+from jpviz._view.higher_order import higher_order_card, higher_order_children
+from jpviz._view.labels import Label, call_label, label, named_axes
 from jpviz._view.names import brief, keys_of
 from jpviz._view.packing import Packer, Pin
-from jpviz._view.structure import Structure
-from jpviz._view.wires import Wire, body_wires
+from jpviz._view.results import Results
+from jpviz._view.sections import in_sections
+from jpviz._view.statements import Statements
+from jpviz._view.wires import Wires
 
 WIDEST = 40
 """The most children that a card opens to."""
+_HANDFUL_EXPRESSIONS, _HANDFUL_OPERATIONS = 6, 24
 
 
 class Scene:
@@ -29,28 +31,30 @@ class Scene:
         *,
         types: bool = True,
         groups: bool = True,
+        statements: bool = True,
         widest: int = WIDEST,
         pins: Mapping[int, Sequence[Pin]] | None = None,
     ) -> None:
         self.graph = graph
         self.types = types
         self.groups = groups
+        self.statements = statements
         self.widest = widest
         self.pins = pins or {}
-        self.structure = Structure(graph)
-        self.callbacks = Callbacks(graph)
+        self.contents = Contents(graph)
+        self.is_spelled_out = _is_a_handful(graph)
+        """The program is so small that its first picture shows each operation."""
         self._panels: dict[int, Panel] = {}
         self._inherited = _inherited_names(graph)
         root = len(graph.bodies) - 1
         function = Card(
-            "function", "region", graph.name, "group", holds=counted(graph.root.size, "op"),
-            size=graph.root.size, body=root, framed=False, itself=True,
-            make_children=lambda: _mark_itself(self.panel(root).cards),
+            "function", "region", graph.name, "group", size=graph.root.size, body=root,
+            framed=False, itself=True, make_children=lambda: _mark_itself(self.panel(root).cards),
         )  # fmt: skip
         self.roots = [
-            *self._leaves("input", "in", graph.inputs, graph.root.inputs),
+            *bundle("inputs", "input", "inputs", _inputs(graph), types),
             function,
-            *self._leaves("output", "out", graph.outputs, graph.root.outputs),
+            *bundle("outputs", "output", "outputs", _outputs(graph), types),
         ]
 
     def panel(self, body: int) -> "Panel":
@@ -63,33 +67,49 @@ class Scene:
         name = self._inherited.get((body, index))
         return value._replace(name=name) if name else value
 
-    def _leaves(
-        self, kind: Kind, prefix: str, leaves: Sequence[Leaf], values: Sequence[int]
-    ) -> list[Card]:
-        terminals = [
-            Terminal(
-                f"{prefix}{at}",
-                leaf.keys,
-                self.graph.root.values[value].type,
-                "updated" * (leaf.held and kind == "output"),
-            )
-            for at, (leaf, value) in enumerate(zip(leaves, values))
-        ]
-        return bundle(f"{kind}s", kind, f"{kind}s", terminals, self.types)
+
+def _is_a_handful(graph: Graph) -> bool:
+    if graph.root.size > _HANDFUL_OPERATIONS:
+        return False
+    own = (op.frame for body in graph.bodies if body.origin != "jax" for op in body.ops)
+    return len(set(own) - {None}) <= _HANDFUL_EXPRESSIONS
+
+
+def _inputs(graph: Graph) -> list[Terminal]:
+    return [
+        Terminal(
+            f"in{at}",
+            leaf.keys,
+            graph.root.values[value].type,
+            "" if leaf.same_as is None else f"· same as {brief(graph.inputs[leaf.same_as].name)}",
+            leaf.role == "parameter",
+        )
+        for at, (leaf, value) in enumerate(zip(graph.inputs, graph.root.inputs))
+    ]
+
+
+def _outputs(graph: Graph) -> list[Terminal]:
+    names = graph.output_names or [
+        (f"updated {leaf.keys[0]}", *leaf.keys[1:]) if leaf.held else leaf.keys
+        for leaf in graph.outputs
+    ]
+    return [
+        Terminal(f"out{at}", keys, graph.root.values[value].type)
+        for at, (keys, value) in enumerate(zip(names, graph.root.outputs))
+    ]
 
 
 def _mark_itself(cards: list[Card]) -> list[Card]:
     """What no line of the user's calls is the function itself, inside jit, grad or pmap."""
     levels = [cards]
     for level in levels:
-        alone = sum(card.stop > card.start for card in level) == 1
+        alone = sum(card.stop > card.start and not card.is_added for card in level) == 1
         for card in level:
             is_call = card.subkind in ("call", "mapped", "function", "module", "primitive")
             if card.inline or (is_call and card.frame is None and card.can_open):
                 card.itself = True
-                card.framed &= not (
-                    alone and card.subkind != "mapped" and card.detail in ("", "jit")
-                )
+                is_wrapper = card.subkind != "mapped" and card.detail in ("", "jit")
+                card.framed &= not (alone and is_wrapper and card.subkind != "module")
                 if card.kind != "group" and (card.origin != "jax" or alone):
                     levels.append(card.children)
     return cards
@@ -124,9 +144,10 @@ class Panel:
         self._scene = scene
         self.index = index
         self.body = scene.graph.bodies[index]
-        self._packer = Packer(
-            scene.graph, index, scene.structure, scene.widest, scene.pins.get(index, ())
-        )
+        self.wires = Wires(self.body)
+        self.results = Results(self.body)
+        self._packer = Packer(scene.graph, index, scene.widest, scene.pins.get(index, ()))
+        self._statements = Statements(scene.graph, index, scene.contents)
         self._labels: dict[int, Label] = {}
         self._borders: dict[int, Border] = {}
         self._inside: dict[int | None, list[int]] = {}
@@ -142,10 +163,6 @@ class Panel:
         self._size_before = [0, *itertools.accumulate(sizes)]
 
     @functools.cached_property
-    def wires(self) -> list[Wire]:
-        return body_wires(self.body)
-
-    @functools.cached_property
     def cards(self) -> list[Card]:
         body, types = self.body, self._scene.types
         consts = [
@@ -159,7 +176,7 @@ class Panel:
         ]
         return [
             *bundle("consts", "const", "constants", consts, types),
-            *self._between(None, 0, len(body.ops), body.name),
+            *self._between(None, 0, len(body.ops)),
             *bundle("literals", "literal", "literals", literals, types),
         ]
 
@@ -172,14 +189,15 @@ class Panel:
         if index not in self._labels:
             op = self.body.ops[index]
             self._labels[index] = label(
-                op, self._values(op.operands), self._values(op.results), self._scene.types
+                op, self.values(op.operands), self.values(op.results), self._scene.types
             )
         return self._labels[index]
 
-    def _values(self, indices: Sequence[int]) -> list[Value]:
+    def values(self, indices: Sequence[int]) -> list[Value]:
         return [self._scene.value(self.index, index) for index in indices]
 
-    def _between(self, parent: int | None, start: int, stop: int, name: str) -> list[Card]:
+    def _between(self, parent: int | None, start: int, stop: int) -> list[Card]:
+        """The children of a group, or of the whole body."""
         cards: list[Card] = []
         for number in self._inside.get(parent, ()):
             group = self.body.groups[number]
@@ -190,43 +208,56 @@ class Panel:
             cards.append(self._group(number))
             start = group.stop
         cards += map(self._equation, range(start, stop))
-        is_top = parent is None and self.index == len(self._scene.graph.bodies) - 1
-        if (
-            len(cards) == 1
-            and not is_top
-            and cards[0].subkind == "call"
-            and cards[0].stem.rpartition(".")[2] == name.rpartition(".")[2]
-        ):
-            cards[0].inline, cards[0].framed = True, False  # One function in two wrappers.
+        around = None if parent is None else self.body.groups[parent]
+        name = (around or self.body).name.rpartition(".")[2]
+        is_top = parent is None and self.body is self._scene.graph.root
+        only = cards[0] if len(cards) == 1 and not is_top else None
+        if only and only.subkind == "call" and only.title.rpartition(".")[2] == name:
+            only.inline, only.framed = True, False  # One function in two wrappers.
+        elif self._scene.statements:
+            self._mark_hoisted(cards)
+            cards = self._statements.gather(cards, self._caller(parent))
+            cards = in_sections(cards, self._packer.pack)
         return self._packer.pack(cards)
+
+    def _caller(self, number: int | None) -> int | None:
+        """The frame that called the function which a group is, or is a scope in."""
+        while number is not None and self.body.groups[number].kind == "scope":
+            number = self.body.groups[number].parent
+        return None if number is None else self.body.groups[number].frame
+
+    def _mark_hoisted(self, cards: list[Card]) -> None:
+        """Differentiation lifts the work that no trip changes out of a loop, to just before it."""
+        for at, loop in enumerate(cards):
+            for card in reversed(cards[:at]) if loop.is_loop and loop.phase else ():
+                if card.frame != loop.frame or card.is_control:
+                    break
+                card.subkind = "hoisted" if card.kind != "op" else card.subkind
+                card.is_module = False
 
     def _group(self, number: int) -> Card:
         group = self.body.groups[number]
-        size = self._size_before[group.stop] - self._size_before[group.start]
-        title = brief(group.name, 48)
-        if group.class_name and not group.name.startswith(group.class_name):
-            title += f": {group.class_name}"
+        is_module = group.kind == "module"
         origin = "jax" if group.kind == "primitive" else "library" if group.library else "user"
-        look = group.phase if group.phase in ("backward", "recompute") else "group"
-        holds = counted(size, "op")
-        if origin == "library":
-            holds += self._scene.callbacks.text(self.index, group.start, group.stop, number)
+        name = group.name
+        if name.startswith(("index", "at[")) and origin == "jax":
+            name = call_label(self._scene.graph, self.index, group.start, group.stop).title
         return Card(
-            f"g{number}", "group", title, "library" if origin == "jax" else look, "",
-            holds, group.start, group.stop, size, group.phase, group.frame,
-            group.class_name or group.name, group.kind, origin, index=number,
-            make_children=lambda: self._between(number, group.start, group.stop, group.name),
+            f"g{number}", "group", brief(name, 48),
+            "group" if origin == "user" or is_module else "library",
+            "" if group.name.startswith(group.class_name) else group.class_name,
+            group.start, group.stop, self._size_before[group.stop] - self._size_before[group.start],
+            group.phase, group.frame, group.class_name if is_module else group.name, group.kind,
+            origin, index=number, package=group.package, transforms=group.transforms,
+            is_module=is_module,
+            make_children=lambda: self._between(number, group.start, group.stop),
         )  # fmt: skip
 
     def _equation(self, index: int) -> Card:
         op = self.body.ops[index]
         if not op.regions:
             return self._operation(index, f"op{index}")
-        card = holder_card(self._scene.graph, op, index, self._values(op.operands))
-        if card.look == "group" and op.phase in ("backward", "recompute"):
-            card.look = op.phase
-        if card.origin == "library":
-            card.holds += self._scene.callbacks.text(self.index, index, index + 1)
+        card = higher_order_card(self._scene.graph, self.index, index)
         card.make_children = lambda: self._opened(card)
         return card
 
@@ -236,29 +267,24 @@ class Panel:
         has_effect = any(not effect.startswith(("read", "write")) for effect in op.effects)
         look = "effect" if has_effect or op.primitive == "pure_callback" else "op"
         return Card(
-            key, "op", title, "collective" if named_axes(op) else look, detail, start=index,
-            stop=index + 1, size=1, phase=op.phase, frame=op.frame, stem=op.primitive,
-            subkind=op.primitive, origin="jax",
+            key, "op", title, "collective" if named_axes(op) else look, detail, index, index + 1,
+            1, op.phase, op.frame, op.primitive, op.primitive, "jax",
         )  # fmt: skip
 
-    def _opened(self, holder: Card) -> list[Card]:
-        scene, index = self._scene, holder.start
+    def _opened(self, owner: Card) -> list[Card]:
+        scene, index = self._scene, owner.start
         op = self.body.ops[index]
 
         def value_of(port: PortOf) -> Value:
-            return (
-                scene.value(*port.inner) if port.inner else scene.value(self.index, port.value or 0)
-            )
+            outer = scene.value(self.index, port.value) if port.value is not None else None
+            inner = scene.value(*port.inner) if port.inner else outer
+            assert inner is not None
+            return inner if inner.name or outer is None else inner._replace(name=outer.name)
 
-        cards = holder_children(
-            scene.graph,
-            op,
-            holder,
-            self.border(index),
-            value_of,
-            lambda body: scene.panel(body).cards,
-            scene.types,
-        )
+        cards = higher_order_children(
+            scene.graph, op, owner, self.border(index), value_of,
+            lambda body: scene.panel(body).cards, scene.types,
+        )  # fmt: skip
         if op.form == "opaque":
             itself = self._operation(index, f"op{index}_op")
             itself.leaves = (itself.key,)

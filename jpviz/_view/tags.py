@@ -1,66 +1,76 @@
-"""Taming long edges: a value with many distant consumers is named by a tag beside each."""
+"""Choosing the edges that would cross the page or each other, and so start at a tag instead."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
-from jpviz._view.diagram import Arrow, Box
-from jpviz._view.flows import Flow
-from jpviz._view.names import brief, common_name
+from jpviz._view.items import Item
+from jpviz._view.links import Link
+from jpviz._view.sight import Nodes
 
-_FEWEST_CONSUMERS = 3
-_NEAR = 2
-"""A consumer within this many steps of the first keeps its edge."""
-_SMALL_PICTURE = 12
-
-
-def with_tags(
-    nodes: dict[str, Box], edges: Sequence[tuple[Arrow, Flow]], room: float
-) -> tuple[list[Box], list[Arrow]]:
-    """At most `room` tags, and the arrows, some of which now start at one."""
-    ranks = _ranks(nodes, [arrow for arrow, _ in edges])
-    arrows = [arrow._replace(main=_is_main(arrow, flow, ranks)) for arrow, flow in edges]
-    leaving: dict[str, list[int]] = {}
-    for at, (arrow, flow) in enumerate(edges if room > 0 else ()):
-        is_plain = arrow.kind == "data" and not arrow.residual and not arrow.highlighted
-        if is_plain and flow.target.card.kind != "output":
-            leaving.setdefault(arrow.source, []).append(at)
-    tags: list[Box] = []
-    for source, positions in sorted(leaving.items(), key=lambda pair: -len(pair[1])):
-        card = edges[positions[0]][1].source.card
-        is_given = card.kind in ("input", "const")
-        is_bundle = is_given and card.can_open
-        first = min(ranks[arrows[at].target] for at in positions) + (0 if is_bundle else _NEAR)
-        distant = [at for at in positions if ranks[arrows[at].target] > first]
-        if len({arrows[at].target for at in positions}) < _FEWEST_CONSUMERS:
-            continue
-        if not is_bundle and (len(distant) < 2 or len(nodes) <= _SMALL_PICTURE):
-            continue
-        for at in distant:
-            arrow, flow = edges[at]
-            name = common_name(value.first_name for value in flow.values) or card.title * is_given
-            if name and len(tags) < room:
-                text = card.title if is_bundle and flow.target.card.kind != "op" else name
-                look, parent = "input" if is_given else "port", nodes[arrow.target].parent
-                tag = Box(f"tag{at}", "port tag", look, brief(text, 28), "", "", name, parent)
-                tags.append(tag._replace(stands_for=source))
-                arrows[at] = arrow._replace(source=tag.id, name="", detail="")
-    return tags, arrows
+_FARTHEST_GIVEN = 3
+"""An argument or a port reaches at most this many rows."""
+_FARTHEST_ACROSS = 3
+"""And so does an edge that must go round a frame."""
+_FARTHEST = 12
+_ROW, _STEP, _DETOUR = 56, 30, 110
+"""In points: a row that an edge passes, an edge to the next row, and going round a node."""
+_MEAN_LENGTH = 88
+_GIVEN = frozenset({"input", "const", "literal"})
 
 
-def _is_main(arrow: Arrow, flow: Flow, ranks: dict[str, int]) -> bool:
-    """Branches stay by their result, and not by their operands, so that a cond is compact."""
-    if arrow.kind != "data" or arrow.residual:
-        return False
-    cond = next((item for item in flow.target.ancestors() if item.card.subkind == "cond"), None)
-    if cond is not None and cond not in flow.source.ancestors():
-        return False
-    return ranks[arrow.target] == ranks[arrow.source] + 1 or flow.target.card.subkind == "result"
+def choose_tags(
+    nodes: Nodes, links: Sequence[Link], ranks: Mapping[Item, int], upward: set[Item], room: float
+) -> None:
+    """Set `is_tagged` on at most `room` of the links."""
+    drawn = [link for link in links if not link.is_implied and link.kept is None]
+    readers = Counter(link.source for link in drawn)
 
+    def span(link: Link) -> int:
+        return abs(ranks[link.target] - ranks[link.source])
 
-def _ranks(nodes: dict[str, Box], arrows: Sequence[Arrow]) -> dict[str, int]:
-    """The length of the longest way to each node. Nodes come in the order of execution."""
-    order = {id_: at for at, id_ in enumerate(nodes)}
-    ranks = dict.fromkeys(nodes, 0)
-    for arrow in sorted(arrows, key=lambda arrow: order[arrow.target]):
-        if arrow.kind != "carry":
-            ranks[arrow.target] = max(ranks[arrow.target], ranks[arrow.source] + 1)
-    return ranks
+    def is_given(link: Link) -> bool:
+        card = link.source.card
+        return card.kind in _GIVEN or card.subkind == "each" or readers[link.source] > 4
+
+    def borders(link: Link) -> int:
+        ends = [
+            set(nodes.around(e)) if e in nodes.frame_of else set()
+            for e in (link.source, link.target)
+        ]
+        return 0 if link.leaves or link.enters else len(ends[0] ^ ends[1])
+
+    def is_hopeless(link: Link) -> bool:
+        if link.kind == "carry":
+            return link.source.card.kind != "port"  # It is that of a loop with no frame.
+        if link.target in upward and link.source not in upward:
+            return span(link) > 1 or link.source.card.kind in _GIVEN or is_given(link)
+        if link.source in upward and link.target not in upward:
+            return span(link) > 2
+        if is_given(link):
+            return span(link) > (1 if readers[link.source] > 4 else _FARTHEST_GIVEN)
+        return span(link) > (_FARTHEST_ACROSS + 1 if borders(link) > 1 else _FARTHEST)
+
+    tagged = [link for link in drawn if is_hopeless(link)]
+    long = [k for k in drawn if k not in tagged and span(k) > 1 and k.kind != "carry"]
+    # A skip connection is structure, so it has the first claim to a side of the column.
+    long.sort(key=lambda link: (not link.is_lit, is_given(link), borders(link) > 0, span(link)))
+    sides: dict[tuple[bool, int], list[tuple[int, int]]] = {}
+    budget = (_MEAN_LENGTH - _STEP) * len(links) - _DETOUR * sum(k.kept is not None for k in links)
+    for link in long:
+        top, bottom = sorted((ranks[link.source], ranks[link.target]))
+        is_up = link.source in upward
+        count = 1 if upward and (is_up or link.source.phase == "forward") else 2
+        free = [
+            side
+            for side in (sides.setdefault((is_up, number), []) for number in range(count))
+            if not any(a < top < b < bottom or top < a < bottom < b for a, b in side)
+        ]
+        cost = (span(link) - 1) * _ROW + _DETOUR
+        if (free and cost <= budget) or link.is_lit:
+            (free or [[]])[0].append((top, bottom))
+            budget -= cost
+        else:
+            tagged.append(link)
+    tagged.sort(key=lambda link: -span(link))
+    for link in tagged[: int(min(room, len(tagged)))] if room > 0 else ():
+        link.is_tagged = not link.is_lit

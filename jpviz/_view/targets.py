@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from jpviz._ir import Graph, Path, ops_along
-from jpviz._view.holders import holder_name
+from jpviz._ir.index import index_of
+from jpviz._view.higher_order import higher_order_name
 from jpviz._view.items import Item
 from jpviz._view.names import keys_of
 from jpviz._view.options import suggestion
@@ -25,6 +26,8 @@ class Target(NamedTuple):
     stop: int
     group: int | None = None
     region: int | None = None
+    is_statement: bool = False
+    """What is meant is the statement that made the equation."""
 
 
 class _Named(NamedTuple):
@@ -33,12 +36,36 @@ class _Named(NamedTuple):
     stop: int
     group: int | None = None
     region: int | None = None
+    is_statement: bool = False
 
 
 class Finder:
-    def __init__(self, graph: Graph, groups: bool) -> None:
+    """Finds functions, modules and control flow, or else statements by variable or by line."""
+
+    def __init__(self, graph: Graph, groups: bool, statements: bool = False) -> None:
         self._graph = graph
-        self._named = [self._named_in(index, groups) for index in range(len(graph.bodies))]
+        self._named = [
+            self._named_in(index, groups) + (self._statements_in(index) if statements else [])
+            for index in range(len(graph.bodies))
+        ]
+
+    def _statements_in(self, index: int) -> list[_Named]:
+        body, user_frame = self._graph.bodies[index], index_of(self._graph).user_frame
+        found, before = [], None
+        for at, op in enumerate(body.ops):
+            names = [name for value in op.results if (name := body.values[value].name)]
+            names += [keys_of(name)[0] for name in names]
+            frame = user_frame(op.frame)
+            if frame and (line := (frame.file, frame.line)) != before:
+                files, numbers = (
+                    (frame.file, frame.file.rpartition("/")[2]),
+                    (frame.line, frame.statement),
+                )
+                names += [f"{file}:{number}" for file in files for number in numbers]
+                before = line
+            if names:
+                found.append(_Named(tuple(names), at, at + 1, is_statement=True))
+        return found
 
     def _named_in(self, index: int, groups: bool) -> list[_Named]:
         graph, body = self._graph, self._graph.bodies[index]
@@ -53,7 +80,9 @@ class Finder:
         ]
         for at, op in enumerate(body.ops):
             if op.regions:
-                found.append(_Named(_spellings(holder_name(graph, op), "", op.phase), at, at + 1))
+                found.append(
+                    _Named(_spellings(higher_order_name(graph, op), "", op.phase), at, at + 1)
+                )
             for number, region in enumerate(op.regions if op.form != "call" else ()):
                 names = _spellings(graph.bodies[region.body].name, region.title, op.phase)
                 found.append(_Named(names, at, at + 1, None, number))
@@ -123,7 +152,7 @@ def _matcher(pattern: str) -> Callable[[Sequence[str]], bool]:
 
 
 def output_names(graph: Graph) -> list[tuple[str, ...]]:
-    """For each output: its path, its id, and the variable that held it."""
+    """For each output: its path, its id, the variable that held it, and its name in the picture."""
     names: list[tuple[str, ...]] = []
     for at, (leaf, value) in enumerate(zip(graph.outputs, graph.root.outputs)):
         body = graph.root
@@ -132,7 +161,8 @@ def output_names(graph: Graph) -> list[tuple[str, ...]]:
                 break
             slot, body = body.ops[0].results.index(value), graph.bodies[body.ops[0].regions[0].body]
             value = body.outputs[slot]
-        names.append((leaf.name, f"out{at}", body.values[value].name))
+        shown = "".join(graph.output_names[at]) if graph.output_names else ""
+        names.append((leaf.name, f"out{at}", body.values[value].name, shown))
     return names
 
 
@@ -155,6 +185,10 @@ def pins_for(graph: Graph, targets: Sequence[Target]) -> dict[int, list[Pin]]:
         for body, at, _ in ops_along(graph, target.path):
             pins.setdefault(body, {})[at, at + 1] = None
         pins.setdefault(target.body, {})[target.start, target.stop] = None
+    for body, ranges in pins.items():  # The other pass must be cut up alike, to lie level.
+        groups = [g for g in graph.bodies[body].groups if g.phase and g.kind != "primitive"]
+        calls = {g.call for g in groups for a, b in ranges if g.start <= a and b <= g.stop} - {0}
+        ranges.update(((g.start, g.stop), None) for g in groups if g.call in calls)
     return {body: list(ranges) for body, ranges in pins.items()}
 
 
@@ -170,7 +204,7 @@ def way_to(function: Item, target: Target) -> list[Item]:
             if arrived
             else (target.path[len(path)], target.path[len(path)] + 1)
         )
-        if here.card.kind == "holder":
+        if here.card.kind == "higher_order":
             region = target.region if arrived else target.path[len(path) + 1]
             if region is None:
                 return way

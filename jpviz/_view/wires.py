@@ -4,6 +4,7 @@ The order of effects travels like a value, on slots named for its channel, so th
 and folds wires needs to know nothing about effects.
 """
 
+import functools
 from typing import Literal, NamedTuple
 
 from jpviz._ir import Body, Op
@@ -18,8 +19,8 @@ TERMINAL = -2
 
 
 class Wire(NamedTuple):
-    """Inside a body, an end is an equation and a slot. At a holder, it is a region and a slot,
-    and `BORDER` is the holder's own operands or results."""
+    """Inside a body, an end is an equation and a slot. At a higher-order operation, it is a
+    region and a slot, and `BORDER` is the operation's own operands or results."""
 
     source: int
     source_slot: Slot
@@ -30,23 +31,54 @@ class Wire(NamedTuple):
     """What it carries, among the values of the body that it is in."""
 
 
-def body_wires(body: Body) -> list[Wire]:
-    made: dict[int, tuple[int, Slot]] = {
-        value: (BORDER, slot) for slot, value in enumerate(body.inputs)
-    }
-    made.update((value, (TERMINAL, f"const{slot}")) for slot, value in enumerate(body.consts))
-    wires = []
-    for index, op in enumerate(body.ops):
-        for slot, value in enumerate(op.operands):
-            if value in made:
-                wires.append(Wire(*made[value], index, slot, "data", value))
-        for slot, value in enumerate(op.results):
-            made[value] = (index, slot)
-    for slot, value in enumerate(body.outputs):
-        wires.append(
-            Wire(*made.get(value, (TERMINAL, f"literal{slot}")), BORDER, slot, "data", value)
-        )
-    return wires + _effect_wires(body)
+class Wires:
+    """Those of one body, found for a range of its operations at a time."""
+
+    def __init__(self, body: Body) -> None:
+        self._body = body
+        self._entering: dict[tuple[int, int], list[Wire]] = {}
+
+    def entering(self, start: int, stop: int) -> list[Wire]:
+        """Those from before a range into it: one for each operand of a single operation, else
+        one for each value."""
+        if (start, stop) not in self._entering:
+            ops, sources = self._body.ops[start:stop], self.sources
+            used = (
+                ops[0].operands
+                if len(ops) == 1
+                else dict.fromkeys([value for op in ops for value in op.operands])
+            )
+            self._entering[start, stop] = [
+                Wire(*source, start, slot, "data", value)
+                for slot, value in enumerate(used)
+                if (source := sources.get(value)) and source[0] < start
+            ] + [wire for wire in self._effects if wire.source < start <= wire.target < stop]
+        return self._entering[start, stop]
+
+    @functools.cached_property
+    def returned(self) -> list[Wire]:
+        """Those to the body's outputs."""
+        return [
+            Wire(*self.sources.get(value, (TERMINAL, f"literal{at}")), BORDER, at, "data", value)
+            for at, value in enumerate(self._body.outputs)
+        ] + [wire for wire in self._effects if wire.target == BORDER]
+
+    @functools.cached_property
+    def sources(self) -> dict[int, tuple[int, Slot]]:
+        """Where each value but a literal comes from."""
+        body = self._body
+        sources: dict[int, tuple[int, Slot]] = {
+            value: (at, slot)
+            for at, op in enumerate(body.ops)
+            for slot, value in enumerate(op.results)
+        }
+        sources.update((value, (BORDER, slot)) for slot, value in enumerate(body.inputs))
+        sources.update((value, (TERMINAL, f"const{at}")) for at, value in enumerate(body.consts))
+        return sources
+
+    @functools.cached_property
+    def _effects(self) -> list[Wire]:
+        return _effect_wires(self._body)
 
 
 def channels(op: Op) -> list[tuple[str, int | None, bool]]:

@@ -8,7 +8,7 @@ from rich.text import Text
 from jpviz._output.text.rows import Row
 from jpviz._output.text.screen import MARK_STYLES, Screen
 from jpviz._view import theme
-from jpviz._view.paint import Paint
+from jpviz._view.diagram import Paint
 
 _GAP = 2
 _ROOM_FOR_TITLE = 22

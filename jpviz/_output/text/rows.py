@@ -1,21 +1,18 @@
-"""One row for each item in sight. An outline has no edges, so a row says what its item gives."""
+"""One row for each node and frame of the picture. With no edges, a row says what its item gives."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._format import counted
-from jpviz._ir import Body, Value
-from jpviz._view.cards import arrays_text
-from jpviz._view.choose import View
+from jpviz._ir import Value
+from jpviz._view.boxes import frame_words, node_words
+from jpviz._view.diagram import Paint
 from jpviz._view.items import Item, shown
-from jpviz._view.names import brief, common_name
-from jpviz._view.paint import Paint
+from jpviz._view.names import brief
+from jpviz._view.results import types_text
+from jpviz._view.view import View
+from jpviz._view.wording import Words, result_of
 
 _TELLING_PORTS = frozenset({"carry", "each", "shard", "join", "ref"})
-_PHASE_WORDS = {"recompute": "recomputed"}
-_BACKWARD = ("backward", "recompute")
-_LONGEST_OPERAND = 20
 
 
 class Row(NamedTuple):
@@ -32,124 +29,80 @@ class Row(NamedTuple):
 
 def rows_of(view: View) -> list[Row]:
     """The inputs, the function and the outputs, each under its own heading."""
-    maker = _RowMaker(view)
     rows = []
     for heading, kind in (("inputs", "input"), ("", "region"), ("outputs", "output")):
-        roots = [item for item in view.roots if item.card.kind == kind]
-        section = list(maker.rows(roots, 1 if heading else 0))
-        if heading and len(section) == 1 and section[0].title == heading:
+        roots = [item for item in view.sight.roots if item.card.kind == kind]
+        section = list(_rows(view, roots))
+        if kind == "region" and roots[0] in view.sight.open:
+            paint = view.painter.paint(roots[0], True)
+            rows += [Row(0, view.scene.graph.name, "group", paint=paint), *section]
+        elif len(section) == 1 and section[0].title in (heading, view.scene.graph.name):
             rows.append(section[0]._replace(depth=0))
         elif section:
-            rows += [Row(0, heading, kind)] * bool(heading) + section
+            rows += [Row(0, heading, kind), *section]
     return rows
 
 
-class _RowMaker:
-    def __init__(self, view: View) -> None:
-        self._view = view
-        self._last_uses: dict[int, tuple[dict[int, int], dict[int, int]]] = {}
-
-    def rows(self, roots: list[Item], depth: int) -> Iterator[Row]:
-        view = self._view
-        around: dict[Item | None, tuple[int, str]] = {None: (depth, "")}
-        for item in shown(roots, view.open.__contains__):
-            depth, phase = around[item.parent]
-            if view.counts(item) and self._has_row(item):
-                yield self._row(item, depth, phase)
-                depth, phase = depth + 1, item.phase
-            around[item] = (depth, phase)
-
-    def _has_row(self, item: Item) -> bool:
+def _rows(view: View, roots: list[Item]) -> Iterator[Row]:
+    nodes = view.nodes
+    for item in shown(roots, view.sight.open.__contains__):
         card = item.card
-        if item in self._view.open:
-            is_function = item.parent is None and not item.is_terminal
-            return is_function or (card.framed and not item.is_terminal)
-        return card.subkind in _TELLING_PORTS if card.kind == "port" else card.kind != "literal"
-
-    def _row(self, item: Item, depth: int, phase_around: str) -> Row:
-        view, card = self._view, item.card
-        paint = view.painter.paint(item, item in view.open)
-        if card.kind == "port":
-            types = card.holds or self._types(self._at_port(item))
-            return Row(depth, card.title, card.look, card.detail, "", types, "", paint)
-        if item.is_terminal:
-            word = "(constant)" * (card.kind == "const" and not card.title.startswith("constant"))
-            return Row(depth, card.title, card.look, word, "", card.detail or card.holds, "", paint)
-        detail = card.detail
-        if item.phase and item.phase != phase_around:
-            detail = f"{detail} {_PHASE_WORDS.get(item.phase, item.phase)}".strip()
-        title = self._spelled(item) if card.kind == "op" else card.title
-        holds, _, given = card.holds.partition(" · ")
-        values, residuals = self._given_by(item)
-        name = brief(common_name(value.name for value in values), 24)
-        kept = (
-            f"+ {counted(residuals, 'residual')}"
-            if residuals and item.phase != phase_around
-            else ""
+        is_telling = (
+            card.subkind in _TELLING_PORTS if card.kind == "port" else card.kind != "literal"
         )
-        gives = f"{self._types(values)} {kept}".strip()
-        detail = f"{detail} {given}".strip()
-        if detail and card.kind != "op":  # Without colour, it would read as part of the name.
-            detail = f"· {detail}" if ")" in title + detail else f"({detail})"
-        return Row(depth, title, card.look, detail, name, gives, holds, paint)
-
-    def _spelled(self, item: Item) -> str:
-        """Where the picture points at an edge, name the operand instead."""
-        scene, title = self._view.scene, item.card.title
-        panel = scene.panel(item.body)
-        op = panel.body.ops[item.card.start]
-        operands = [scene.value(item.body, at) for at in op.operands]
-        words = [v.literal or brief(v.name, _LONGEST_OPERAND) or "…" for v in operands]
-        if words == ["…", "…"] and not any(map(str.isalpha, title)):
-            return op.primitive
-        if len(words) == 2 and not any(map(str.isalnum, title)) and " " not in title:
-            return f"{words[0]} {title} {words[1]}"
-        if len(words) == 1 and operands[0].name and title.isidentifier():
-            return f"{title}({words[0]})"
-        marked = dict(zip(panel.label(item.card.start).marks, words))
-        return re.sub(r"#\d+", lambda mark: marked.get(mark[0], mark[0]), title)
-
-    def _at_port(self, item: Item) -> list[Value]:
-        scene = self._view.scene
-        ports = scene.panel(item.body).border(item.card.start).ports
-        port = next(port for port in ports if port.key == item.card.key)
-        outer = None if port.value is None else (item.body, port.value)
-        place = outer if port.role == "join" else port.inner
-        return [scene.value(*place)] if place else []
-
-    def _given_by(self, item: Item) -> tuple[list[Value], int]:
-        """The values that leave it, less those that only a backward pass reads, and their count."""
-        scene, card = self._view.scene, item.card
-        index = item.body if card.body is None else card.body
-        body, residuals = scene.graph.bodies[index], 0
-        if card.kind == "region":
-            given = list(body.outputs) if item.parent else []  # The function's have their own rows.
-        elif card.kind == "op":
-            given = list(body.ops[card.start].results)
+        members = nodes.members.get(item, ())
+        if item in nodes.frames:
+            words, paint = frame_words(view, item), view.painter.paint(item, True)
+        elif members and (is_telling or not all(each.is_terminal for each in members)):
+            words, paint = node_words(view, item), view.painter.paint(item, False, members[1:])
         else:
-            if index not in self._last_uses:
-                self._last_uses[index] = _last_uses(body, ()), _last_uses(body, _BACKWARD)
-            last, last_forward = self._last_uses[index]
-            made = [value for op in body.ops[card.start : card.stop] for value in op.results]
-            given = [value for value in made if last.get(value, -1) >= card.stop] or (
-                made if card.kind == "holder" else []
-            )
-            forward = [value for value in given if last_forward.get(value, -1) >= card.stop]
-            if card.phase == "forward" and forward:
-                given, residuals = forward, len(given) - len(forward)
-        return [scene.value(index, value) for value in given], residuals
-
-    def _types(self, values: list[Value]) -> str:
-        types, is_shown = [value.type for value in values], self._view.scene.types
-        if len(types) > 1:
-            listed = ", ".join(type_.text for type_ in types[:4])
-            is_short = is_shown and len(types) <= 4 and len(listed) <= 22
-            return listed if is_short else arrays_text(types, is_shown)
-        return types[0].text if types and is_shown else ""
+            continue
+        depth = 1 + len(list(nodes.around(item)))
+        if item.is_terminal and not words.holds:
+            yield _terminal_row(view, item, depth, words, paint)
+            continue
+        if card.kind == "op" and not words.code and len(members) == 1:
+            words = _with_operands(view, item, words)
+        detail = words.detail
+        if detail and card.kind != "op":  # Without colour, it would read as part of the name.
+            detail = f"· {detail}" if ")" in words.title + words.code + detail else f"({detail})"
+        title = words.code.replace("\n", "; ") or words.title
+        yield Row(
+            depth, title, card.look, detail, words.name, words.type, " · ".join(words.holds), paint
+        )
 
 
-def _last_uses(body: Body, ignored: tuple[str, ...]) -> dict[int, int]:
-    """For each value, the last operation that reads it, outside the ignored phases."""
-    readers = ((at, op) for at, op in enumerate(body.ops) if op.phase not in ignored)
-    last = {value: at for at, op in readers for value in op.operands}
-    return last | dict.fromkeys(body.outputs, len(body.ops))
+def _terminal_row(view: View, item: Item, depth: int, words: Words, paint: Paint) -> Row:
+    card = item.card
+    if card.kind == "port" and not card.can_open:
+        types = types_text(_at_port(view, item), view.scene.types)
+        return Row(depth, words.title, card.look, words.detail, type=types, paint=paint)
+    is_named = card.kind == "const" and not card.title.startswith("constant")
+    return Row(
+        depth, words.title, card.look, "(constant)" if is_named else "", "", words.detail, "", paint
+    )
+
+
+def _with_operands(view: View, item: Item, words: Words) -> Words:
+    """Where the picture has an edge, name the operand."""
+    panel = view.scene.panel(item.body)
+    op, label = panel.body.ops[item.card.start], panel.label(item.card.start)
+    names = [brief(value.name, 20) for value in panel.values(op.operands)]
+    title = words.title
+    if len(names) == 2 and all(names) and not any(map(str.isalnum, title)):
+        title = f"{names[0]} {title} {names[1]}"
+    elif len(names) == 1 and names[0] and title.isidentifier():
+        title = f"{title}({names[0]})"
+    elif not any(map(str.isalnum, title)) and not label.marks:
+        title = op.primitive
+    name, type_ = result_of(view.scene, item)
+    return words._replace(title=title, name=name, type=type_)
+
+
+def _at_port(view: View, item: Item) -> list[Value]:
+    scene = view.scene
+    ports = scene.panel(item.body).border(item.card.start).ports
+    port = next(port for port in ports if port.key == item.card.key)
+    outer = None if port.value is None else (item.body, port.value)
+    place = outer if port.role == "join" else port.inner
+    return [scene.value(*place)] if place else []

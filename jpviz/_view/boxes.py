@@ -1,0 +1,165 @@
+"""The box of each node and frame in a view."""
+
+from collections.abc import Sequence
+
+from jpviz._format import counted
+from jpviz._ir import call_stack, place_of
+from jpviz._view.diagram import Box, Line, Stroke, line
+from jpviz._view.items import Item
+from jpviz._view.view import View
+from jpviz._view.wording import Words, joined_words, words_of, wrapped
+
+
+def node_words(view: View, node: Item) -> Words:
+    members = view.nodes.members.get(node, [node])
+    frame = view.nodes.frame_of.get(node)
+    is_minor = node.parent in view.sight.flattened and node not in view.sight.whole
+    if len(members) > 1 or (is_minor and not node.is_terminal):
+        return joined_words(view.scene, members, _position(view, node))
+    return words_of(view.scene, node, frame.phase if frame else "", False)
+
+
+def frame_words(view: View, frame: Item) -> Words:
+    around = view.nodes.frame_of[frame]
+    phase = around.phase if around else ""
+    first, *others = [words_of(view.scene, item, phase, True) for item in view.nodes.frames[frame]]
+    names = [words.title or words.code for words in others]
+    names = [name for name in dict.fromkeys(names) if name not in (first.title, first.detail)]
+    details = [first.detail, *_hidden_loops(view, frame)]
+    if frame.card.is_control or frame.card.kind == "region":
+        return first._replace(detail=" · ".join(filter(None, (*details, *names[-1:]))))
+    if names:
+        details[0] = others[-1].detail
+    title = " › ".join([first.title, *names[-2:]])
+    holds = first.holds or (others[-1].holds if others else ())
+    return first._replace(title=title, detail=" · ".join(filter(None, details)), holds=holds)
+
+
+def node_box(view: View, node: Item) -> Box:
+    members = view.nodes.members.get(node, [node])
+    working = [item for item in members if not item.is_terminal]
+    card = (working or members)[0].card
+    is_joined = len(members) > 1 and bool(working)
+    look = "library" if is_joined and card.kind != "region" else _look(node)
+    if is_joined:
+        classes = "folded part"
+    elif card.kind == "op":
+        classes = f"op {card.subkind}"
+    elif not node.is_terminal:
+        classes = f"folded {_class(node)}"
+    elif card.can_open or len(members) > 1:
+        classes = f"{card.kind} bundle"
+    else:
+        classes = f"port {card.subkind}" if card.kind == "port" else card.kind
+    words = node_words(view, node)
+    is_plain = card.kind == "op" and look != "collective" and not is_joined
+    frame = view.nodes.frame_of.get(node)
+    paint = view.painter.paint(node, False, members[1:])
+    covers = (_covers(item, len(members) > 1) for item in members)
+    return Box(
+        node.id, classes, look, _node_lines(words, classes, is_plain), _tooltip(view, node),
+        frame.id if frame else None, paint, _stroke(node, look, classes),
+        covers=" ".join(filter(None, covers)), items=tuple(item.id for item in members),
+    )  # fmt: skip
+
+
+def frame_box(view: View, frame: Item) -> Box:
+    words, around = frame_words(view, frame), view.nodes.frame_of[frame]
+    small = " · ".join(filter(None, (words.detail, *words.holds)))
+    title = line((words.code, "code") if words.code else (words.title, "title"), (small, "small"))
+    return Box(
+        frame.id, _class(frame), _look(frame), (title,), _tooltip(view, frame),
+        around.id if around else None, view.painter.paint(frame, True),
+        items=tuple(item.id for item in view.nodes.frames[frame]),
+    )  # fmt: skip
+
+
+def _node_lines(words: Words, classes: str, is_plain: bool) -> tuple[Line, ...]:
+    kind = classes.partition(" ")[0]
+    if kind in ("port", "literal"):
+        return (line((" · ".join(filter(None, (words.title, words.detail))), "small")),)
+    result = f"{words.name} {words.type}".strip()
+    if words.code:
+        first = [line((row, "code")) for row in wrapped(words.code)]
+        small = [words.detail, *words.holds, result]
+    else:
+        first = [line((words.title, "plain" if is_plain else "title"), (words.detail, "small"))]
+        small = [*words.holds, result]
+    return tuple(filter(None, (*first, line((" · ".join(filter(None, small)), "small")))))
+
+
+def _class(item: Item) -> str:
+    card = item.card
+    return card.subkind if card.kind in ("higher_order", "group") else card.kind
+
+
+def _look(item: Item) -> str:
+    card = item.card
+    is_own = card.look in ("collective", "effect") or item.is_terminal
+    return item.phase if item.is_backward and not is_own else card.look
+
+
+def _stroke(node: Item, look: str, classes: str) -> Stroke:
+    kind = classes.partition(" ")[0]
+    if kind in ("port", "literal"):
+        return Stroke(shape="compact")
+    if look == "collective" or kind == "const":
+        return Stroke(width=2.2 if look == "collective" else 1, shape="square")
+    dash = "dashed" if look in ("part", "recompute") else ""
+    return Stroke(dash, shape="double" if classes == "folded repeat" else "")  # type: ignore[arg-type]
+
+
+def _position(view: View, node: Item) -> str:
+    """Where a run of a library's work lies, relative to what is open in its frame."""
+    nodes = view.nodes
+    frame, before, after, seen = nodes.frame_of[node], False, False, False
+    for other in nodes.members:
+        if other is node:
+            seen = True
+        elif not other.is_terminal and (frame is None or frame in nodes.around(other)):
+            before, after = before or not seen, after or seen
+    if frame is not None and frame.card.is_control:
+        return "between" if before and after else "after" if before else "before"
+    return "between" if before and after else "results" if before else "set-up"
+
+
+def _hidden_loops(view: View, frame: Item) -> Sequence[str]:
+    """The library's loops round a frame that have no frame of their own."""
+    words = []
+    for above in frame.ancestors():
+        if above not in view.sight.flattened or above in view.nodes.frames:
+            break
+        if above.card.is_loop:
+            words.append(above.card.title.partition(" ")[2] or "in an inner loop")
+    return list(dict.fromkeys(words))
+
+
+def _covers(item: Item, is_joined: bool) -> str:
+    card = item.card
+    if item.is_terminal:
+        is_listed = card.can_open or is_joined
+        return " ".join(item.prefix + key for key in card.leaves) if is_listed else ""
+    if card.kind == "region":
+        return place_of(item.inner[1])
+    place = place_of((*item.path, card.start))
+    return place if card.kind in ("op", "higher_order") else f"{place}:{card.stop}"
+
+
+def _tooltip(view: View, item: Item) -> str:
+    graph, card = view.scene.graph, item.card
+    if card.kind in ("input", "output") and not card.can_open:
+        leaves = graph.inputs if card.kind == "input" else graph.outputs
+        return leaves[int(card.key.lstrip("inout"))].name
+    if item.is_terminal:
+        return card.title
+    lines = [
+        card.subkind if card.kind == "op" else f"{card.title}: {counted(card.size, 'operation')}"
+    ]
+    own = [] if card.frame is None else [graph.frames[card.frame]]
+    if not own or own[0].library:
+        stack = call_stack(graph, (*item.path, card.start)) if card.stop > card.start else []
+        own = (own or stack[:1]) + [frame for frame in stack if not frame.library][:1]
+    for frame in dict.fromkeys(own):
+        text = graph.sources.get(frame.file, {}).get(frame.line, "").strip()
+        lines.append(f"{frame.file}:{frame.line}  {text}".rstrip())
+    return "\n".join(lines)

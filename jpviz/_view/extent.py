@@ -1,0 +1,65 @@
+"""An estimate of how large Graphviz will make a diagram whose rows are known, in points."""
+
+from collections.abc import Mapping, Sequence
+
+from jpviz._view.diagram import FONTS, Arrow, Box, Line
+
+ROW_GAP, COLUMN_GAP, FRAME_MARGIN = 20, 22, 10
+_KEPT_GAP = 90
+"""The room for an arrow between two columns."""
+_EDGE = 16
+
+
+def text_width(words: Line) -> float:
+    def letter(style: str) -> float:
+        font = FONTS[style]  # type: ignore[index]
+        return font.size * (0.62 if font.mono else 0.57 if font.bold else 0.52)
+
+    return sum(len(run.text) * letter(run.style) + 6 for run in words)
+
+
+def box_width(box: Box) -> float:
+    return max([box.width, *(text_width(words) + 16 for words in (*box.lines, *box.paint.lines))])
+
+
+def _box_height(box: Box) -> float:
+    extra = {"bare": 0, "compact": 5, "double": 18}.get(box.stroke.shape, 10)
+    return extra + 14 * (len(box.lines) + len(box.paint.lines))
+
+
+def extent(
+    frames: Sequence[Box], nodes: Sequence[Box], arrows: Sequence[Arrow], rows: Mapping[str, int]
+) -> tuple[float, float]:
+    """The width and the height, without the heading."""
+    count = max(rows.values(), default=0) + 1
+    parents = {box.id: box.parent for box in (*frames, *nodes)}
+    widths: dict[str | None, list[float]] = {id_: [0.0] * count for id_ in (None, *parents)}
+    heights, tops, bottoms = [0.0] * count, [0.0] * count, [0.0] * count
+    for box in nodes:
+        widths[box.parent][rows[box.id]] += box_width(box) + COLUMN_GAP
+        heights[rows[box.id]] = max(heights[rows[box.id]], _box_height(box))
+    for arrow in arrows:
+        top, bottom = sorted((rows[arrow.source], rows[arrow.target]))
+        parent = parents[arrow.source] if parents[arrow.source] == parents[arrow.target] else None
+        widths[parent][top] += _KEPT_GAP if top == bottom else 0
+        for row in range(top + 1, bottom):
+            widths[parent][row] += _EDGE
+    above: dict[str | None, dict[int, float]] = {}
+    below: dict[str | None, dict[int, float]] = {}
+    for frame in reversed(frames):
+        used = [row for row, width in enumerate(widths[frame.id]) if width]
+        if not used:
+            continue
+        width = max(*widths[frame.id], box_width(frame)) + FRAME_MARGIN
+        for row in range(used[0], used[-1] + 1):
+            widths[frame.parent][row] += width + COLUMN_GAP
+        title = 14 * (1 + len(frame.paint.lines)) + 6
+        for stacked, total, row, extra in (
+            (above, tops, used[0], title),
+            (below, bottoms, used[-1], 0),
+        ):
+            depth = stacked.get(frame.id, {}).get(row, 0) + FRAME_MARGIN + extra
+            outer = stacked.setdefault(frame.parent, {})
+            outer[row] = max(outer.get(row, 0), depth)
+            total[row] = max(total[row], depth)
+    return max(widths[None]), sum(heights) + sum(tops) + sum(bottoms) + ROW_GAP * count

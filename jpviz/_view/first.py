@@ -1,0 +1,315 @@
+"""The first picture: one page, spent where the work, the parameters and the user's lines are."""
+
+import functools
+import heapq
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from jpviz._analysis.parameters import parameters_of
+from jpviz._view.fold import Folding, with_inline
+from jpviz._view.items import Item, shown
+from jpviz._view.libraries import is_foreign, main_loop, open_way, ways_inside
+from jpviz._view.paint import Painter
+from jpviz._view.policy import shows_structure
+from jpviz._view.scene import Scene
+from jpviz._view.sight import Rule, Sight
+from jpviz._view.twins import Twins
+
+_SPARSE = 7
+"""A picture with fewer nodes opens whatever it can."""
+_ROOMY = 14
+"""A picture with fewer opens even what is a small part of the program."""
+_MINOR = 0.08
+"""A smaller share of the work and the parameters is a small part."""
+_HOT = 0.05
+"""With an overlay of amounts, the least share that is worth opening."""
+_MOST_LISTED = 6
+"""A repeat with more members never shows them all."""
+_DEEPEST = 5
+_MOST_REFUSALS = 6
+_LARGE_CALL = 24
+"""A library's call of more operations opens if the picture is sparse."""
+
+Change = Callable[[Sight], object]
+Fits = Callable[[bool], bool]
+"""Whether the picture as it stands is good; the flag lets it take the whole page."""
+
+
+class FirstPicture:
+    def __init__(
+        self, scene: Scene, painter: Painter, twins: Twins, folding: Folding, fits: Fits
+    ) -> None:
+        self._scene, self._painter, self._twins = scene, painter, twins
+        self._folding, self._fits = folding, fits
+        self._contents = scene.contents
+        self._parameters = parameters_of(scene.graph)
+        self._opened_stems: set[tuple[str, bool]] = set()
+        self._heaviest = 0.0
+        self._work = sum(
+            scene.contents.work(0, card) for card in scene.roots if card.body is not None
+        )
+
+    def fill(self, may_open: Rule) -> None:
+        self._open_bundles(most=4)
+        self._open_best_first(may_open, self._changes)
+        self._open_handful()
+        self._open_best_first(may_open, self._changes_when_sparse, until=_SPARSE)
+        self._open_bundles(most=4 if self._folding.nodes >= _ROOMY else 8)
+
+    def _closed(self, items: Iterable[Item]) -> Iterator[Item]:
+        sight = self._folding.sight
+        for item in shown(items, sight.open.__contains__):
+            is_joined = item.parent in sight.flattened and item not in sight.whole
+            if item.card.can_open and item not in sight.open and sight.counts(item):
+                yield from () if is_joined and item.card.kind != "port" else (item,)
+
+    def _open_handful(self) -> None:
+        """A program of a few operations shows each one."""
+        if self._scene.is_spelled_out:
+            self._open_statements(self._folding.sight, self._folding.sight.roots)
+            self._folding.recount()
+
+    def _open_statements(self, sight: Sight, items: Iterable[Item]) -> None:
+        for item in shown(items, sight.open.__contains__):
+            if (
+                item.card.kind == "statement"
+                and sum(not c.is_added for c in item.card.children) > 1
+            ):
+                sight.open.add(item)
+                sight.unframed.add(item)
+
+    def _open_bundles(self, most: int) -> None:
+        folding = self._folding
+        bundles = [item for item in self._closed(folding.sight.roots) if item.is_terminal]
+        for item in bundles:
+            card = item.card
+            if card.kind == "port":
+                continue  # They open with their loop.
+            if card.count <= most and card.is_small:
+                folding.attempt(functools.partial(_open_all, item), lambda: self._fits(False))
+
+    def _open_best_first(
+        self, may_open: Rule, changes_of: Callable[[Item], list[Change]], until: float = math.inf
+    ) -> None:
+        folding, order = self._folding, itertools.count()
+        queue: list[tuple[float, int, Item]] = []
+        offered: set[Item] = set()
+
+        def offer() -> None:
+            for item in self._closed(folding.sight.roots):
+                if item not in offered and not item.is_terminal:
+                    offered.add(item)
+                    heapq.heappush(queue, (-self._weight(item), next(order), item))
+
+        offer()
+        refusals = 0
+        while queue and folding.nodes < until and refusals < _MOST_REFUSALS:
+            weight, _, item = heapq.heappop(queue)
+            if item in folding.sight.open or not may_open(item):
+                continue
+            is_major = self._is_major(item, -weight)
+            if not is_major and folding.nodes >= _ROOMY:
+                continue
+            changes = changes_of(item)
+            fits = functools.partial(self._fits, is_major)
+            if any(folding.attempt(change, fits) for change in changes):
+                self._heaviest = max(self._heaviest, -weight)
+                self._opened_stems.update(_stem(i) for i in folding.sight.open if i.is_level)
+                offer()
+            else:
+                refusals += bool(changes)
+
+    def _weight(self, item: Item) -> float:
+        """Its share of the program. The first of a repeat stands for them all."""
+        times = math.prod(a.card.count for a in item.ancestors() if a.card.subkind == "whole")
+        if self._painter.is_numeric:
+            return self._painter.amount(item).value * times / (self._painter.total or 1)
+        card = item.card
+        trips = 2 ** sum(above.card.is_loop for above in item.ancestors())
+        work = self._contents.work(item.body, card) * trips / max(self._work, 1)
+        held = self._parameters.in_range(item.path, card.start, card.stop)
+        return times * max(work, held / max(self._parameters.total, 1))
+
+    def _is_major(self, item: Item, weight: float) -> bool:
+        if self._painter.is_numeric:
+            return weight >= _HOT
+        # What is the whole of a frame, or was cut up only for its length, belongs to that frame.
+        return weight >= _MINOR * self._heaviest or item.card.kind in ("part", "region")
+
+    def _changes(self, item: Item) -> list[Change]:
+        card = item.card
+        if item.is_backward and (twin := self._twins.of(item)) is not None:
+            is_hot = self._painter.is_numeric and twin not in self._folding.sight.open
+            return self._changes(twin) if is_hot else []
+        if card.kind == "repeat":
+            return self._repeat_changes(item)
+        if card.kind == "statement":
+            calls = item.children if card.subkind == "calls" else ()
+            for child in sorted(calls, key=lambda c: (c.is_backward, -self._weight(c))):
+                if child.card.can_open and (changes := self._changes(child)):
+                    return [_both(self._mirrored(item), change) for change in changes]
+            return []
+        if card.subkind == "hoisted" or self._depth(item) >= _DEEPEST:
+            return []
+        if is_foreign(item) and card.kind != "region":
+            return self._library_changes(item)
+        return [self._mirrored(item)] if self._is_worth_opening(item) else []
+
+    def _is_worth_opening(self, item: Item) -> bool:
+        card = item.card
+        if card.kind == "part" or card.is_control or item in self._folding.sight.whole:
+            return True
+        if card.kind == "region":
+            return card.origin == "user" and self._is_branch_worth_opening(item)
+        if _stem(item) in self._opened_stems:
+            return False  # One of its kind is in sight.
+        if shows_structure(card):
+            return True
+        if card.origin != "user" or card.detail == "jit":
+            return False
+        if self._painter.is_numeric:
+            return _steps(item) > 1
+        alike = Counter((i.card.stem, i.card.size) for i in self._calls_in_sight())
+        is_only_step = item.parent is not None and _steps(item.parent) == 1
+        return (_steps(item) > 1 or is_only_step) and alike[card.stem, card.size] <= 1
+
+    def _is_branch_worth_opening(self, region: Item) -> bool:
+        assert region.parent is not None
+        siblings = sum(child.card.kind == "region" for child in region.parent.children)
+        return siblings <= 3 and (region.card.title != "test" or shows_structure(region.card))
+
+    def _calls_in_sight(self) -> Iterator[Item]:
+        for item in self._closed(self._folding.sight.roots):
+            yield from item.children if item.card.subkind == "calls" else (item,)
+
+    def _depth(self, item: Item) -> int:
+        unframed = self._folding.sight.unframed
+        return sum(a.card.framed and a not in unframed and _steps(a) > 1 for a in item.ancestors())
+
+    def _repeat_changes(self, item: Item) -> list[Change]:
+        card = item.card
+        if card.subkind != "whole":
+            return []
+        first = item.children[0]
+        inside = self._changes(first) if first.card.can_open else []
+        one_open = [_both(_opening(item), change) for change in inside]
+        if card.count > _MOST_LISTED:
+            return one_open
+        listed = self._mirrored(item, _list_members)
+        return [*one_open, listed] if _are_equal(item) else [listed]
+
+    def _library_changes(self, item: Item) -> list[Change]:
+        ways = ways_inside(item, self._contents)
+        if not ways:
+            return []
+        is_in_loop = any(step.card.is_loop for step in ways[0])
+        work, whole = (self._contents.work(i.body, i.card) for i in (ways[0][-1], item))
+        if not is_in_loop and work < _MINOR * whole and self._folding.nodes >= _SPARSE:
+            return []  # A schedule or a mask that an optimizer calls.
+
+        def change(count: int, sight: Sight) -> None:
+            for way in ways[:count]:
+                open_way(sight, way)
+                target = way[-1]
+                if target.card.origin == "user" and target.card.kind != "statement":
+                    _open(target, sight)
+            twin = self._twins.of(item)
+            if twin is not None and all(way[-1].card.is_module for way in ways[:count]):
+                for way in ways_inside(twin, self._contents)[:count]:
+                    open_way(sight, way)
+
+        return [functools.partial(change, count) for count in dict.fromkeys((len(ways), 1))]
+
+    def _changes_when_sparse(self, item: Item) -> list[Change]:
+        """The program is one or two calls, so their insides are all there is to show."""
+        card = item.card
+        if card.origin == "jax" or (item.is_backward and self._twins.of(item) is not None):
+            return []
+        if card.kind == "statement":
+            is_worth = self._folding.nodes < _SPARSE - 2 or card.look != "op"
+            return [lambda sight: self._open_statements(sight, [item])] if is_worth else []
+        if not is_foreign(item):
+            is_collapsed = card.detail == "jit" or card.kind == "repeat"
+            is_small = self._folding.nodes < _SPARSE - 2
+            return [self._mirrored(item)] if is_small and not is_collapsed else []
+        way = main_loop(item, self._contents)
+
+        def open_loop(sight: Sight) -> None:
+            open_way(sight, way)
+            _open(way[-1], sight)
+
+        is_large = card.size > _LARGE_CALL or self._folding.nodes < _SPARSE - 2
+        return [*([open_loop] if way else []), *([_opening(item)] if is_large else [])]
+
+    def _mirrored(self, item: Item, how: Callable[[Item, Sight], None] | None = None) -> Change:
+        """Open it, and its derivative too where that lies level with it."""
+        twin, act = self._twins.of(item), how or _open
+
+        def change(sight: Sight) -> None:
+            act(item, sight)
+            if twin is not None and _is_alike(item, twin):
+                cut = list(itertools.takewhile(lambda a: a not in sight.open, twin.ancestors()))
+                if all(above.card.kind == "part" or above.card.inline for above in cut):
+                    sight.open.update(cut)
+                    act(twin, sight)
+                    sight.open.update(part for part in twin.children if _is_opened_part(part, item))
+
+        return change
+
+
+def _is_opened_part(part: Item, forward: Item) -> bool:
+    """A backward pass has more steps, so it can be cut into parts where the forward one is not."""
+    return part.card.kind == "part" and all(c.card.kind != "part" for c in forward.children)
+
+
+def _is_alike(item: Item, twin: Item) -> bool:
+    """The derivative of a loop, or of a checkpointed call, is not its mirror image."""
+    is_plain = twin.card.can_open and not twin.card.is_control and twin.card.detail != "checkpoint"
+    return is_plain and (item.card.kind == "repeat") == (twin.card.kind == "repeat")
+
+
+def _open(item: Item, sight: Sight) -> None:
+    opening = with_inline([item] if item.card.can_open else [])
+    if item.card.subkind == "while":
+        step = [child for child in item.children if child.card.kind == "region"][-1]
+        sight.unframed.add(step)
+        opening += with_inline([step])
+    sight.open.update(opening)
+    for child in item.children if item.card.is_control else ():
+        if child.card.kind == "port" and child.card.is_small:
+            _open_all(child, sight)
+
+
+def _opening(item: Item) -> Change:
+    return functools.partial(_open, item)
+
+
+def _open_all(bundle: Item, sight: Sight) -> None:
+    sight.open.update(i for i in shown([bundle], lambda i: i.card.can_open) if i.card.can_open)
+
+
+def _list_members(repeat: Item, sight: Sight) -> None:
+    for item in shown([repeat], sight.open.__contains__):
+        if item is repeat or item.card.subkind == "rest" or item.card.kind == "part":
+            sight.open.add(item)
+    sight.unframed.add(repeat)
+
+
+def _both(first: Change, second: Change) -> Change:
+    return lambda sight: (first(sight), second(sight))
+
+
+def _are_equal(repeat: Item) -> bool:
+    return repeat.children[0].card.size * repeat.card.count == repeat.card.size
+
+
+def _stem(item: Item) -> tuple[str, bool]:
+    return item.card.stem, item.is_backward
+
+
+def _steps(item: Item) -> int:
+    """How many nodes it opens to, apart from ports and constants."""
+    children = [child for opened in with_inline([item]) for child in opened.children]
+    return sum(not (c.is_terminal or c.card.is_added or c.card.inline) for c in children)

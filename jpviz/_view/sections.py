@@ -1,0 +1,55 @@
+"""Grouping a flat list of layers by their names: `conv2_block1_conv` is in `conv2`, in `block1`."""
+
+import itertools
+import re
+from collections.abc import Callable
+
+from jpviz._view.cards import Card, spanning
+from jpviz._view.names import without_numbers
+
+_FEWEST_LAYERS = 12
+"""A shorter list reads well as it is."""
+_WORD = re.compile(r"[^_/]+")
+
+Pack = Callable[[list[Card]], list[Card]]
+
+
+def in_sections(cards: list[Card], pack: Pack) -> list[Card]:
+    """`pack` folds the children of each section."""
+    is_long = sum(card.is_module for card in cards) >= _FEWEST_LAYERS
+    return _sections(cards, 0, pack) if is_long else cards
+
+
+def _sections(cards: list[Card], depth: int, pack: Pack) -> list[Card]:
+    """Grouped by the word of their names at `depth`."""
+    prefixes = [_prefix(card, depth) for card in cards]
+    for at in range(1, len(cards) - 1):  # What lies between two layers of a section is in it.
+        if prefixes[at] is None:
+            following = next((p for p in prefixes[at:] if p is not None), None)
+            prefixes[at] = following if following == prefixes[at - 1] else None
+    grouped: list[Card] = []
+    for prefix, run in itertools.groupby(zip(prefixes, cards), lambda pair: pair[0]):
+        members = [card for _, card in run]
+        roles = {without_numbers(card.title) for card in members if card.is_module}
+        if not prefix or len(roles) < 2:  # `dense_1`, `dense_2` are repeats, not a section.
+            grouped += members
+        elif len(members) == len(cards):
+            return _sections(cards, depth + 1, pack)
+        else:
+            grouped.append(_section(prefix, members, depth, pack))
+    return grouped
+
+
+def _prefix(card: Card, depth: int) -> str | None:
+    if not card.is_module:
+        return None
+    words = list(_WORD.finditer(card.title))
+    return card.title[: words[depth].end()] if depth < len(words) - 1 else ""
+
+
+def _section(prefix: str, members: list[Card], depth: int, pack: Pack) -> Card:
+    card = spanning("n", "group", prefix, "group", members)
+    card.subkind, card.is_module, card.frame = "section", True, None
+    card.stem = without_numbers(prefix)
+    card.make_children = lambda: pack(_sections(members, depth + 1, pack))
+    return card

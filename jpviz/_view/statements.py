@@ -1,0 +1,201 @@
+"""Gathering sibling cards into the statements of the source that made them."""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from jpviz._ir import Frame, Graph
+from jpviz._view.cards import BACKWARD, Card, spanning
+from jpviz._view.contents import Contents
+from jpviz._view.names import common_name
+
+SHAPING = frozenset(
+    {
+        "broadcast_in_dim",
+        "convert_element_type",
+        "reshape",
+        "squeeze",
+        "expand_dims",
+        "copy",
+        "pvary",
+    }
+)
+"""The primitives that JAX adds by itself to make operands fit."""
+
+_ANONYMOUS = frozenset({"<lambda>", "<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>"})
+_TARGET = re.compile(r"([\w.,()\[\]*'\" ]+?)(?::[^=]+)? [-+*/@|&]?= ")
+
+
+class Statements:
+    """Those of one body."""
+
+    def __init__(self, graph: Graph, body: int, contents: Contents) -> None:
+        self._graph, self._body, self._contents = graph, body, contents
+        self._ops = graph.bodies[body].ops
+        self._values = graph.bodies[body].values
+
+    def gather(self, cards: list[Card], scope: int | None) -> list[Card]:
+        """`cards` are the work of one function, which was called from the frame `scope`."""
+        lines = {frame: self._line(frame, scope) for frame in {card.frame for card in cards}}
+        if not any(lines.values()):
+            return cards
+        gathered: list[Card] = []
+        for line, members in self._executions(cards, lines):
+            gathered += members if line is None else self._statement(line, members)
+        return gathered
+
+    def _line(self, frame: int | None, scope: int | None) -> Frame | None:
+        """The frame of the function's own statement, among those below its caller."""
+        chain = []
+        while frame is not None and frame != scope:
+            chain.append(self._graph.frames[frame])
+            frame = chain[-1].caller
+        readable = [f for f in chain if not f.library] or [f for f in chain if f.text]
+        named = (f for f in readable if f.function not in _ANONYMOUS)
+        return next(named, readable[0] if readable else None)
+
+    def _executions(
+        self, cards: list[Card], lines: dict[int | None, Frame | None]
+    ) -> Iterator[tuple[Frame | None, list[Card]]]:
+        """Consecutive cards, by each time that a statement was run."""
+        members: list[Card] = []
+        line: Frame | None = None
+        key: object = None
+        for card in cards:
+            own = lines[card.frame]
+            if own is None and not self._is_glue(card):
+                yield from self._finished(line, members)
+                yield None, [card]
+                members, line, key = [], None, None
+                continue
+            if own is not None:
+                # A statement that takes a gradient holds both of its passes.
+                phase = "" if card.transforms else card.phase
+                new = (own.file, own.statement or own.line, phase)
+                if line is not None and (new != key or self._starts_again(card, members)):
+                    yield line, members
+                    members = []
+                line, key = own, new
+            members.append(card)
+        yield from self._finished(line, members)
+
+    def _finished(
+        self, line: Frame | None, members: list[Card]
+    ) -> Iterator[tuple[Frame | None, list[Card]]]:
+        if line is None:
+            for card in members:
+                card.is_added = self._is_shaping(card)
+        if members:
+            yield line, members
+
+    def _is_glue(self, card: Card) -> bool:
+        """Work of JAX's own that no line asked for, such as a gradient's seed."""
+        return card.frame is None and card.origin == "jax" and card.kind == "op"
+
+    def _starts_again(self, card: Card, members: list[Card]) -> bool:
+        """Whether a Python loop has come back to the same place in the statement."""
+        last = members[-1]
+        if card.phase != last.phase and card.transforms:
+            return False
+        if last.frame != card.frame:
+            recent = itertools.islice(reversed(members), 64)
+            return any(m.frame == card.frame and m.stem == card.stem for m in recent)
+        if card.kind != "op":
+            return last.kind != "op" and last.stem == card.stem and last.kind == card.kind
+        is_named = any(self._values[v].name for v in self._ops[last.stop - 1].results)
+        return is_named and not card.phase and last.stem == card.stem
+
+    def _statement(self, line: Frame, members: list[Card]) -> list[Card]:
+        text = line.text or self._graph.sources.get(line.file, {}).get(line.line, "").strip()
+        self._mark_added(members)
+        apart = [card for card in members if self._stands_apart(card)]
+        real = [card for card in members if not card.is_added]
+        is_one_layer = len(apart) == 1 < len(real) and self._is_layer(apart[0])
+        if apart and not is_one_layer:
+            return self._pieces(members, text, self._stands_apart)
+        if len(members) == 1:
+            members[0].code = text
+            return members
+        card = self._card(members, text, "s")
+        if is_one_layer or any(map(self._is_call, members)):
+            card.subkind, card.framed = "calls", False
+            card.make_children = lambda: self._pieces(members, text, self._is_call)
+        return [card]
+
+    def _pieces(
+        self, members: list[Card], text: str, is_whole: Callable[[Card], bool]
+    ) -> list[Card]:
+        """The cards that stay whole, and between them the rest of the statement."""
+        runs = [(whole, list(run)) for whole, run in itertools.groupby(members, is_whole)]
+        real = [run for _, run in runs if not all(card.is_added for card in run)]
+        result = real[0] if members[0].phase in BACKWARD else real[-1]
+        pieces: list[Card] = []
+        for whole, run in runs:
+            if whole or not any(run is other for other in real):
+                pieces += run
+                continue
+            code = text if run is result else self._expression(run)
+            pieces.append(run[0] if len(run) == 1 else self._card(run, code, "t"))
+            pieces[-1].code = code
+        return pieces
+
+    def _expression(self, run: list[Card]) -> str:
+        frames = [self._line(card.frame, None) for card in run]
+        texts = list(dict.fromkeys(frame.expression for frame in frames if frame))
+        outermost = [t for t in texts if not any(t in other and t != other for other in texts)]
+        return ", ".join(outermost)
+
+    def _card(self, members: Sequence[Card], code: str, letter: str) -> Card:
+        looks = {member.look for member in members}
+        library = next((member for member in members if member.origin == "library"), None)
+        look = next((name for name in ("effect", "group") if name in looks), "op")
+        card = spanning(letter, "statement", self._title(members, code), look, members)
+        card.code, card.origin = code, "user"
+        card.frame = next((m.frame for m in members if m.frame is not None), None)
+        card.package = library.package if library else ""
+        card.transforms = next((m.transforms for m in members if m.transforms), ())
+        if library and not library.is_module and all(m.origin != "user" for m in members):
+            card.look = "library"
+        return card
+
+    def _title(self, members: Sequence[Card], code: str) -> str:
+        """What it assigns, else what weighs most in it."""
+        if target := _TARGET.match(code):
+            return target[1]
+        results = self._ops[members[-1].stop - 1].results
+        name = common_name(self._values[value].name for value in results)
+        heaviest = max(members, key=lambda card: (not card.is_added, card.size)).stem
+        return f"{name} = {heaviest}" if name and not code else heaviest
+
+    def _mark_added(self, members: list[Card]) -> None:
+        """An expression's broadcasts and casts are JAX's if the expression also does more."""
+        working = {card.frame for card in members if not self._is_shaping(card)}
+        for card in members:
+            is_implied = card.frame in working or card.frame is None
+            card.is_added = bool(working) and is_implied and self._is_shaping(card)
+
+    def _is_shaping(self, card: Card) -> bool:
+        if card.kind != "op" or card.subkind not in SHAPING:
+            return False
+        op = self._ops[card.start]
+        is_filled = all(self._values[value].literal is not None for value in op.operands)
+        return not (is_filled and op.results[0] in self._graph.bodies[self._body].outputs)
+
+    def _stands_apart(self, card: Card) -> bool:
+        """Modules, control flow and collectives are never hidden in a statement."""
+        is_scope = card.subkind == "scope"
+        return card.is_module or card.is_control or is_scope or card.look == "collective"
+
+    def _is_layer(self, card: Card) -> bool:
+        """A library's module with no module inside, such as `Dense`."""
+        is_plain = card.is_module and card.origin != "user"
+        return is_plain and not self._contents.has_module(self._body, card)
+
+    def _is_call(self, card: Card) -> bool:
+        """Whether the user's code or a module lies in it."""
+        if card.kind == "op" or card.subkind == "hoisted":
+            return False
+        contents, body = self._contents, self._body
+        if card.origin == "user" or card.is_module:
+            return True
+        return bool(contents.callbacks(body, card)) or contents.has_module(body, card)

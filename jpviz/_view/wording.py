@@ -1,0 +1,193 @@
+"""What a node or a frame says. The picture, the outline and the viewer all read this."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jpviz._analysis.parameters import parameters_of
+from jpviz._format import counted, shorten
+from jpviz._view.bundles import parameters_text
+from jpviz._view.items import Item
+from jpviz._view.names import brief, common_name
+from jpviz._view.results import types_text
+from jpviz._view.scene import Scene
+
+_CODE_WIDTH, _CODE_LINES = 52, 3
+_DERIVATIVE_WIDTH = 34
+_PHASE_WORDS = {"forward": "forward", "backward": "backward", "recompute": "recomputed"}
+_FEW_OPERATIONS = 16
+"""A statement of no more operations does not say how many it has."""
+_MOST_NAMED = 2
+
+
+class Words(NamedTuple):
+    title: str = ""
+    code: str = ""
+    """Source, which takes the place of the title."""
+    detail: str = ""
+    name: str = ""
+    """The variable that holds what it gives."""
+    type: str = ""
+    holds: tuple[str, ...] = ()
+    """What it hides: parameters, operations, callbacks."""
+
+
+def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Words:
+    card = item.card
+    if item.is_terminal:
+        return Words(card.title, detail=card.detail)
+    details = [_transformed(item), card.detail]
+    if item.phase and item.phase != phase_around and card.kind != "op":
+        details.append(_PHASE_WORDS[item.phase])
+    title, code = _own_name(item), card.code.removeprefix("return ")
+    if card.subkind == "hoisted":
+        title, code, details = "loop invariants", "", [f"of {card.title}"]
+    if card.kind == "op" and code and item.phase and scene.is_spelled_out:
+        code = code if not item.is_backward and _is_named(scene, item) else ""
+    if code and not is_open:
+        details = [f"×{card.count:,} {card.detail}".strip()] if card.kind == "repeat" else []
+        details += [_PHASE_WORDS[item.phase]] if item.is_backward and not phase_around else []
+    elif card.kind == "statement" and is_open:
+        details = []
+    elif is_open:
+        code = ""
+    if item.phase == "backward" and (code or not is_open) and (code or card.kind != "op"):
+        title, code = f"∂ {title}", code and f"∂ {_cut(code.splitlines()[0], _DERIVATIVE_WIDTH)}"
+    detail = " · ".join(filter(None, details))
+    parameters = _parameters(scene, item)
+    if is_open:
+        return Words(title, _cut(code, _CODE_WIDTH), detail, holds=parameters)
+    name, type_ = result_of(scene, item)
+    if not scene.statements and card.kind == "op":
+        name = type_ = ""  # Its edges say these.
+    is_assigned = code.startswith(f"{card.title} ") and card.kind == "statement"
+    if code and (is_assigned or name in code.partition("=")[0] or card.code.startswith("return")):
+        name = ""
+    layers = [c.title for c in card.children if c.is_module] if card.subkind == "calls" else []
+    holds = (*layers[:1], *parameters, *_operations(item, bool(parameters)), *_calls(scene, [item]))
+    return Words(title, code, detail, name, type_, holds)
+
+
+def joined_words(scene: Scene, members: Sequence[Item], position: str) -> Words:
+    """For a run of a library's work, or of branches. `position` is `set-up`, `before` and so on."""
+    working = [item for item in members if not item.is_terminal]
+    if not working:
+        return Words(members[0].card.title, detail=members[0].card.detail)
+    size = counted(sum(item.card.size for item in working), "operation")
+    if all(item.card.kind == "region" for item in members):
+        title = f"{working[0].card.title} … {working[-1].card.title}"
+        return Words(title, detail=f"×{len(working):,}", holds=(size,))
+    weights: Counter[str] = Counter()
+    for item in working:
+        weights[_function_name(item)] += item.card.size
+    heaviest = [name for name, _ in weights.most_common() if name][:_MOST_NAMED]
+    names = ", ".join(shorten(name, 28) for name in weights if name in heaviest)
+    names = names if len(names) <= 40 else shorten(heaviest[0], 40)
+    holds = (size, *_calls(scene, working))
+    if position in ("set-up", "results") or not names:
+        return Words(position, detail=names, holds=holds)
+    return Words(names, detail=position, holds=holds)
+
+
+def wrapped(code: str) -> list[str]:
+    """Source on a few lines of about one length."""
+    lines: list[str] = []
+    for statement in code.splitlines():
+        count = min(-(-len(statement) // _CODE_WIDTH), _CODE_LINES)
+        width = min(_CODE_WIDTH, len(statement) // max(count, 1) + 10)
+        rows = textwrap.wrap(
+            statement, _CODE_WIDTH if count == 1 else width, break_on_hyphens=False
+        )
+        if len(rows) > max(count, 2):
+            rows = textwrap.wrap(statement, _CODE_WIDTH, break_on_hyphens=False)
+        if len(rows) > _CODE_LINES:
+            rows[_CODE_LINES - 1 :] = [_cut(" ".join(rows[_CODE_LINES - 1 :]), _CODE_WIDTH)]
+        lines += rows
+    return lines
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip(" (,") + "…"
+
+
+def _own_name(item: Item) -> str:
+    """A module's name, less that of the module round it: `conv` inside `blocks[2]`."""
+    title = item.card.title
+    around = (a.card.title for a in item.ancestors() if a.card.is_module and a.card.kind == "group")
+    prefix = next(around, "")
+    is_inside = item.card.is_module and prefix and title.startswith(f"{prefix}.")
+    return title[len(prefix) + 1 :] if is_inside else title
+
+
+def _transformed(item: Item) -> str:
+    """A gradient shows as its two passes, so only the other transformations are named."""
+    card = item.card
+    shown = [name for name in card.transforms if not (item.phase and "grad" in name)]
+    is_said = card.itself or card.kind == "statement" or card.detail in shown
+    return "" if is_said else " of ".join(shown)
+
+
+def _is_named(scene: Scene, item: Item) -> bool:
+    results = scene.graph.bodies[item.body].ops[item.card.start].results
+    return any(scene.value(item.body, value).name for value in results)
+
+
+def result_of(scene: Scene, item: Item) -> tuple[str, str]:
+    """The name and the type of what an item gives."""
+    card = item.card
+    if card.kind == "region":
+        panel = scene.panel(item.inner[0])
+        values = panel.values(panel.body.outputs) if item.parent else []
+    elif item.is_backward and card.kind != "op" and not scene.is_spelled_out:
+        values = []
+    else:
+        panel = scene.panel(item.body)
+        values = panel.values(panel.results.main(card))
+    text = types_text(values, scene.types)
+    if card.kind == "repeat" and values and scene.types and not card.code.count("\n"):
+        ends = (card.children[0], card.children[-1])
+        first = types_text(panel.values(panel.results.main(ends[0])[-1:]), True)
+        is_range = card.subkind == "whole" and len(values) == 1 and first != text
+        text = f"{first} … {text}" if is_range else text
+    return brief(common_name(value.name for value in values), 24), text
+
+
+def _parameters(scene: Scene, item: Item) -> tuple[str, ...]:
+    card = item.card
+    if not (
+        card.is_module or card.subkind in ("calls", "function", "scan") or card.kind == "repeat"
+    ):
+        return ()
+    count = parameters_of(scene.graph).in_range(item.path, card.start, card.stop)
+    return (parameters_text(count),) if count and not item.is_backward else ()
+
+
+def _operations(item: Item, has_parameters: bool) -> tuple[str, ...]:
+    card = item.card
+    is_plain = card.code and card.size <= _FEW_OPERATIONS and card.kind != "repeat"
+    is_layer = card.is_module and not item.is_backward and (has_parameters or card.size <= 2)
+    if not card.can_open or is_layer or (is_plain and not item.is_backward):
+        return ()
+    if card.kind == "repeat" and card.size % card.count == 0 and not card.is_module:
+        return (f"{counted(card.size // card.count, 'operation')} each",)
+    return (counted(card.size, "operation"),)
+
+
+def _calls(scene: Scene, items: Sequence[Item]) -> tuple[str, ...]:
+    """The user's functions inside a library's node."""
+    foreign = [i for i in items if i.card.can_open and i.card.origin == "library"]
+    frames = (f for item in foreign for f in scene.contents.callbacks(item.body, item.card))
+    names = list(dict.fromkeys(f.function for f in frames if f.function[0] not in "<_"))
+    is_told = items[0].is_backward or all(name in items[0].card.code for name in names)
+    return () if is_told else (f"calls {', '.join(names[:_MOST_NAMED])}",)
+
+
+def _function_name(item: Item) -> str:
+    """That of the innermost public function of a library that an item is, or is in."""
+    for each in (item, *item.ancestors()):
+        card = each.card
+        is_call = card.kind == "group" or card.subkind == "call"
+        if is_call and card.origin != "jax" and not card.title.startswith(("_", "lambda")):
+            return card.title
+    return ""
