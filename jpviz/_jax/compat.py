@@ -392,6 +392,8 @@ def passed_to_body(frames: Sequence[Any], count: int) -> list[Any]:
 def static_parameters(function: object) -> tuple[tuple[int, ...], tuple[str, ...]]:
     """What a jitted function declared static."""
     info = getattr(function, "_jit_info", None)
+    if info is None and type(function).__name__ == "PjitFunction":
+        warn_once("it cannot read which arguments a jitted function declared static")
     return tuple(getattr(info, "static_argnums", ())), tuple(getattr(info, "static_argnames", ()))
 
 

@@ -64,7 +64,7 @@ class FlatCall:
         return [self._inputs.values[at] for at in indices]
 
     def leaves(self, indices: Sequence[int]) -> list[Leaf]:
-        return roles.with_biases([self._inputs.leaves[at] for at in indices])
+        return roles.with_sibling_roles([self._inputs.leaves[at] for at in indices])
 
     def statics(self, traced: Collection[int]) -> tuple[tuple[str, str], ...]:
         declared = [(argument.name, argument.value) for argument in self._given if argument.static]

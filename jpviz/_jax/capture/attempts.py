@@ -15,6 +15,7 @@ from jpviz._jax import compat
 from jpviz._jax.capture import recorder, retries
 from jpviz._jax.capture.arguments import FlatCall, flat_result, with_shared_arrays
 from jpviz._jax.capture.caches import FreshTraces
+from jpviz._jax.capture.equivalence import are_equivalent
 from jpviz._jax.capture.late_inputs import LateInputs
 from jpviz._jax.capture.trees import is_array
 from jpviz._jax.capture.unfinished import unfinished
@@ -35,7 +36,7 @@ class Attempt:
     ) -> None:
         self.call, self.static = call, frozenset(static)
         self.traced = call.traced(static)
-        self.caches = FreshTraces(reuse)
+        self._caches = FreshTraces(reuse)
         self.error: Exception | None = None
         self.diagnosis: retries.Diagnosis | None = None
         self.jaxpr: Any = None
@@ -63,11 +64,22 @@ class Attempt:
         if self._changed:
             self._name_updates()
 
+    def stale_jaxprs(self) -> list[Any]:
+        """Those of the functions that a real call would take from JAX's cache, as they once were."""
+        stale, doubtful = self._caches.compare(self._late.values_by_tracer())
+        if stale or not doubtful or self.error is not None:
+            return stale
+        real = Attempt(self.call, self.static, reuse=True)
+        agree = real.error is None and are_equivalent(
+            compat.open_jaxpr(real.jaxpr), compat.open_jaxpr(self.jaxpr)
+        )
+        return [] if agree else doubtful
+
     def _run(self, tracers: Sequence[Any]) -> list[Any]:
         late = self._late
         late.trace = compat.current_trace()
         try:
-            with self.caches.active():
+            with self._caches.active():
                 result, after = self.call.call(self.traced, tracers)
             pairs = [*zip(tracers, after), *late.before_and_after()]
         except Exception as error:

@@ -11,7 +11,7 @@ import enum
 import functools
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -41,14 +41,10 @@ class FreshTraces:
     """With `reuse`, a function that the user has cached is not traced again, as in a real call."""
 
     def __init__(self, reuse: bool = False) -> None:
-        self.stale: list[Any] = []
-        """The fresh jaxprs that differ from those that JAX has cached, innermost first."""
-        self.doubtful: list[Any] = []
-        """Those whose cached derivative may differ, which only a trace with `reuse` can tell."""
         self._reuse = reuse
         self._stand_ins: weakref.WeakKeyDictionary[Any, _StandIn] = weakref.WeakKeyDictionary()
         self._reader = compat.CacheReader()
-        self._compared: dict[int, Any] = {}
+        self._hits: dict[int, tuple[Any, Any, bool]] = {}
         self._copies: dict[int, Any] = {}
 
     @contextlib.contextmanager
@@ -79,9 +75,8 @@ class FreshTraces:
         if cached is not None and self._reuse:
             return cached
         fresh = compat.without_strong_cache(cache)(first, *args, **kwargs)
-        if cached is not None and id(cached) not in self._compared:
-            self._compared[id(cached)] = cached
-            self._compare(cached, fresh)
+        if cached is not None and id(cached) not in self._hits:
+            self._hits[id(cached)] = cached, fresh, compat.is_differentiating()
         return fresh
 
     def own_copy(self, cache: Any) -> Any:
@@ -100,14 +95,23 @@ class FreshTraces:
             stand_in.original = weakref.ref(function)
         return stand_in
 
-    def _compare(self, cached: Any, fresh: Any) -> None:
-        old, new = compat.cached_jaxpr(cached), compat.cached_jaxpr(fresh)
-        if old is None or new is None:
-            return
-        if not are_equivalent(old, new):
-            self.stale.append(new[0])
-        elif has_custom_rules(new[0]) and compat.is_differentiating():
-            self.doubtful.append(new[0])
+    def compare(self, values: Mapping[int, Any]) -> tuple[list[Any], list[Any]]:
+        """The fresh jaxprs that differ from the cached ones, innermost first, and then those whose
+        cached derivatives may differ, which only a trace with `reuse` can tell.
+
+        `values` has the arrays behind some tracers, by their ids.
+        """
+        stale, doubtful = [], []
+        for cached, fresh, is_differentiated in self._hits.values():
+            old, new = compat.cached_jaxpr(cached), compat.cached_jaxpr(fresh)
+            if old is None or new is None:
+                continue
+            jaxpr, consts = new
+            if not are_equivalent(old, (jaxpr, [values.get(id(one), one) for one in consts])):
+                stale.append(jaxpr)
+            elif is_differentiated and has_custom_rules(jaxpr):
+                doubtful.append(jaxpr)
+        return stale, doubtful
 
 
 @functools.cache

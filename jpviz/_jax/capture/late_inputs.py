@@ -40,6 +40,9 @@ class LateInputs:
         pairs = [(old, self._interceptions[owner].current(old)) for owner, old in self._read]
         return [(old, new if compat.trace_of(new) is self.trace else old) for old, new in pairs]
 
+    def values_by_tracer(self) -> dict[int, Any]:
+        return {id(one): self._interceptions[at].variable(one).value for at, one in self._read}
+
     def added_to(self, leaves: Sequence[Leaf], values: list[Any]) -> tuple[list[Leaf], list[Any]]:
         """The given inputs, with the roles that a library knows for them, and then these."""
         given = list(leaves)

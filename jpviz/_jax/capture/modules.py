@@ -32,11 +32,16 @@ def meet_module(live: Live, module: Any, stack: list[Live]) -> None:
         live.call.name = owner.call.name
         return
     library = _library_of(type(module)) or _UNKNOWN_LIBRARY
+    if owner is not None and library.is_inner_twin(module, owner.module):
+        live.call.wrapper = True
+        return
     live.call.class_name = type(module).__name__
     if owner is None:
         library.note_call(module)
     if (name := library.name_of(module)) is not None:
         live.call.name = name
+    elif owner is not None and (variable := _lent_variable(live, owner, library, stack)):
+        live.call.name = variable
     elif owner is not None and (member := _member_path(owner, module)):
         live.call.name = (owner.call.name + member).removeprefix(".")
     elif owner is None and (caller := _user_frame(stack)) is not None:
@@ -45,6 +50,16 @@ def meet_module(live: Live, module: Any, stack: list[Live]) -> None:
 
 def _user_frame(stack: list[Live]) -> Live | None:
     return next((outer for outer in reversed(stack) if not outer.call.package), None)
+
+
+def _lent_variable(live: Live, owner: Live, library: libraries.Library, stack: list[Live]) -> str:
+    """The user's variable for a module that another package, such as a solver, has wrapped."""
+    if live.call.package or owner.call.package in ("", library.package):
+        return ""
+    caller = _user_frame(stack)
+    variables = caller.frame.f_locals.items() if caller else ()
+    names = [name for name, held in variables if type(held) is type(live.module)]
+    return names[0] if len(names) == 1 else ""
 
 
 def _variable_holding(module: Any, caller: Live) -> str:

@@ -17,7 +17,7 @@ from jpviz._jax.libraries import Library, Node, Variable
 _PARAMETERS = r"param(eter)?s?|weights"
 _NAMES: tuple[tuple[Role, str], ...] = (
     ("state", r"batch_stats|(\w+_)?caches?|(model|net|network|bn)_state|buffers"),
-    ("", r"(\w+_)?(grad(ient)?s?|updates|batch(es)?|data|inputs|(co)?tangents?)(_\w+)?"),
+    ("", r"(\w+_)?(grad(ient)?s?|updates|batch(es)?|data|inputs|(co)?tangents?)|grads?_\w+"),
     ("", rf"(env|hyper|h|sim|sample|class|loss|importance|attention|attn)_?({_PARAMETERS})"),
     ("optimizer", r"(\w+_)?opt(im(i[sz]er)?)?(_(states?|var(iable)?s|weights))?|momenta"),
     ("state", rf"(ema|target|avg|old)_({_PARAMETERS}|model|net|network)|({_PARAMETERS})_ema"),
@@ -25,8 +25,7 @@ _NAMES: tuple[tuple[Role, str], ...] = (
 )
 _WEIGHT = re.compile(r"(w|W|weight|kernel|bias|embeddings?)(\d+|_\w+)?|W[a-z]{1,2}|w[qkvo]")
 _BIAS = re.compile(r"b(\d+|_\w+|[a-z])?")
-_COMPONENTS = ({"u", "v", "w"}, {"x", "y", "z", "w"})
-"""Those of a velocity or a quaternion, where `w` is no weight."""
+_VELOCITY, _QUATERNION = {"u", "v", "w"}, {"w", "x", "y", "z"}
 _MODELS = ("model", "net", "network", "layers", "blocks", "variables", "theta")
 
 
@@ -77,7 +76,7 @@ def _with_unnamed_model(
     """An argument is a model if it is named as one, or if some of its leaves are weights."""
     unknown = [path for path, role in zip(keys, roles) if role is None]
     names = {_bare(path[-1]) for path in unknown}
-    if any(components <= names for components in _COMPONENTS):
+    if names >= _VELOCITY or names >= _QUATERNION:
         names.remove("w")
     if any(map(_WEIGHT.fullmatch, names)) or any(map(_is_in_model, unknown)):
         return ["parameter" if role is None else role for role in roles]
@@ -88,9 +87,11 @@ def _is_in_model(path: tuple[str, ...]) -> bool:
     return any(_bare(key) in _MODELS for key in path[:-1])
 
 
-def with_biases(leaves: Sequence[Leaf]) -> list[Leaf]:
-    """An argument `b` is a bias only beside an argument `w`."""
+def with_sibling_roles(leaves: Sequence[Leaf]) -> list[Leaf]:
+    """An argument `b` is a bias only beside a weight, and `w` is no weight beside `u` and `v`."""
     plain = [leaf for leaf in leaves if len(leaf.keys) == 1]
+    if _VELOCITY.issubset(leaf.name for leaf in plain):
+        return [leaf._replace(role="") if leaf.keys == ("w",) else leaf for leaf in leaves]
     if not any(leaf.role == "parameter" and _WEIGHT.fullmatch(leaf.name) for leaf in plain):
         return list(leaves)
     biases = {leaf for leaf in plain if _BIAS.fullmatch(leaf.name)}

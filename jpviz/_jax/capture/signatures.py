@@ -57,8 +57,9 @@ def _parameter_keys(function: Any, count: int, kwargs: Mapping[str, Any]) -> lis
     parameters = list(_parameters(function).values())
     keys: list[Keys] = [(p.name,) for p in parameters[:count] if p.kind < p.VAR_POSITIONAL]
     for library in libraries.imported():
-        if count > 1 and (inner := library.forwards_to(function, kwargs)) is not None:
-            return keys[:1] + _parameter_keys(inner, count - 1, {})
+        kept, inner = library.forwards_to(function, kwargs) or (0, None)
+        if inner is not None and count > kept:
+            return keys[:kept] + _parameter_keys(inner, count - kept, {})
     rest = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), "args")
     return keys + [(rest, f"[{index}]") for index in range(count - len(keys))]
 

@@ -14,7 +14,6 @@ from jpviz._jax.capture import retries
 from jpviz._jax.capture.arguments import FlatCall
 from jpviz._jax.capture.attempts import Attempt, with_fewest_statics
 from jpviz._jax.capture.code import is_jax, package_of
-from jpviz._jax.capture.equivalence import are_equivalent
 from jpviz._jax.capture.failure import failure_of
 from jpviz._jax.capture.listings import cell_name
 from jpviz._jax.capture.walk import Walk, leaves_of
@@ -95,12 +94,7 @@ def trace(
 
 
 def _stale_functions(attempt: Attempt) -> tuple[StaleFunction, ...]:
-    stale = attempt.caches.stale
-    if attempt.caches.doubtful and not stale and attempt.error is None:
-        real = Attempt(attempt.call, attempt.static, reuse=True)
-        if real.error or not are_equivalent(*map(compat.open_jaxpr, (real.jaxpr, attempt.jaxpr))):
-            stale = attempt.caches.doubtful
-    places = dict.fromkeys(map(compat.definition_of, stale))
+    places = dict.fromkeys(map(compat.definition_of, attempt.stale_jaxprs()))
     return tuple(
         StaleFunction(name, "" if is_jax(file) or package_of(file) else _source(file, line))
         for name, file, line in places

@@ -17,7 +17,7 @@ class Node(NamedTuple):
     children: Sequence[str]
     siblings: Sequence[str]
     role: Role | None
-    """Its parent's; None while nothing is known."""
+    """What its name or its parent says; None while nothing is known."""
 
 
 class State(NamedTuple):
@@ -75,8 +75,13 @@ class Library:
     def note_call(self, module: Any) -> None:
         """An outermost module is being called."""
 
-    def forwards_to(self, function: Any, kwargs: Mapping[str, Any]) -> Any:
-        """The function that takes, and so names, every argument of `function` but the first."""
+    def is_inner_twin(self, module: Any, owner: Any) -> bool:
+        """Whether `module` is only the means by which the library runs `owner`."""
+        return False
+
+    def forwards_to(self, function: Any, kwargs: Mapping[str, Any]) -> tuple[int, Any] | None:
+        """How many arguments `function` keeps, and the function that takes and names the rest."""
+        return None
 
     def keeps_numbers_static(self, function: Any) -> bool:
         """Whether the Python numbers that are given to this function are static."""

@@ -8,8 +8,6 @@ from flax import linen
 from jpviz._ir.call import Role
 from jpviz._jax.libraries._library import Library, Node
 
-_COLLECTION_HOLDERS = ("params", "variables")
-
 
 class Linen(Library):
     package = "flax"
@@ -19,20 +17,16 @@ class Linen(Library):
     def name_of(self, module: Any) -> str:
         return module.name or ""
 
-    def forwards_to(self, function: Any, kwargs: Mapping[str, Any]) -> Any:
+    def forwards_to(self, function: Any, kwargs: Mapping[str, Any]) -> tuple[int, Any] | None:
         if getattr(function, "__func__", None) is not linen.Module.apply:
             return None
         module, method = function.__self__, kwargs.get("method") or "__call__"
-        return getattr(module, getattr(method, "__name__", str(method)), None)
+        return 1, getattr(module, getattr(method, "__name__", str(method)), None)
 
     def role(self, node: Node) -> Role | None:
-        if not issubclass(node.kind, Mapping):
-            return None
-        if node.role == "parameter" and "params" in node.siblings:
-            return "parameter" if node.name == "params" else "state"
-        if node.role is None and node.name in _COLLECTION_HOLDERS and "params" in node.children:
-            return "parameter"
-        return None
+        """Every collection beside `params` is state."""
+        is_collection = issubclass(node.kind, Mapping) and "params" in node.siblings
+        return "state" if is_collection and "params" not in node.name else None
 
 
 LIBRARY = Linen()

@@ -1,6 +1,6 @@
 """Keras 3: layers know their names, and hold variables that are in no pytree."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -76,6 +76,12 @@ class Keras(Library):
 
     def name_of(self, module: Any) -> str:
         return getattr(module, "name", "")
+
+    def is_inner_twin(self, module: Any, owner: Any) -> bool:
+        return getattr(owner, "_functional", None) is module  # That of a Sequential.
+
+    def forwards_to(self, function: Any, kwargs: Mapping[str, Any]) -> tuple[int, Any] | None:
+        return (0, function.call) if isinstance(function, keras.layers.Layer) else None
 
     def note_call(self, module: Any) -> None:
         if (scope := _entered.get()) is not None:
