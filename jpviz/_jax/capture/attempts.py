@@ -65,7 +65,7 @@ class Attempt:
             self._name_updates()
 
     def stale_jaxprs(self) -> list[Any]:
-        """Those of the functions that a real call would take from JAX's cache, as they once were."""
+        """Those of the functions that a real call would run as JAX cached them before an edit."""
         stale, doubtful = self._caches.compare(self._late.values_by_tracer())
         if stale or not doubtful or self.error is not None:
             return stale
