@@ -434,7 +434,8 @@ def abstract_arguments(traced: Any) -> list[Any]:
 
 def staged(tracer: Any) -> tuple[Any, Any]:
     """The variable behind a tracer and the traceback that made it; Nones for a constant."""
-    tracer = innermost_tracer(tracer)
+    if type(tracer).__name__ != "DynamicJaxprTracer":
+        tracer = innermost_tracer(tracer)
     variable = None if tracer is None else variable_of(tracer)
     if variable is None or hasattr(variable, "val"):  # A literal.
         return None, None
@@ -567,3 +568,9 @@ def lower_with_devices(primitive: Any) -> None:
     lost = "it cannot find an array's sharding under jit"
     if (registry := _private("dispatch.prim_requires_devices_during_lowering", lost)) is not None:
         registry.add(primitive)
+
+
+@functools.cache
+def is_primitive_of_jax(primitive: Any) -> bool:
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("jax._src.")]
+    return any(held is primitive for module in modules for held in list(vars(module).values()))

@@ -9,13 +9,12 @@ from typing import Any
 import jax
 import numpy as np
 
-from jpviz._format import shorten
+from jpviz._format import FOLDERS, shorten
 from jpviz._ir import Param, Type
 from jpviz._jax import compat
 from jpviz._jax.rules import axis_name, spec_text
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|0x[0-9a-fA-F]{6,}")
-_FOLDERS = re.compile(r"""(?<=['"])(?:/|[A-Za-z]:[\\/]+)[^'"]*[\\/](?=[^'"\\/])""")
 _SHORT = (("bfloat", "bf"), ("float", "f"), ("uint", "u"), ("int", "i"), ("complex", "c"))
 _NOISE = frozenset(
     {"np_printoptions", "in_tree", "out_tree", "ft_in", "ft_out", "ctx_mesh", "logging_record"}
@@ -82,7 +81,7 @@ def stable_text(thing: object, limit: int = 200) -> str:
     while isinstance(thing, functools.partial):
         thing = thing.func
     name = getattr(thing, "__name__", None) if callable(thing) else None
-    text = name if isinstance(name, str) else _FOLDERS.sub("…/", _ADDRESS.sub("", _repr(thing)))
+    text = name if isinstance(name, str) else FOLDERS.sub("…/", _ADDRESS.sub("", _repr(thing)))
     return shorten(" ".join(text.split()) if "\n" in text else text, limit)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 
 from jpviz._ir import Port
-from jpviz._ir.primitives import PRIMITIVES, primitive
+from jpviz._ir.primitives import PRIMITIVES, in_family, primitive
 from jpviz._jax import compat
 
 
@@ -24,13 +24,16 @@ class Sub(NamedTuple):
 
 Wiring = tuple[Any, list[Sub]]
 """An `Op.form` and the regions, in the model's order."""
+_BODILESS = in_family(
+    "binary", "elementwise", "reduction", "contraction", "view", "rearrangement", "selection"
+)
 
 
 def wiring(eqn: Any) -> Wiring:
     """A rule that does not fit this JAX is dropped: no wiring is better than a wrong one."""
-    if not eqn.params:
-        return "", []
     name = eqn.primitive.name
+    if name in _BODILESS or not eqn.params:
+        return "", []
     rule = _RULES.get(primitive(name).wiring)
     if rule is not None:
         with contextlib.suppress(KeyError, AttributeError, ValueError, TypeError):
@@ -40,10 +43,12 @@ def wiring(eqn: Any) -> Wiring:
     jaxprs = list(_jaxprs_in(eqn.params))
     if not jaxprs:
         return "", []
-    if name not in PRIMITIVES and len(jaxprs) == 1 and _is_call(eqn, jaxprs[0][1]):
+    # A library's own primitive is no sign of a newer JAX, and nothing can be assumed of it.
+    is_new = name not in PRIMITIVES and compat.is_primitive_of_jax(eqn.primitive)
+    if is_new and len(jaxprs) == 1 and _is_call(eqn, jaxprs[0][1]):
         compat.warn_once(f"it does not know the primitive {name}, and takes it for a call")
         return "call", [_straight(eqn, jaxprs[0][1])]
-    if rule is not None or name not in PRIMITIVES:
+    if rule is not None or is_new:
         compat.warn_once(f"it cannot connect the bodies of {name}, so it leaves out their cost")
     return "opaque", [_unwired(jaxpr, title) for title, jaxpr in jaxprs]
 

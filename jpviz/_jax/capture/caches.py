@@ -26,6 +26,8 @@ _DATA = (
     jax.core.Tracer, int, float, complex, str, type(None), type, np.dtype, np.ndarray, np.generic,
     enum.Enum, jax.Array, jax.sharding.Sharding, jax.sharding.PartitionSpec,
 )  # fmt: skip
+_data_classes: set[type] = set()
+"""Those already met: this test runs for every operation, and `isinstance` is slow for JAX's."""
 
 _current = threading.local()
 compat.hide_frames(__file__)
@@ -144,6 +146,15 @@ def _is_jax_function(function: Any) -> bool:
 
 
 def _is_data(thing: Any) -> bool:
+    kind: type = type(thing)
+    if kind is tuple or kind is list or kind is dict:
+        return all(map(_is_data, thing.values() if kind is dict else thing))
+    return kind in _data_classes or _is_other_data(thing)
+
+
+def _is_other_data(thing: Any) -> bool:
     if isinstance(thing, tuple | list | dict):
         return all(map(_is_data, thing.values() if isinstance(thing, dict) else thing))
+    if isinstance(thing, _DATA) and type(thing).__module__.startswith(("jax", "numpy", "builtins")):
+        _data_classes.add(type(thing))
     return isinstance(thing, _DATA)

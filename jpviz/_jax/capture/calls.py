@@ -21,8 +21,8 @@ class Call:
     name = ""
     """That of a module, of a class being built, or of the function behind a JAX wrapper."""
     class_name = ""
-    is_operator = False
-    """It entered JAX as `x + y` or `x[i]` does."""
+    is_arithmetic = False
+    """It entered JAX as `x + y` does."""
     wrapper = False
     wraps: CodeType | None = None
     """For a library's decorator round a function of the same library: that function."""
@@ -55,33 +55,43 @@ class Call:
         self.trace = trace
         self.path: tuple[Call, ...] = () if caller is None else (*caller.path, caller)
         """Its callers, outermost first."""
-        self.user_caller: Call | None = caller and (
-            caller.user_caller if caller.package else caller
-        )
+
+    @property
+    def user_caller(self) -> "Call | None":
         """The nearest of its callers that the user wrote."""
+        caller = self.caller
+        while caller is not None and caller.package:
+            caller = caller.caller
+        return caller
 
     def copy(self) -> "Call":
         return copy.copy(self)
 
 
-class Site(NamedTuple):
+class Site:
     """Where one traceback was taken."""
 
-    traceback: Any
-    """Held so that its id stays its own."""
-    call: Call
-    crossing: int
-    serial: int
+    __slots__ = ("call", "crossing", "serial", "traceback")
+
+    def __init__(self, traceback: Any, call: Call, crossing: int, serial: int) -> None:
+        self.traceback = traceback
+        """Held so that its id stays its own."""
+        self.call = call
+        self.crossing = crossing
+        self.serial = serial
 
 
-class Naming(NamedTuple):
+class Naming:
     """A Python variable was seen to hold a variable of a jaxpr."""
 
-    rank: tuple[int, ...]
-    """The lowest wins."""
-    name: str
-    call: Call
-    variable: Any
+    __slots__ = ("call", "name", "rank", "variable")
+
+    def __init__(self, rank: tuple[int, ...], name: str, call: Call, variable: Any) -> None:
+        self.rank = rank
+        """The lowest wins."""
+        self.name = name
+        self.call = call
+        self.variable = variable
 
 
 class Derivative(NamedTuple):

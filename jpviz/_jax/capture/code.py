@@ -6,7 +6,6 @@ import os
 import re
 import sysconfig
 from types import CodeType
-from typing import NamedTuple
 
 import jax
 
@@ -24,12 +23,11 @@ RULE = 8
 RETURNS_DERIVATIVES = 16
 API_WRAPPER = "reraise_with_filtered_traceback"
 """JAX's wrapper around its public functions: the frame after it has the name."""
-VMAP = "vmap_f"
 FORWARD_METHODS = ("__call__", "call")
 """Those that apply a module."""
 CONSTRUCTORS = frozenset({"__init__", "__post_init__", "__check_init__"})
 
-_JAX = os.path.dirname(jax.__file__)
+_JAX = tuple(os.path.dirname(jax.__file__) + end + os.sep for end in ("", "lib"))
 _OURS = os.path.dirname(jpviz.__file__)
 _STDLIB = sysconfig.get_path("stdlib")
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/(.*)")
@@ -46,38 +44,57 @@ _CROSSINGS = {
     **dict.fromkeys(("custom_jvp.__call__", "custom_vjp.__call__"), CUSTOM),
     **dict.fromkeys(("_flatten_jvp", "_flatten_fwd", "_flatten_bwd"), RULE),
 }
+_NAME_VARIABLES = {
+    "__call__": "self",
+    **dict.fromkeys(("cache_miss", "vmap_f", "grad_f", "value_and_grad_f", "jacfun"), "fun"),
+    **dict.fromkeys(("op", "meth", "prop"), "name"),
+}
 
 
-class CodeFacts(NamedTuple):
-    code: CodeType
-    """Held so that its id stays its own."""
-    jax: bool
-    hidden: bool
-    """In no group or call stack: JAX, the standard library, a framework's plumbing."""
-    crossing: int
-    package: str
-    """The installed package that it belongs to; empty for the user's own files."""
-    transform: str = ""
+class CodeFacts:
+    """What holds for every frame of one function."""
+
+    def __init__(self, code: CodeType) -> None:
+        file, name = code.co_filename, code.co_name
+        self.code = code
+        """Held so that its id stays its own."""
+        self.jax, self.hidden, self.package = _owner(file)
+        """Hidden is in no group or call stack: JAX, the standard library, a framework's plumbing.
+        The package is the installed one that it belongs to; empty for the user's own files."""
+        self.crossing = 0
+        self.transform = ""
+        self.name_variable = ""
+        """If it is one of JAX's wrappers: its variable for the function that was called."""
+        if self.jax:
+            self.crossing = TRACED if name.startswith("trace_to_jaxpr") else 0
+            self.crossing |= _CROSSINGS.get(name) or _CROSSINGS.get(code.co_qualname, 0)
+            self.transform = transform_of(code)
+            self.name_variable = _NAME_VARIABLES.get(name, "")
+        elif self.hidden:
+            self.transform = libraries.transform_of(code.co_qualname)
+        self.routine = self.hidden and not self.crossing and not self.transform
+        """It says nothing once JAX has been entered, like most of any stack."""
+        self.mute = (
+            not self.hidden
+            and self.package != ""
+            and name[0] == "<"
+            and not looks_like_wrapper(code)
+        )
+        """A library's lambda or comprehension. An optimizer calls one for each parameter."""
 
 
 class CodeIndex(dict[int, CodeFacts]):
     """Facts by the id of a code object: hashing one reads all of it."""
 
-    def __init__(self) -> None:
-        self.routine: set[int] = set()
-        """Those that say nothing once JAX has been entered: most of any stack."""
-
     def learn(self, code: CodeType) -> CodeFacts:
         facts = self.get(id(code))
         if facts is None:
-            facts = self[id(code)] = _facts(code)
-            if facts.hidden and not facts.crossing and not facts.transform:
-                self.routine.add(id(code))
+            facts = self[id(code)] = CodeFacts(code)
         return facts
 
 
 def is_jax(file: str) -> bool:
-    return file.startswith((_JAX + os.sep, _JAX + "lib" + os.sep))
+    return file.startswith(_JAX)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -96,20 +113,15 @@ def package_of(file: str) -> str:
     return installed_path(file).partition("/")[0]
 
 
-def _facts(code: CodeType) -> CodeFacts:
-    file, name = code.co_filename, code.co_name
+def _owner(file: str) -> tuple[bool, bool, str]:
     if is_jax(file):
-        crossing = TRACED if name.startswith("trace_to_jaxpr") else 0
-        crossing |= _CROSSINGS.get(name) or _CROSSINGS.get(code.co_qualname, 0)
-        return CodeFacts(code, True, True, crossing, "jax", transform_of(code))
+        return True, True, "jax"
     installed = installed_path(file)
     if installed:
         hidden = bool(_UTILITIES.match(installed)) or libraries.is_plumbing(installed)
     else:
         hidden = file.startswith((_STDLIB + os.sep, "<@beartype", "<frozen"))
-    transform = libraries.transform_of(code.co_qualname) if hidden else ""
-    hidden = hidden or file.startswith(_OURS + os.sep)
-    return CodeFacts(code, False, hidden, 0, installed.partition("/")[0], transform)
+    return False, hidden or file.startswith(_OURS + os.sep), installed.partition("/")[0]
 
 
 def is_comprehension(code: CodeType) -> bool:

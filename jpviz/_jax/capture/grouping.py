@@ -10,7 +10,7 @@ from jpviz._jax.capture.calls import Call
 from jpviz._jax.capture.code import DIFFERENTIATED, FORWARD_METHODS, is_comprehension, is_solver
 from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack
-from jpviz._jax.capture.titles import call_name, called_by_user, is_arithmetic
+from jpviz._jax.capture.titles import call_name, called_by_user
 from jpviz._jax.capture.transforms import transforms_between
 
 
@@ -31,12 +31,10 @@ class _Run:
         self.calls_back = False
 
     def only_child(self) -> "_Run | None":
-        if len(self.inside) == 1 and (self.inside[0].start, self.inside[0].stop) == (
-            self.start,
-            self.stop,
-        ):
-            return self.inside[0]
-        return None
+        if len(self.inside) != 1:
+            return None
+        child = self.inside[0]
+        return child if child.start == self.start and child.stop == self.stop else None
 
 
 class Grouping(NamedTuple):
@@ -75,16 +73,14 @@ def group(
     while pending:
         run, parent, outer = pending.pop()
         call = run.source
-        described = _describe(run, parent, sources)
         if isinstance(call, Call):
-            transforms = transforms_between(outer, call)
-            described = described._replace(call=numbers[call], transforms=transforms)
+            groups.append(_describe(run, call, parent, outer, numbers[call], sources))
             outer = call
         else:
-            around = outer if parent is None else groups[parent].call
-            described = described._replace(call=numbers[around, call])
-        pending += [(inner, len(groups), outer) for inner in reversed(run.inside)]
-        groups.append(described)
+            number = numbers[outer if parent is None else groups[parent].call, call]
+            span = (run.start, run.stop, parent)
+            groups.append(Group(call or "", "scope", *span, phase=run.phase, call=number))
+        pending += [(inner, len(groups) - 1, outer) for inner in reversed(run.inside)]
     return Grouping(tuple(groups), function, called)
 
 
@@ -97,40 +93,65 @@ def _is_first(run: _Run) -> bool:
 
 
 def _runs(stacks: Sequence[Stack], phases: Sequence[Phase]) -> _Run:
-    scopes_of = (
-        [_own_scopes(stack) for stack in stacks] if any(s.context.scopes for s in stacks) else None
-    )
-    shared = _shared_scopes(stacks, scopes_of) if scopes_of and any(scopes_of) else None
-    mixed = (
-        len({(stack.context.passes if phase else ()) for stack, phase in zip(stacks, phases)}) > 1
-    )
+    paths = _paths(stacks)
+    mixed = len({stack.context.passes if phase else () for stack, phase in zip(stacks, phases)}) > 1
     root = _Run(None, None, "", 0, 0)
-    root.stop = len(stacks)
-    live: list[_Run] = []
-    for index, (stack, phase) in enumerate(zip(stacks, phases)):
-        path: Sequence[Call | str] = stack.calls
-        if shared is not None and scopes_of and scopes_of[index]:
-            path = _interleave(stack.calls, scopes_of[index], shared)
-        split = _differentiated_from(path, stack) if mixed and phase else len(path)
-        passes = stack.context.passes
-        depth = 0
-        for run, source in zip(live, path):
-            if run.source != source or (run.passes != passes if depth >= split else run.passes):
-                break
-            depth += 1
-        for run in live[depth:]:
-            run.stop = index
-        del live[depth:]
+    live = [root]
+    """The runs that the latest equation is in."""
+    previous: Sequence[Call | str] = ()
+    earlier_passes = None
+    for index, (stack, phase, path) in enumerate(zip(stacks, phases, paths)):
+        passes = stack.context.passes if mixed and phase else None
+        if passes == earlier_passes and path == previous:
+            continue
+        split = _differentiated_from(path, stack) if passes else len(path)
+        depth = min(len(path), len(previous))
+        while path[:depth] != previous[:depth]:
+            depth -= 1
+        if passes or earlier_passes:
+            while depth and live[depth].passes != (passes if depth > split else None):
+                depth -= 1
+        while len(live) > depth + 1:
+            live.pop().stop = index
         for source in path[depth:]:
-            in_pass = len(live) >= split
-            run = _Run(
-                source, passes if in_pass else None, phase if in_pass else "", index, stack.cut
-            )
-            (live[-1] if live else root).inside.append(run)
+            if len(live) > split:
+                run = _Run(source, passes, phase, index, stack.cut)
+            else:
+                run = _Run(source, None, "", index, stack.cut)
+            live[-1].inside.append(run)
             live.append(run)
+        previous, earlier_passes = path, passes
     for run in live:
         run.stop = len(stacks)
     return root
+
+
+def _paths(stacks: Sequence[Stack]) -> list[tuple[Call | str, ...]]:
+    """The calls and scopes around each equation.
+
+    Arithmetic is no step: the broadcast or cast in `x + b` is worth seeing.
+    """
+    known: dict[tuple[Call | None, tuple[str, ...]], tuple[str, ...]] = {}
+    scopes_of = []
+    for stack in stacks:
+        scopes = stack.context.scopes
+        if scopes:
+            key = (stack.site.call.caller, scopes)
+            scopes = known[key] if key in known else known.setdefault(key, _own_scopes(stack))
+        scopes_of.append(scopes)
+    paths: list[tuple[Call | str, ...]] = [stack.calls for stack in stacks]
+    if any(scopes_of):
+        shared = _shared_scopes(stacks, scopes_of)
+        paths = [
+            _interleave(stack.calls, scopes, shared) if scopes else stack.calls
+            for stack, scopes in zip(stacks, scopes_of)
+        ]
+    return [
+        path[:-1]
+        if stack.site.call.is_arithmetic and path and path[-1] is stack.site.call
+        else path
+        for stack, path in zip(stacks, paths)
+    ]
 
 
 def _differentiated_from(path: Sequence[Call | str], stack: Stack) -> int:
@@ -169,7 +190,7 @@ def _shared_scopes(
 
 def _interleave(
     calls: Sequence[Call], scopes: tuple[str, ...], shared: dict[Call, tuple[str, ...]]
-) -> list[Call | str]:
+) -> tuple[Call | str, ...]:
     path: list[Call | str] = []
     opened = 0
     for call in calls:
@@ -180,7 +201,7 @@ def _interleave(
             outside = max(outside - 1, 0)
         path += [*scopes[opened:outside], call]
         opened = max(opened, outside)
-    return [*path, *scopes[opened:]]
+    return (*path, *scopes[opened:])
 
 
 def _prune(root: _Run, user_bodies: set[int], sources: Sources) -> dict[int, str]:
@@ -194,6 +215,8 @@ def _prune(root: _Run, user_bodies: set[int], sources: Sources) -> dict[int, str
         order += run.inside
         run.calls_back = bool(run.inside)
     for run in reversed(order):
+        if not run.inside:
+            continue
         kept: list[_Run] = []
         for inner in run.inside:
             if _is_step(inner, user_bodies, sources):
@@ -202,7 +225,7 @@ def _prune(root: _Run, user_bodies: set[int], sources: Sources) -> dict[int, str
                 kept += inner.inside
                 call = inner.source
                 is_lone = inner.stop - inner.start == 1 and not inner.calls_back
-                if is_lone and isinstance(call, Call) and call.entry and not is_arithmetic(call):
+                if is_lone and isinstance(call, Call) and call.entry and not call.is_arithmetic:
                     called[inner.start] = call_name(call, sources)
         run.inside = kept
     return called
@@ -223,7 +246,7 @@ def _is_step(run: _Run, user_bodies: set[int], sources: Sources) -> bool:
             return True
         if count == 1 or run.calls_back or "control_flow" in call.code.co_filename:
             return False
-        if is_arithmetic(call):  # The broadcast or cast in `x + b` is worth seeing.
+        if call.is_arithmetic:
             return False
         return user_bodies.isdisjoint(range(run.start, run.stop))
     name = call.code.co_name
@@ -261,23 +284,20 @@ def _is_named_lambda(call: Call, sources: Sources) -> bool:
     return not sources.is_library(call.package) and bool(sources.callee_text(call))
 
 
-def _describe(run: _Run, parent: int | None, sources: Sources) -> Group:
-    call = run.source
-    if not isinstance(call, Call):
-        return Group(call or "", "scope", run.start, run.stop, parent, phase=run.phase)
-    if call.axis:
-        frame = sources.frame_calling(call, run.cut)
-        name = f"vmap {call.axis}"
-        return Group(name, "scope", run.start, run.stop, parent, phase=run.phase, frame=frame)
-    library = sources.is_library(call.package)
+def _describe(
+    run: _Run, call: Call, parent: int | None, outer: Call | None, number: int, sources: Sources
+) -> Group:
+    """`outer` is the call of the group around it."""
+    library = sources.is_library(call.package) and not call.axis
     kind: Any = "function"
-    if call.entry and not is_solver(call.code.co_filename):
+    if call.axis:
+        kind = "scope"
+    elif call.entry and not is_solver(call.code.co_filename):
         kind = "primitive"
     elif call.class_name and (not library or call.code.co_name in FORWARD_METHODS):
         kind = "module"
-    frame = sources.frame_calling(call, run.cut)
     return Group(
-        call_name(call, sources),
+        f"vmap {call.axis}" if call.axis else call_name(call, sources) or "jax",
         kind,
         run.start,
         run.stop,
@@ -285,6 +305,8 @@ def _describe(run: _Run, parent: int | None, sources: Sources) -> Group:
         call.class_name,
         library,
         run.phase,
-        frame,
-        package=call.package if library else "",
+        sources.frame_calling(call, run.cut),
+        number,
+        call.package if library else "",
+        transforms_between(outer, call),
     )

@@ -12,11 +12,13 @@ ATOMS = frozenset({int, float, bool, str, type(None), FunctionType, range, slice
 class Live:
     """A frame that is on the stack, or has only just left it."""
 
-    __slots__ = ("call", "frame", "members", "module", "variables")
+    variables: dict[str, Any] | None = None
+    """As they were last seen; None if they are never read."""
+    is_watched = False
+    """Its variables are read before each operation, and not only when it returns."""
+    module: Any = None
+    members: dict[int, str] | None = None
 
     def __init__(self, frame: FrameType, call: Call) -> None:
         self.frame = frame
         self.call = call
-        self.variables: dict[str, Any] | None = None
-        self.module: Any = None
-        self.members: dict[int, str] | None = None

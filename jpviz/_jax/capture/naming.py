@@ -44,22 +44,22 @@ class Names:
     def of_body(self, jaxpr: Any, stacks: Sequence[Stack]) -> dict[int, str]:
         results, arguments = self._recording.results, self._recording.arguments
         names: dict[int, str] = {}
-        librarys: dict[int, Call] = {}
-        for eqn in jaxpr.eqns:
-            for variable in eqn.outvars:
-                key = id(variable)
-                naming, derivative = results.get(key), self._derivatives.get(key)
-                if key in self.origins:
-                    origin = id(self.origins[key])
-                    naming = self._best(naming, results.get(origin))
-                    derivative = derivative or self._derivatives.get(origin)
-                if naming is not None and not self._is_library(naming):
-                    names[key] = naming.name
-                elif derivative:
-                    names[key] = derivative
-                elif naming is not None:
-                    names[key], librarys[key] = naming.name, naming.call
-        for key in _escaping(jaxpr, stacks, librarys):
+        by_library: dict[int, Call] = {}
+        keys = {id(variable) for eqn in jaxpr.eqns for variable in eqn.outvars}
+        tables = (results, self._derivatives, self.origins)
+        for key in set().union(*(table.keys() & keys for table in tables)):
+            naming, derivative = results.get(key), self._derivatives.get(key)
+            if key in self.origins:
+                origin = id(self.origins[key])
+                naming = self._best(naming, results.get(origin))
+                derivative = derivative or self._derivatives.get(origin)
+            if naming is not None and not self._is_library(naming):
+                names[key] = naming.name
+            elif derivative:
+                names[key] = derivative
+            elif naming is not None:
+                names[key], by_library[key] = naming.name, naming.call
+        for key in _escaping(jaxpr, stacks, by_library):
             del names[key]
         for variable in jaxpr.invars:
             key, origin = id(variable), id(self.origins.get(id(variable), variable))

@@ -25,13 +25,15 @@ class Origins(dict[int, Any]):
         self, jaxpr: Any, stacks: Sequence[Stack], wirings: Sequence[rules.Wiring], transposed: bool
     ) -> None:
         """The jaxprs inside it must have been matched. `transposed` is its owner's phase."""
+        if all(_is_own(trace, jaxpr) for trace in {stack.site.call.trace for stack in stacks}):
+            return
         tangents: set[int] = set()
         unmatched: list[Any] = []
         adjusted: dict[int, Any] = {}
         site = None
         for eqn, stack, (form, subs) in zip(jaxpr.eqns, stacks, wirings):
             trace = stack.site.call.trace
-            if trace is None or trace.jaxpr is None or trace.jaxpr.eqns is jaxpr.eqns:
+            if trace is None or _is_own(trace, jaxpr):
                 continue
             originals = self._originals(trace).get(id(stack.site.traceback), ())
             if stack.site is not site:
@@ -98,6 +100,11 @@ class Origins(dict[int, Any]):
             slot = slots.get((port.role, id(self.get(id(variable), variable))))
             if slot is not None:
                 yield port.slot, slot
+
+
+def _is_own(trace: Trace | None, jaxpr: Any) -> bool:
+    """Whether it is the original, or the original is not known."""
+    return trace is None or trace.jaxpr is None or trace.jaxpr.eqns is jaxpr.eqns
 
 
 def _is_copy(eqn: Any, original: Any, backward: bool) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jpviz._ir import Frame, Graph, Op, Type
+from jpviz._ir import Body, Frame, Graph, Op, Type
 
 Keys = tuple[str, ...]
 
@@ -46,7 +46,10 @@ def output_names(graph: Graph, gradient: Sequence[str]) -> tuple[Keys, ...]:
 
 
 def _follow(graph: Graph, value: int, path: Keys, makers: dict[int, dict[int, Op]]) -> _Output:
-    """Look for an output's name inside the calls that return it."""
+    """Look for an output's name inside the calls that return it.
+
+    The walk numbers a body's inputs consecutively, and so the results of each operation.
+    """
     number = len(graph.bodies) - 1
     type_ = graph.root.values[value].type
     while True:
@@ -58,15 +61,19 @@ def _follow(graph: Graph, value: int, path: Keys, makers: dict[int, dict[int, Op
             return _Output(path, type_, name, op, "")
         inner = graph.bodies[op.regions[0].body] if op.form in ("call", "mapped") else None
         if inner is not None and (inner.origin == "user" or op.frame is None):
-            number, value = op.regions[0].body, inner.outputs[op.results.index(value)]
+            number, value = op.regions[0].body, inner.outputs[value - op.results[0]]
         elif op.frame is None and len(op.operands) == 1:  # `vmap` moves the axes of a result.
             value = op.operands[0]
         else:
-            is_update = op.primitive in ("add", "sub") and op.operands[0] in body.inputs
+            is_update = op.primitive in ("add", "sub") and _is_input(body, op.operands[0])
             is_update = is_update and body.values[op.operands[0]].type.shape == type_.shape
             return _Output(
                 path, type_, "", op, body.values[op.operands[0]].name if is_update else ""
             )
+
+
+def _is_input(body: Body, value: int) -> bool:
+    return bool(body.inputs) and body.inputs[0] <= value <= body.inputs[-1]
 
 
 def _name_gradient(
@@ -108,9 +115,10 @@ class _Namer:
         head = self._head(outputs, paths, field)
         if head:
             return [(*head, *path) for path in paths]
-        variables = [keys_of(output.name) for output in outputs]
-        if not field and all(variables) and len({keys[0] for keys in variables}) == 1:
-            return variables
+        if not field and all(output.name for output in outputs):
+            variables = [keys_of(output.name) for output in outputs]
+            if len({keys[0] for keys in variables}) == 1:
+                return variables
         parts = [
             list(p) for _, p in itertools.groupby(outputs, lambda o: o.path[depth : depth + 1])
         ]
@@ -134,7 +142,7 @@ class _Namer:
         alike = [name for name, tree in self._trees.items() if tree == signature]
         alike = [name for name in alike if name not in self._taken and head in ("", name)]
         if alike and any(output.maker is not None for output in outputs):
-            updated = [keys_of(output.updated)[0] for output in outputs if output.updated]
+            updated = [keys_of(output.updated)[0] for output in outputs[:1] if output.updated]
             name = next((name for name in (field, *updated) if name in alike), alike[0])
             self._taken.add(name)
             return (f"new {name}",)

@@ -8,13 +8,12 @@ wrapped, and each new traceback is tied to the frames that are live at that mome
 import itertools
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
 from jpviz._jax import compat
-from jpviz._jax.capture import variables
 from jpviz._jax.capture.calls import Call, Recording, Site, Trace
 from jpviz._jax.capture.code import (
     API_WRAPPER,
@@ -22,19 +21,17 @@ from jpviz._jax.capture.code import (
     RETURNS_DERIVATIVES,
     RULE,
     TRACED,
-    VMAP,
-    CodeFacts,
     CodeIndex,
 )
 from jpviz._jax.capture.derivatives import derivatives_in
 from jpviz._jax.capture.live import Live
 from jpviz._jax.capture.shortcuts import Shortcuts
+from jpviz._jax.capture.variables import VariableReader
 
-_WRAPPED_IN = {
-    "__call__": "self",
-    **dict.fromkeys(("cache_miss", "vmap_f", "grad_f", "value_and_grad_f", "jacfun"), "fun"),
-}
-"""JAX's wrappers, and the variable in which each holds the function that the user called."""
+_BINARY = ("add", "sub", "mul", "truediv", "pow", "matmul", "and", "or", "xor")
+_ARITHMETIC = frozenset(
+    ("neg", "eq", "ne", "lt", "le", "gt", "ge", *_BINARY, *(f"r{name}" for name in _BINARY))
+)
 
 _recorders: dict[int, "Recorder"] = {}
 
@@ -43,110 +40,128 @@ class Recorder:
     """Mirrors the stack of one thread, less the frames inside JAX."""
 
     def __init__(self, base: FrameType) -> None:
-        self._serials = itertools.count(1)
-        call = Call(None, 0, base.f_code, "jax", 0, next(self._serials))
+        self._next_serial = itertools.count(1).__next__
+        call = Call(None, 0, base.f_code, "jax", 0, self._next_serial())
         self.recording = Recording(call)
         self.sites = self.recording.sites
         self._codes = CodeIndex()
+        self._variables = VariableReader(self.recording)
         self._stack = [Live(base, call)]
         self._depth_of = {base: 0}
+        self._entry: tuple[FrameType | None, Call] = (None, call)
+        """The latest call into JAX. It joins the stack only if it calls anything back."""
         self._busy = False
+        """Reading a variable can run a pytree's own code, and that can make operations."""
         self._shortcuts = Shortcuts(self._codes)
         self._traces: dict[FrameType, Trace] = {}
         self._differentiations: dict[FrameType, bool] = {}
         """And whether each lies outside the traced function."""
 
     def record(self, traceback: Any, custom: Call | None = None) -> Site | None:
-        """To be called straight from the hook.
+        """To be called straight from the hook. It runs for every operation, so it must be brief.
 
         `custom` is the call of a function with a custom derivative, while JAX differentiates it.
         """
         shortcut = self._shortcuts[traceback]
-        if shortcut is None or self._busy:  # Reading a variable can run a pytree's own code.
+        if shortcut is None or self._busy:
             return None
-        self._busy = True
+        height, code, facts, caller_height = shortcut
         try:
-            if compat.checking_leaks():  # A frame that we held would count as a leak.
-                self.finish()
-                return None
-            height, code = shortcut
-            try:
-                frame = sys._getframe(height + 1)
-            except ValueError:
-                frame = sys._getframe()
-            # A traceback that JAX replays is of another stack.
-            start = frame if frame.f_code is code else sys._getframe(2)
-            return self._record(traceback, start, custom)
-        finally:
-            self._busy = False
+            frame, caller = sys._getframe(height), sys._getframe(caller_height or height)
+        except ValueError:
+            frame = caller = sys._getframe(1)
+        entered, call = self._entry
+        if frame is not entered:
+            if facts is None or frame.f_code is not code:  # JAX replays one of another stack.
+                return self.record_in(sys._getframe(1), traceback, custom)
+            if not caller_height or frame in self._depth_of:
+                return self.record_in(frame, traceback, custom)
+            top = self._stack[-1]
+            if top.frame is not caller or top.is_watched:
+                if self._reach(caller, custom) is None:
+                    return None
+                top = self._stack[-1]
+            above = top.call
+            call = Call(above, caller.f_lasti, code, "jax", 0, self._next_serial(), above.trace)
+            if facts.name_variable:
+                _name_entry(call, frame.f_locals.get(facts.name_variable))
+            self._entry = (frame, call)
+        site = self.sites[id(traceback)] = Site(traceback, call, 0, self._next_serial())
+        return site
 
-    def record_in(self, frame: FrameType, traceback: Any) -> None:
-        site = self._record(traceback, frame, None)
-        if site is not None and not site.call.entry:
-            caller, offset = site.call, self._stack[-1].frame.f_lasti
-            entry = Call(caller, offset, caller.code, "jax", 0, site.serial, caller.trace)
-            self.sites[id(traceback)] = site._replace(call=entry)
+    def record_in(self, frame: FrameType, traceback: Any, custom: Call | None) -> Site | None:
+        crossing = self._reach(frame, custom)
+        if crossing is None:
+            return None
+        top, serial = self._stack[-1], self._next_serial()
+        call = top.call
+        if not call.entry:  # An exception has left it, or it bound a primitive in our own code.
+            call = Call(call, top.frame.f_lasti, call.code, "jax", 0, serial, call.trace)
+        site = self.sites[id(traceback)] = Site(traceback, call, crossing, serial)
+        return site
 
-    def _record(self, traceback: Any, frame: FrameType | None, custom: Call | None) -> Site | None:
-        codes, depth_of = self._codes, self._depth_of
+    def _reach(self, frame: FrameType | None, custom: Call | None) -> int | None:
+        """Make the stack end at `frame`. Returns what JAX did below the last call on it."""
+        if compat.checking_leaks():  # A frame that we held would count as a leak.
+            self.finish()
+            return None
+        depth_of, stack = self._depth_of, self._stack
         fresh: list[FrameType] = []
         while frame not in depth_of:
             if frame is None:
                 return None
             fresh.append(frame)
             frame = frame.f_back
-        self._unwind(depth_of[frame])
-        top = self._stack[-1]
-        if top.variables is not None:
-            variables.read(top, self.recording)
-        call = top.call
-        crossing = codes.learn(call.code).crossing if call.entry else 0
+        self._busy = True
+        try:
+            if stack[-1].frame is not frame:
+                self._unwind(depth_of[frame])
+            if stack[-1].is_watched:
+                self._variables.read(stack[-1])
+            return self._push(reversed(fresh), custom)
+        finally:
+            self._busy = False
+
+    def _push(self, frames: Iterable[FrameType], custom: Call | None) -> int:
+        codes, stack = self._codes, self._stack
+        call = stack[-1].call
+        crossing = (codes.get(id(call.code)) or codes.learn(call.code)).crossing
         trace = call.trace
         transforms: tuple[str, ...] = ()
-        routine = codes.routine
-        for frame in reversed(fresh):
-            if id(frame.f_code) in routine and call.entry:
+        for frame in frames:
+            code = frame.f_code
+            facts = codes.get(id(code)) or codes.learn(code)
+            is_entry = facts.jax and not call.entry and code.co_name != API_WRAPPER
+            if facts.routine and not is_entry:
                 continue
-            facts = codes.learn(frame.f_code)
-            axis = compat.vmapped_axis(frame) if facts.code.co_name == VMAP else ""
-            if (
-                axis
-                or not facts.hidden
-                or (facts.jax and not call.entry and facts.code.co_name != API_WRAPPER)
-            ):
-                offset = self._stack[-1].frame.f_lasti
+            axis = compat.vmapped_axis(frame) if facts.transform == "vmap" else ""
+            if axis or is_entry or not facts.hidden:
                 if custom is not None and crossing & RULE:
                     call, custom = custom, None
-                serial = next(self._serials)
-                call = Call(call, offset, facts.code, facts.package, crossing, serial, trace)
+                if frame is self._entry[0]:
+                    call = self._entry[1]
+                else:
+                    offset, serial = stack[-1].frame.f_lasti, self._next_serial()
+                    call = Call(call, offset, code, facts.package, crossing, serial, trace)
                 if axis or transforms or facts.transform:
                     call.axis, call.transforms, call.applies = axis, transforms, facts.transform
-                self._push(frame, call, facts)
+                live = Live(frame, call)
+                if facts.name_variable:
+                    _name_entry(call, frame.f_locals.get(facts.name_variable))
+                elif not facts.jax and (crossing or not facts.mute):
+                    self._variables.meet(live, stack)
+                self._depth_of[frame] = len(stack)
+                stack.append(live)
                 crossing, transforms = 0, ()
             elif facts.transform:
                 transforms += (facts.transform,)
             if facts.crossing:
                 crossing |= facts.crossing
-                if facts.crossing & TRACED and "nounits" not in facts.code.co_name:
+                if facts.crossing & TRACED and "nounits" not in code.co_name:
                     trace = self._traces.setdefault(frame, Trace())
                 elif facts.crossing & RETURNS_DERIVATIVES:
                     self._differentiations.setdefault(frame, self.recording.function is None)
-        site = self.sites[id(traceback)] = Site(traceback, call, crossing, next(self._serials))
-        return site
-
-    def _push(self, frame: FrameType, call: Call, facts: CodeFacts) -> None:
-        live, name = Live(frame, call), facts.code.co_name
-        if not facts.jax:
-            variables.meet(live, self._stack, self.recording)
-            if self.recording.function is None and not call.wrapper:
-                self.recording.function = call
-        elif name in _WRAPPED_IN:
-            call.name = str(getattr(frame.f_locals.get(_WRAPPED_IN[name]), "__name__", ""))
-        elif name in ("op", "meth", "prop"):
-            call.name = str(frame.f_locals.get("name", ""))
-            call.is_operator = name == "op"
-        self._depth_of[frame] = len(self._stack)
-        self._stack.append(live)
+        return crossing
 
     def _unwind(self, depth: int) -> None:
         """Let go of the frames that have returned, once their last variables are read."""
@@ -155,11 +170,12 @@ class Recorder:
             live = stack.pop()
             del self._depth_of[live.frame]
             if live.variables is not None:
-                variables.read(live, self.recording, last=True)
+                self._variables.read(live)
 
     def finish(self) -> None:
         """Read what the frames that are still held have made, and let go of them."""
         self._unwind(0)
+        self._entry = (None, self._stack[0].call)
         for frame, trace in self._traces.items():
             trace.jaxpr = compat.traced_jaxpr(frame)
         for frame, is_outside in self._differentiations.items():
@@ -169,6 +185,14 @@ class Recorder:
                 self.recording.gradient = derivatives
         self._traces.clear()
         self._differentiations.clear()
+
+
+def _name_entry(call: Call, called: Any) -> None:
+    """`called` is what one of JAX's wrappers wraps: a function, or the name of a method."""
+    if type(called) is str:
+        call.name, call.is_arithmetic = called, called in _ARITHMETIC
+    else:
+        call.name = str(getattr(called, "__name__", ""))
 
 
 def _watching(original: Callable[[], Any]) -> Callable[[], Any]:
@@ -230,5 +254,5 @@ def source_info_at(frame: FrameType) -> Any:
     finally:
         _recorders[threading.get_ident()] = recorder
     traceback = _new_traceback(type(info.traceback))
-    recorder.record_in(frame, traceback)
+    recorder.record_in(frame, traceback, None)
     return info.replace(traceback=traceback)

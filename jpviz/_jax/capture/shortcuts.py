@@ -1,12 +1,20 @@
 """Skipping JAX's own frames, which are most of any stack and dear to walk in Python."""
 
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
-from jpviz._jax.capture.code import API_WRAPPER, TRACED, CodeIndex
+from jpviz._jax.capture.code import API_WRAPPER, TRACED, CodeFacts, CodeIndex
 
-Shortcut = tuple[int, CodeType | None]
-"""How many frames above the recorder's hook JAX was entered, and that frame's code."""
+
+class Shortcut(NamedTuple):
+    """Heights count frames up from the function that the recorder's hook calls."""
+
+    height: int
+    """That of the frame in which JAX was entered."""
+    code: CodeType | None
+    facts: CodeFacts | None
+    caller_height: int
+    """That of the function that entered it; 0 if a transformation lies between."""
 
 
 class Shortcuts(dict[Any, Shortcut | None]):
@@ -23,15 +31,18 @@ class Shortcuts(dict[Any, Shortcut | None]):
         return found
 
     def _shortcut(self, traceback: Any) -> Shortcut | None:
-        found: Shortcut = (0, None)
+        codes = self._codes
+        found: tuple[int, CodeFacts | None] = (2, None)
         stack = traceback.raw_frames()[0][2:]  # The first two are JAX's function and the hook.
-        for height, code in enumerate(stack, 1):
-            facts = self._codes.learn(code)
-            if facts.crossing & TRACED:
+        for height, code in enumerate(stack, 2):
+            facts = codes.get(id(code)) or codes.learn(code)
+            if facts.routine:
+                if facts.jax and code.co_name != API_WRAPPER:
+                    found = (height, facts)
+            elif facts.crossing & TRACED:
                 break
-            if id(code) not in self._codes.routine:
-                return found
-            if facts.jax and code.co_name != API_WRAPPER:
-                found = (height, code)
+            else:
+                at, entry = found
+                return Shortcut(at, entry and entry.code, entry, 0 if facts.hidden else height)
         # Nobody's code lies between here and the start of the trace, where newer JAX's stack ends.
         return None

@@ -31,20 +31,31 @@ class Sources:
 
     def frame_calling(self, call: Call, cut: int) -> int | None:
         """The frame from which `call` was made, with its callers up to depth `cut`."""
-        pending = []
-        while len(call.path) > cut and (call, cut) not in self._by_call:
-            pending.append(call)
-            call = call.path[-1]
-        index = self._by_call.get((call, cut))
-        for call in reversed(pending):
-            caller = call.path[-1]
-            if not caller.entry:
-                key = (index, id(caller.code), call.offset)
-                if key not in self._indices:
-                    self._indices[key] = len(self.frames)
-                    self.frames.append(self._spot(caller, call.offset)._replace(caller=index))
-                index = self._indices[key]
-            self._by_call[call, cut] = index
+        path = call.path
+        if len(path) <= cut:
+            return None
+        caller = path[-1]
+        above = self._by_call.get((caller, cut), -1)
+        if above == -1:
+            above = self._frame_of_caller(caller, cut)
+        return above if caller.entry else self._index(above, caller, call.offset)
+
+    def _frame_of_caller(self, caller: Call, cut: int) -> int | None:
+        """Outermost first, as a stack can be deeper than Python lets us recurse."""
+        pending = [caller]
+        while len(caller.path) > cut and (caller.path[-1], cut) not in self._by_call:
+            caller = caller.path[-1]
+            pending.append(caller)
+        for caller in reversed(pending):
+            index = self._by_call[caller, cut] = self.frame_calling(caller, cut)
+        return index
+
+    def _index(self, above: int | None, call: Call, offset: int) -> int:
+        key = (above, id(call.code), offset)
+        index = self._indices.get(key)
+        if index is None:
+            index = self._indices[key] = len(self.frames)
+            self.frames.append(self._spot(call, offset)._replace(caller=above))
         return index
 
     def callee_text(self, call: Call) -> str:

@@ -20,12 +20,15 @@ class Context(NamedTuple):
     """Tells apart the passes of a higher derivative, which share a phase."""
 
 
-class Stack(NamedTuple):
-    site: Site
-    cut: int
-    """How many of the site's callers lie outside the body."""
-    calls: tuple[Call, ...]
-    context: Context
+class Stack:
+    __slots__ = ("calls", "context", "cut", "site")
+
+    def __init__(self, site: Site, cut: int, calls: tuple[Call, ...], context: Context) -> None:
+        self.site = site
+        self.cut = cut
+        """How many of the site's callers lie outside the body."""
+        self.calls = calls
+        self.context = context
 
     def is_backward(self, in_backward_body: bool) -> bool:
         phase = self.context.phase
@@ -40,37 +43,36 @@ class StackReader:
 
     def read(self, eqns: Sequence[Any], owner: Call | None) -> list[Stack]:
         """`owner` is the call into JAX that made the operation which holds this body."""
-        reader = TracebackReader(self._codes)
-        placed: list[Stack] = []
+        reader, sites, contexts = TracebackReader(self._codes), self._sites, self._contexts
+        stacks: list[Stack] = []
         elsewhere = []
         depth = len(owner.path) if owner else 0
+        names, context = (), context_of(())
         for eqn in eqns:
             info = eqn.source_info
-            names = info.name_stack.stack
-            context = self._contexts.get(names) or self._contexts.setdefault(
-                names, context_of(names)
-            )
-            site = self._sites.get(id(info.traceback))
+            if info.name_stack.stack is not names:
+                names = info.name_stack.stack
+                context = contexts.get(names) or contexts.setdefault(names, context_of(names))
+            site = sites.get(id(info.traceback))
             if site is None:
                 site = reader.site(info.traceback, context.phase == "backward")
-            path = (*site.call.path, site.call)
+            path = site.call.path + (site.call,)  # noqa: RUF005 (it is twice as quick)
             if path[0] is reader.base:
-                cut = 1
+                stack = Stack(site, 1, path[1:], context)
             elif len(path) > depth and path[depth] is owner:
-                cut = depth + 1
+                stack = Stack(site, depth + 1, path[depth + 1 :], context)
             else:
-                cut = 0
-                elsewhere.append(len(placed))
-            placed.append(Stack(site, cut, path[cut:], context))
+                stack = Stack(site, 0, path, context)
+                elsewhere.append(stack)
+            stacks.append(stack)
         if elsewhere:  # JAX answered from its cache, so the calls start at an earlier caller.
-            start = _start_of_trace([placed[index] for index in elsewhere])
-            for index in elsewhere:
-                stack = placed[index]
-                cut = start or max(_traces(stack), default=len(stack.calls))
-                placed[index] = stack._replace(cut=cut, calls=stack.calls[cut:])
-        _phase_hoisted(placed)
-        _move_replays(placed)
-        return placed
+            start = _start_of_trace(elsewhere)
+            for stack in elsewhere:
+                stack.cut = start or max(_traces(stack), default=len(stack.calls))
+                stack.calls = stack.calls[stack.cut :]
+        _phase_hoisted(stacks)
+        _move_replays(stacks)
+        return stacks
 
 
 def context_of(names: Sequence[Any]) -> Context:
@@ -89,14 +91,11 @@ def context_of(names: Sequence[Any]) -> Context:
 def _phase_hoisted(stacks: list[Stack]) -> None:
     """What JAX lifts out of a differentiated loop has lost its pass; it is that of the loop."""
     loop = None
-    for index in reversed(range(len(stacks))):
-        stack = stacks[index]
+    for stack in reversed(stacks):
         if stack.context.phase:
             loop = stack
         elif loop is not None and loop.site.call in stack.calls[:-1]:
-            stacks[index] = stack._replace(
-                context=loop.context._replace(scopes=stack.context.scopes)
-            )
+            stack.context = loop.context._replace(scopes=stack.context.scopes)
 
 
 def _traces(stack: Stack) -> list[int]:
@@ -114,8 +113,16 @@ def _shared(first: Sequence[Call], second: Sequence[Call]) -> int:
 
 def _start_of_trace(stacks: list[Stack]) -> int:
     """The depth of the innermost trace that holds them all; 0 if there is none."""
-    shared = min(_shared(stacks[0].calls, stack.calls) for stack in stacks)
-    return max((at for stack in stacks for at in _traces(stack) if at <= shared), default=0)
+    first = stacks[0].calls
+    shared = len(first)
+    for stack in stacks:
+        while shared and stack.calls[shared - 1 : shared] != first[shared - 1 : shared]:
+            shared -= 1
+    # Above that depth they are all alike, and at it they differ only in how they go on.
+    ends = (s.calls[shared] if shared < len(s.calls) else s.site for s in stacks)
+    if any(end.crossing & TRACED for end in ends):
+        return shared
+    return max((at for at in _traces(stacks[0]) if at < shared), default=0)
 
 
 def _move_replays(stacks: list[Stack]) -> None:
@@ -125,15 +132,15 @@ def _move_replays(stacks: list[Stack]) -> None:
     """
     replayed: list[int] = []
     copies: dict[Call, Call] = {}
-    seen: set[int] = set()
+    seen: set[Site] = set()
     previous = None
     around: tuple[Call, ...] = ()
     for index, stack in enumerate([*stacks, None]):
         if stack is not None:
             if stack.context.phase in ("backward", "recompute"):
                 continue
-            again = id(stack.site) in seen and (stack.site is not previous or bool(replayed))
-            seen.add(id(stack.site))
+            again = stack.site in seen and (stack.site is not previous or bool(replayed))
+            seen.add(stack.site)
             previous = stack.site
             if again and stack.site.serial and any(_traces(stack)):
                 replayed.append(index)
@@ -150,6 +157,6 @@ def _move_replays(stacks: list[Stack]) -> None:
                     copies.get(c) or copies.setdefault(c, c.copy())
                     for c in old.calls[next(filter(None, _traces(old))) :]
                 ]
-                stacks[at] = old._replace(calls=(*caller, *inner))
+                old.calls = (*caller, *inner)
             replayed = []
         around = stack.calls if stack else ()

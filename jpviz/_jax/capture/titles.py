@@ -16,17 +16,12 @@ _JAX_MODULES = ("jax.", "jnp.", "lax.", "jsp.", "jr.", "jrandom.", "random.", "n
 """How people spell them. What is called through one goes by that name, even if it is an alias."""
 _KNOWN_BY_CLASS = CONSTRUCTORS | {"__call__", "__new__"}
 _TRANSFORMED = ("cache_miss", "fun_remat", "vmap_f", "grad_f", "value_and_grad_f")
-_ARITHMETIC = re.compile(r"r?(add|sub|mul|truediv|pow|matmul|and|or|xor)|neg|eq|ne|[lg][te]")
 _PLACEHOLDER = re.compile(r"lambda|<\w+>|__call__|_*(f|fn|fun|func|inner)")
 
 
 def is_placeholder(name: str) -> bool:
     """Whether a function's name says nothing about what it does."""
     return _PLACEHOLDER.fullmatch(name) is not None or is_wrapper_name(name)
-
-
-def is_arithmetic(call: Call) -> bool:
-    return call.is_operator and _ARITHMETIC.fullmatch(call.name) is not None
 
 
 def call_name(call: Call, sources: Sources) -> str:
@@ -89,7 +84,7 @@ def _jax_name(call: Call, spelled: str) -> str:
     if spelled.startswith(_JAX_MODULES):
         return spelled
     if name in _JAX_WRAPPERS and call.name in ("", *_JAX_WRAPPERS):
-        return spelled or call.applies or "jax"
+        return spelled or call.applies
     name = (call.name or name).strip("_")
     if call.code.co_qualname.startswith("_IndexUpdateRef."):
         return f"at[].{name}"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import jax
 
+from jpviz._collector import collector_paused
 from jpviz._ir import Graph
 from jpviz._ir.call import CallFacts, StaleFunction
 from jpviz._jax import compat, libraries
@@ -57,6 +58,7 @@ def check_traceable(thing: Any) -> None:
         )
 
 
+@collector_paused()
 def trace(
     function: Any,
     args: Sequence[Any],

@@ -6,7 +6,7 @@ from types import CodeType
 
 from jpviz._jax.capture.calls import Call
 
-_FILES = ("api.py", "ad_checkpoint.py", "pmap.py")
+_FILES = tuple(f"{os.sep}{name}.py" for name in ("api", "ad_checkpoint", "pmap"))
 _APPLIED_BY_A_CLOSURE = frozenset(
     {"vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "checkpoint", "pmap"}
 )
@@ -21,7 +21,7 @@ _BUILT_FROM = {
 
 def transform_of(code: CodeType) -> str:
     """The transformation that a function of JAX applies; empty for most."""
-    if os.path.basename(code.co_filename) not in _FILES:
+    if not code.co_filename.endswith(_FILES):
         return ""
     maker, *inner = code.co_qualname.split(".<locals>.")
     if inner:
@@ -35,7 +35,9 @@ def transforms_between(outer: Call | None, call: Call) -> tuple[str, ...]:
     for caller in reversed(call.path):
         if caller is outer or (outer is None and not (caller.entry or caller.wrapper)):
             break
-        found = (*caller.transforms, *filter(None, [caller.applies]), *found)
+        if caller.applies:
+            found = (caller.applies, *found)
+        found = caller.transforms + found
     return as_written(found) if found else ()
 
 

@@ -1,6 +1,7 @@
 """Values and parameters as plain data, each distinct one made once."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 from jpviz._ir import Type, Value
 from jpviz._jax import plain, rules
@@ -55,3 +56,44 @@ class Values:
 
     def _add_axes(self, mesh: Any) -> None:
         self.mesh.update((rules.axis_name(axis), size) for axis, size in mesh.shape.items())
+
+
+class ValueTable:
+    """The values of one body. `names` and `index_of` are keyed by the id of a variable."""
+
+    def __init__(self, plain: Values, names: Mapping[int, str]) -> None:
+        self.values: list[Value] = []
+        self.consts: list[int] = []
+        self.index_of: dict[int, int] = {}
+        self._plain = plain
+        self._names = names
+
+    def define(self, variables: Sequence[Any]) -> tuple[int, ...]:
+        values, start = self.values, len(self.values)
+        for variable in variables:
+            self.index_of[id(variable)] = len(values)
+            value, name = self._plain.unnamed(variable.aval), self._names.get(id(variable))
+            values.append(Value(value.type, name) if name else value)
+        return (start,) if len(variables) == 1 else tuple(range(start, len(values)))
+
+    def define_constants(self, variables: Sequence[Any], arrays: Sequence[Any]) -> None:
+        """A plain jaxpr has the variables but not the arrays."""
+        self.consts += self.define(variables)
+        for variable, array in zip(variables, arrays):
+            self.values[self.index_of[id(variable)]] = self._plain.constant(variable.aval, array)
+
+    def use(self, atoms: Sequence[Any]) -> tuple[int, ...]:
+        indices = tuple(map(self.index_of.get, map(id, atoms)))
+        if None not in indices:
+            return cast("tuple[int, ...]", indices)
+        return tuple(
+            [self._literal(atom) if at is None else at for at, atom in zip(indices, atoms)]
+        )
+
+    def _literal(self, literal: Any) -> int:
+        if not literal.aval.shape:
+            self.values.append(self._plain.literal(literal))
+            return len(self.values) - 1
+        if id(literal) not in self.index_of:  # An array literal is a constant.
+            self.define_constants([literal], [literal.val])
+        return self.index_of[id(literal)]

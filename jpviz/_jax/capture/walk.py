@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from jpviz._collector import collector_paused
-from jpviz._ir import Body, Graph, Leaf, Op, Region, Value
+from jpviz._ir import Body, Graph, Leaf, Op, Region
 from jpviz._ir.graph import Phase
 from jpviz._jax import compat, rules
 from jpviz._jax.capture.calls import Call, Recording
@@ -18,7 +17,7 @@ from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack, StackReader
 from jpviz._jax.capture.titles import call_name, is_placeholder
 from jpviz._jax.capture.transforms import transforms_between
-from jpviz._jax.capture.values import Values
+from jpviz._jax.capture.values import Values, ValueTable
 
 
 class _Pending(NamedTuple):
@@ -68,7 +67,6 @@ class Walk:
         self._done: dict[Any, tuple[int, Any]] = {}
         self._zeros = ZeroGradients(self._recording.derivatives)
 
-    @collector_paused()
     def graph(
         self,
         name: str,
@@ -123,32 +121,9 @@ class Walk:
         origins = all_names.origins
         origins.match(jaxpr, stacks, pending.wirings, pending.transposed)
         names = all_names.of_body(jaxpr, stacks)
-        values: list[Value] = []
-        index_of: dict[int, int] = {}
-
-        def define(variable: Any) -> int:
-            index = index_of[id(variable)] = len(values)
-            value = plain.unnamed(variable.aval)
-            name = names.get(id(variable))
-            values.append(Value(value.type, name) if name else value)
-            return index
-
-        def use(atom: Any) -> int:
-            index = index_of.get(id(atom))
-            if index is not None:
-                return index
-            if atom.aval.shape:  # It is a literal, and an array literal is a constant.
-                index_of[id(atom)] = len(values)
-                consts.append(len(values))
-                values.append(plain.constant(atom.aval, atom.val))
-            else:
-                values.append(plain.literal(atom))
-            return len(values) - 1
-
-        consts = [define(variable) for variable in jaxpr.constvars]
-        for index, variable, array in zip(consts, jaxpr.constvars, const_arrays):
-            values[index] = plain.constant(variable.aval, array)
-        inputs = tuple(map(define, jaxpr.invars))
+        table = ValueTable(plain, names)
+        table.define_constants(jaxpr.constvars, const_arrays)
+        values, inputs = table.values, table.define(jaxpr.invars)
         phases = _phases(stacks)
         groups, function, called = group(
             stacks, phases, self._user_bodies(pending.wirings), sources, self._numbers
@@ -156,8 +131,8 @@ class Walk:
         ops: list[Op] = []
         size = 0
         for eqn, stack, phase, (form, subs) in zip(jaxpr.eqns, stacks, phases, pending.wirings):
-            operands = tuple([use(atom) for atom in eqn.invars])
-            results = tuple([define(variable) for variable in eqn.outvars])
+            operands = table.use(eqn.invars)
+            results = table.define(eqn.outvars)
             regions: tuple[Region, ...] = ()
             size += form in ("", "opaque")
             if subs:
@@ -178,14 +153,14 @@ class Walk:
             ops.append(
                 Op(name, operands, results, params, frame, phase, effects, form, regions, caller)
             )
-        outputs = tuple(map(use, jaxpr.outvars))
+        outputs = table.use(jaxpr.outvars)
         name, origin, package = self._function(pending.source, function, stacks)
         if origin == "jax" and not pending.transposed:
             for value, given in zip(inputs, _debug_names(jaxpr, "arg_names", len(inputs))):
                 values[value] = values[value]._replace(name=values[value].name or given)
         body = Body(
-            name, origin, tuple(values), inputs, tuple(consts), outputs, tuple(ops), groups, size,
-            package, zero_gradients=self._zeros.of_body(jaxpr, index_of, origins),
+            name, origin, tuple(values), inputs, tuple(table.consts), outputs, tuple(ops), groups,
+            size, package, zero_gradients=self._zeros.of_body(jaxpr, table.index_of, origins),
         )  # fmt: skip
         if function is None:
             return body
