@@ -28,6 +28,7 @@ from jpviz._jax.capture.live import Live
 from jpviz._jax.capture.shortcuts import Shortcuts
 from jpviz._jax.capture.variables import VariableReader
 
+_LOST = "it cannot name variables, modules or calls"
 _BINARY = ("add", "sub", "mul", "truediv", "pow", "matmul", "and", "or", "xor")
 _ARITHMETIC = frozenset(
     ("neg", "eq", "ne", "lt", "le", "gt", "ge", *_BINARY, *(f"r{name}" for name in _BINARY))
@@ -202,21 +203,22 @@ def _watching(original: Callable[[], Any]) -> Callable[[], Any]:
         if recorder is None or (taken := info.traceback) is None:
             return info
         site = recorder.sites.get(id(taken))
-        if site is None:
-            recorder.record(taken)
-        elif site.crossing & CUSTOM:
-            # JAX gives a rule's equations the traceback of the function that the rule belongs to.
-            own = recorder.record(_new_traceback(type(taken)), site.call)
-            if own is not None and _is_in_rule_of(own.call, site.call):
-                return info.replace(traceback=own.traceback)
+        try:
+            if site is None:
+                recorder.record(taken)
+            elif site.crossing & CUSTOM:
+                # JAX gives a rule's equations the traceback of the function that it belongs to.
+                own = recorder.record(_new_traceback(type(taken)), site.call)
+                if own is not None and _is_in_rule_of(own.call, site.call):
+                    return info.replace(traceback=own.traceback)
+        except AttributeError:  # A newer JAX's tracers or tracebacks may be made otherwise.
+            compat.warn_once(_LOST)
         return info
 
     return current
 
 
-_HOOK = compat.Hook(
-    "source_info_util.current", _watching, lost="it cannot name variables, modules or calls"
-)
+_HOOK = compat.Hook("source_info_util.current", _watching, _LOST)
 
 
 def _new_traceback(kind: Any) -> Any:
@@ -243,7 +245,8 @@ def recording(base: FrameType) -> Iterator[Recording]:
             del _recorders[thread]
         else:
             _recorders[thread] = outer
-        recorder.finish()
+        with compat.degrading(_LOST):
+            recorder.finish()
 
 
 def source_info_at(frame: FrameType) -> Any:

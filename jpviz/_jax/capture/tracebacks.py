@@ -2,9 +2,11 @@
 
 import dis
 import functools
+from collections.abc import Iterable
 from types import CodeType
 from typing import Any
 
+from jpviz._jax import compat
 from jpviz._jax.capture.calls import Call, Site
 from jpviz._jax.capture.code import API_WRAPPER, TRACED, CodeIndex, looks_like_wrapper
 
@@ -46,7 +48,11 @@ class TracebackReader:
     def _frames(self, traceback: Any) -> tuple[list[tuple[CodeType, int, str, int]], int]:
         """The frames below the start of the trace, outermost first, as the recorder keeps them."""
         raw = []
-        for code, offset in zip(*traceback.raw_frames()) if traceback is not None else ():
+        positions: Iterable[tuple[CodeType, int]] = ()
+        if traceback is not None:
+            with compat.degrading("it cannot find source lines"):
+                positions = zip(*traceback.raw_frames())
+        for code, offset in positions:
             facts = self._codes.learn(code)
             if facts.crossing & TRACED:
                 break
