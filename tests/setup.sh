@@ -1,21 +1,39 @@
 # Shell functions that set a machine up for the tests. Source this from the project's root.
 
-# Graphviz, fonts, Chromium and Node, for the tests of rendering, the viewer and Mermaid.
+# Graphviz, fonts, two browsers and Node, for the tests of rendering, the viewer and Mermaid.
 system_programs() {
-    local missing=() as_root=()
+    local missing=() as_root=() answer
     command -v dot >/dev/null || missing+=(graphviz)
     command -v chromium >/dev/null || missing+=(chromium)
+    command -v firefox-esr >/dev/null || command -v firefox >/dev/null || missing+=(firefox-esr)
     command -v npm >/dev/null || missing+=(nodejs npm)
     [[ $(fc-list 2>/dev/null) == *Liberation* ]] || missing+=(fontconfig fonts-liberation)
     ((${#missing[@]})) || return 0
+    echo "The tests need these system packages: ${missing[*]}" >&2
     if ! command -v apt-get >/dev/null; then
-        echo "The tests need these programs; install them first: ${missing[*]}" >&2
+        echo "Install them, and run this again." >&2
         return 1
     fi
     ((EUID == 0)) || as_root=(sudo)
+    if ((EUID != 0)) && [[ -z ${CI:-} ]]; then
+        read -r -p "Install them with sudo apt-get? [y/N] " answer || true
+        if [[ ${answer:-} != [yY]* ]]; then
+            echo "Nothing was installed. To do it yourself: sudo apt-get install ${missing[*]}" >&2
+            return 1
+        fi
+    fi
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The Node packages that tests use: Mermaid's parser, and the accessibility checker.
+node_packages() {
+    local folder
+    for folder in tests/mermaid tests/viewer; do
+        [[ -d $folder/node_modules ]] ||
+            npm ci --silent --ignore-scripts --no-audit --no-fund --prefix "$folder"
+    done
 }
 
 # Make .venv-newest, or .venv-0.6.2 and the like for one version of JAX.

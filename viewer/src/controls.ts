@@ -1,8 +1,8 @@
 // What the pointer and the keyboard do on the canvas.
-import type { Point, Rect } from "./canvas/layout";
+import type { Point } from "./canvas/layout";
 import { byId } from "./dom";
 import type { Item } from "./model/items";
-import { neighbours } from "./view/neighbours";
+import type { Navigation } from "./navigation";
 import type { Viewer } from "./viewer";
 
 const DIRECTIONS: Record<string, Point> = {
@@ -20,6 +20,8 @@ const BUTTONS: Record<string, string> = {
   r: "reset",
   d: "theme",
   i: "side",
+  u: "back",
+  U: "forward",
   "?": "help",
 };
 const PAN_PIXELS = 80;
@@ -31,88 +33,59 @@ export function connectPointer(viewer: Viewer): void {
   canvas.screen.addEventListener("click", ({ target, detail }) => {
     if (canvas.camera.dragged) return;
     const box = canvas.boxAt(target);
+    const item = (box?.standsFor ?? box)?.item;
     const isToggle = (target as Element).closest(".toggle") !== null;
-    if (detail < 2) pressed = isToggle ? undefined : box?.item;
-    if (box && isToggle) void viewer.toggle(box.item);
+    if (detail < 2) pressed = isToggle ? undefined : item;
+    if (item && isToggle) void viewer.toggle(item);
     else if (detail === 2 && pressed) void viewer.toggle(pressed);
-    else if (detail < 2) viewer.select(box?.item);
+    else if (detail < 2) viewer.select(item);
   });
 }
 
-export function connectKeys(viewer: Viewer): void {
-  addEventListener("keydown", (event) => {
-    const { key } = event;
-    const target = event.target as Element;
-    const isFind = (event.ctrlKey || event.metaKey) && key === "f";
-    if (
-      !isFind &&
-      (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, dialog"))
-    )
-      return;
-    if (isFind || key === "/") {
-      byId<HTMLInputElement>("search").select();
-    } else if (key in BUTTONS) {
-      byId(BUTTONS[key]).click();
-    } else if (key === "Escape") {
+export function connectKeys(viewer: Viewer, navigation: Navigation): void {
+  const anywhere: Record<string, () => unknown> = {
+    "/": () => byId<HTMLInputElement>("search").select(),
+    g: () => navigation.toMirror(),
+    p: () => navigation.follow("producers"),
+    P: () => navigation.follow("producers", true),
+    c: () => navigation.follow("consumers"),
+    C: () => navigation.follow("consumers", true),
+    j: () => navigation.next(1),
+    k: () => navigation.next(-1),
+    Escape: () => {
+      viewer.canvas.screen.focus();
       if (viewer.selected) viewer.select(undefined);
-      else void viewer.find("");
-    } else if (target.closest("aside, #results") || !onCanvas(viewer, event)) {
-      return;
-    }
+      else if (viewer.query) void viewer.step(() => viewer.find(""));
+    },
+  };
+  addEventListener("keydown", (event) => {
+    const { key, ctrlKey, metaKey, altKey } = event;
+    const target = event.target as Element;
+    if ((ctrlKey || metaKey) && key === "f") anywhere["/"]();
+    else if (ctrlKey || metaKey || altKey || target.closest("input, select, dialog")) return;
+    else if (key in anywhere) anywhere[key]();
+    else if (key in BUTTONS) byId(BUTTONS[key]).click();
+    else if (target.closest("aside, #results") || !onCanvas(viewer, navigation, event)) return;
     event.preventDefault();
   });
 }
 
 /** Whether the key means something. */
-function onCanvas(viewer: Viewer, { key, shiftKey, target }: KeyboardEvent): boolean {
+function onCanvas(viewer: Viewer, navigation: Navigation, event: KeyboardEvent): boolean {
+  const { key, shiftKey, target } = event;
   const { selected, canvas } = viewer;
   if (key in DIRECTIONS) {
     const [dx, dy] = DIRECTIONS[key];
-    if (shiftKey) canvas.camera.jump(canvas.camera.panned(-dx * PAN_PIXELS, -dy * PAN_PIXELS));
-    else void viewer.reveal(nextTo(viewer, dx, dy));
+    if (shiftKey) canvas.camera.glide(canvas.camera.panned(-dx * PAN_PIXELS, -dy * PAN_PIXELS));
+    else void navigation.move([dx, dy]);
     canvas.screen.focus();
-  } else if (
-    (key === "Enter" || key === " ") &&
-    selected &&
-    !(target as Element).closest("button")
-  ) {
-    void viewer.toggle(selected);
-  } else if (key === "Backspace" && selected) {
-    const holder = viewer.holderOf(selected);
-    if (holder) void viewer.toggle(holder);
+  } else if ((key === "Enter" || key === " ") && !(target as Element).closest("button")) {
+    if (selected) void viewer.toggle(selected);
+  } else if (key === "Backspace") {
+    const frame = selected && canvas.picture?.frameAround(selected);
+    if (frame) void viewer.toggle(frame);
   } else {
     return false;
   }
   return true;
-}
-
-/** Up and down follow the wires where there are any; otherwise it is the nearest node that way. */
-function nextTo({ canvas, selected }: Viewer, dx: number, dy: number): Item | undefined {
-  if (!canvas.picture) return undefined;
-  const { diagram, rects } = canvas.picture;
-  const nodes = diagram.nodes.filter(({ role }) => role === "node");
-  const rect = selected && canvas.rectOf(selected);
-  if (!rect) return nodes[0]?.item;
-  const { inside, incoming, outgoing } = neighbours(diagram, selected);
-  if (dy > 0 && !inside.has(selected)) return [...inside][0];
-  const wired = new Set(
-    dy < 0
-      ? incoming.map(({ flow }) => flow.source)
-      : dy > 0
-        ? outgoing.map(({ flow }) => flow.target)
-        : [],
-  );
-  const middle = ({ x, y, width, height }: Rect) => [x + width / 2, y + height / 2];
-  const [fromX, fromY] = middle(rect);
-  const choices = nodes.flatMap((box) => {
-    const [x, y] = middle(rects.get(box)!);
-    const [along, across] = [
-      (x - fromX) * dx + (y - fromY) * dy,
-      Math.abs((x - fromX) * dy + (y - fromY) * dx),
-    ];
-    return along > 1
-      ? { item: box.item, isWired: wired.has(box.item), cost: along + across * (dx ? 3 : 0.5) }
-      : [];
-  });
-  return choices.sort((a, b) => +b.isWired - +a.isWired || a.cost - b.cost)[0]?.item;
 }

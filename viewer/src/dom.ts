@@ -40,3 +40,34 @@ export function byId<E extends Element = HTMLElement>(id: string): E {
 export function announce(message = ""): void {
   byId("status").textContent = message;
 }
+
+const SAID_MS = 4000;
+let saying = 0;
+
+/** Answers a key or a click, for a few seconds. */
+export function say(message: string): void {
+  byId("answer").textContent = message;
+  clearTimeout(saying);
+  saying = setTimeout(() => (byId("answer").textContent = ""), SAID_MS);
+}
+
+/** Makes a list one stop for Tab, in which the arrow keys move between its buttons. */
+export function roving<E extends HTMLElement>(list: E, keys = ["ArrowUp", "ArrowDown"]): E {
+  const members = () => [...list.querySelectorAll<HTMLElement>("[data-member]")];
+  const settle = (chosen: Element | undefined) => {
+    for (const member of members()) member.tabIndex = member === chosen ? 0 : -1;
+  };
+  settle(list.querySelector("[data-member].current") ?? members()[0]);
+  list.addEventListener("focusin", ({ target }) => {
+    if ((target as Element).hasAttribute("data-member")) settle(target as Element);
+  });
+  list.addEventListener("keydown", (event) => {
+    const all = members();
+    const at = all.indexOf(event.target as HTMLElement);
+    const to = { [keys[0]]: at - 1, [keys[1]]: at + 1, Home: 0, End: all.length - 1 }[event.key];
+    if (at < 0 || to === undefined) return;
+    event.preventDefault();
+    all[to]?.focus();
+  });
+  return list;
+}

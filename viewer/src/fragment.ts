@@ -8,7 +8,6 @@ export interface Saved {
   selected: string;
   query: string;
   position?: Position;
-  isMirrored: boolean;
 }
 
 export function readFragment(fragment: string, start: Start): Saved {
@@ -18,18 +17,18 @@ export function readFragment(fragment: string, start: Start): Saved {
   for (const id of list("close")) open.delete(id);
   const colouring = given.get("color") ?? start.colouring;
   const [x, y, scale] = list("at").map(Number);
+  const isPosition = Math.abs(x) + Math.abs(y) < 1e8 && 0.01 < scale && scale < 10;
   return {
     open,
     colouring: start.overlays.some(({ name }) => name === colouring) ? colouring : "",
-    selected: given.get("select") ?? (fragment ? "" : start.focus),
+    selected: given.get("select") ?? "",
     query: given.get("find") ?? "",
-    isMirrored: given.has("mirror"),
-    position: Number.isFinite(x + y + scale) && scale > 0 ? { x, y, scale } : undefined,
+    position: isPosition ? { x, y, scale } : undefined,
   };
 }
 
 export function writeFragment(
-  { open, colouring, selected, query, position, isMirrored }: Saved,
+  { open, colouring, selected, query, position }: Saved,
   start: Start,
 ): string {
   const first = new Set(start.open);
@@ -38,7 +37,6 @@ export function writeFragment(
     close: start.open.filter((id) => !open.has(id)).join(),
     select: selected,
     find: query,
-    mirror: isMirrored ? "1" : "",
     at: position
       ? [position.x.toFixed(1), position.y.toFixed(1), position.scale.toPrecision(6)].join()
       : "",

@@ -1,29 +1,34 @@
-// The program in the page. All but the scene is decoded on first use.
-import { distinct, entry, lazy } from "./model/collections";
+// The program in the page. All but the first picture and the cards is decoded on first use.
+import { entry, lazy } from "./model/collections";
 import { section } from "./model/data";
-import type { DetailsData, OverlayData, SceneData, Start } from "./model/data";
+import type {
+  DetailsData,
+  LevelsData,
+  OverlayData,
+  SceneData,
+  Start,
+  TableData,
+} from "./model/data";
 import { Details } from "./model/details";
-import { rootItems } from "./model/items";
-import type { Item } from "./model/items";
-import { Routes } from "./model/routes";
+import { Item } from "./model/items";
+import { Levels } from "./model/levels";
+import { Overlay } from "./model/overlay";
 import { Scene } from "./model/scene";
-import { Overlay } from "./view/overlay";
-import { Painter } from "./view/paint";
+import { Index } from "./search/index";
 
 export class Program {
-  readonly roots: Item[];
-  readonly routes = lazy(() => new Routes(this.scene, this.roots));
-  readonly details = lazy(
-    async () => new Details(this.scene, await section<DetailsData>("details")),
-  );
+  readonly top: Item;
+  readonly levels = lazy(async () => new Levels(await section<LevelsData>("levels")));
+  readonly details = lazy(async () => new Details(await section<DetailsData>("details")));
+  readonly tables = lazy(() => section<TableData[]>("tables"));
+  readonly index = lazy(async () => new Index(this.top, await this.details(), this.start.findings));
   private readonly overlays = new Map<string, Promise<Overlay>>();
-  private readonly painters = new Map<string, Promise<Painter>>();
 
   private constructor(
     readonly start: Start,
-    readonly scene: Scene,
+    scene: Scene,
   ) {
-    this.roots = rootItems(scene);
+    this.top = Item.top(scene, start.joined);
   }
 
   static async read(): Promise<Program> {
@@ -31,27 +36,16 @@ export class Program {
       section<Start>("start"),
       section<SceneData>("scene"),
     ]);
-    return new Program(start, new Scene(scene, start.types));
+    return new Program(start, new Scene(scene));
   }
 
+  /** With no name it colours nothing, but still has the marks. */
   overlay(name: string): Promise<Overlay> {
-    return this.overlayIn(
-      `overlay${this.start.overlays.findIndex((known) => known.name === name)}`,
+    const number = this.start.overlays.findIndex((known) => known.name === name) + 1;
+    return entry(
+      this.overlays,
+      name,
+      async () => new Overlay(await section<OverlayData>(`overlay${number}`)),
     );
-  }
-
-  /** With no name it colours nothing, but still shows marks. */
-  painter(name: string): Promise<Painter> {
-    return entry(this.painters, name, async () => {
-      const { noted, findings, theme } = this.start;
-      const overlays = distinct([...noted, name].filter(Boolean)).map((each) => this.overlay(each));
-      if (findings.length) overlays.push(this.overlayIn("findings"));
-      const colouring = name ? await this.overlay(name) : undefined;
-      return new Painter(this.scene, theme, colouring, await Promise.all(overlays));
-    });
-  }
-
-  private overlayIn(name: string): Promise<Overlay> {
-    return entry(this.overlays, name, async () => new Overlay(await section<OverlayData>(name)));
   }
 }

@@ -1,24 +1,22 @@
 // The state of the view, and every change to it. Panels and controls listen and call.
 import { Canvas } from "./canvas/canvas";
+import { diagramOf } from "./canvas/diagram";
+import type { Arrow } from "./canvas/diagram";
 import { Pen } from "./canvas/draw";
 import { layOut } from "./canvas/layout";
-import { isReversed, mirrored } from "./canvas/mirror";
-import { LIGHT } from "./canvas/palette";
-import type { Palette } from "./canvas/palette";
+import { Picture } from "./canvas/picture";
 import type { Runner } from "./canvas/runner";
 import { announce } from "./dom";
 import { readFragment, writeFragment } from "./fragment";
 import { append } from "./model/collections";
-import { hasOutline, shown } from "./model/items";
+import { itemAt, shown } from "./model/items";
 import type { Item } from "./model/items";
-import { search } from "./model/search";
-import type { Matches } from "./model/search";
+import type { Overlay } from "./model/overlay";
 import type { Program } from "./program";
-import { compose } from "./view/compose";
-import { counted } from "./view/format";
-import type { Painter } from "./view/paint";
+import { search } from "./search/matches";
+import type { Matches } from "./search/matches";
 
-export type Change = "drawn" | "selected" | "found" | "coloured" | "moved";
+export type Change = "drawn" | "selected" | "found" | "coloured" | "moved" | "stepping" | "stepped";
 
 export class Viewer {
   readonly canvas = new Canvas(() => this.tell("moved"));
@@ -27,141 +25,169 @@ export class Viewer {
   selected?: Item;
   matches?: Matches;
   /** Of the picture in sight. */
-  painter?: Painter;
+  overlay?: Overlay;
   pen: Pen;
+  /** The way along which a value has been followed. */
+  private path = new Set<Arrow>();
   private open = new Set<string>();
   /** Opened only to reveal something, so the next reveal may close them. */
   private borrowed = new Set<string>();
-  private isMirrored = false;
   private drawings = 0;
+  private tasks = 0;
+  private latestStep = "";
   private readonly listeners = new Map<Change, (() => void)[]>();
 
   constructor(
     readonly program: Program,
     private readonly runner: Runner,
   ) {
-    this.pen = new Pen(program.start.theme, LIGHT);
+    this.pen = new Pen(program.start, false);
   }
 
-  readonly isOpen = ({ card, id }: Item) => card.inline || (card.canOpen && this.open.has(id));
+  readonly isOpen = (item: Item): boolean => {
+    if (item.isJoined && item.ancestors.some(this.isPlain)) return true;
+    return item.canToggle ? this.open.has(item.id) : item.card.inline;
+  };
+
+  /** It shows its own level, where the first picture would leave something out. */
+  readonly isPlain = ({ id }: Item) => this.open.has(`${id}!`);
 
   on(changes: Change[], listener: () => void): void {
     for (const change of changes) append(this.listeners, change, listener);
   }
 
+  get isBusy(): boolean {
+    return this.tasks > 0;
+  }
+
   /** The position is that of the middle of the screen, so that it suits any window. */
   get fragment(): string {
-    const {
-      open,
-      colouring,
-      query,
-      isMirrored,
-      canvas: { camera },
-    } = this;
+    const { open, colouring, query, selected } = this;
+    const { camera } = this.canvas;
     const position = camera.panned(-camera.size[0] / 2, -camera.size[1] / 2);
     return writeFragment(
-      { open, colouring, query, position, isMirrored, selected: this.selected?.id ?? "" },
+      { open, colouring, query, position, selected: selected?.id ?? "" },
       this.program.start,
     );
   }
 
-  async restore(fragment: string): Promise<void> {
-    const { open, colouring, selected, query, position, isMirrored } = readFragment(
-      fragment,
-      this.program.start,
-    );
-    [this.open, this.colouring, this.isMirrored] = [open, colouring, isMirrored];
+  /** One step that Back undoes. Steps in a row that have the same `name` count as one. */
+  async step(change: () => unknown, name = ""): Promise<void> {
+    if (this.isBusy) return void (await this.busy(change));
+    if (!name || name !== this.latestStep) this.tell("stepping");
+    this.latestStep = name;
+    await this.busy(change);
+  }
+
+  restore(fragment: string): Promise<void> {
+    const { start, top } = this.program;
+    const { open, colouring, selected, query, position } = readFragment(fragment, start);
+    [this.open, this.colouring, this.latestStep] = [open, colouring, ""];
     this.borrowed.clear();
-    this.selected = shown(this.program.roots, this.isOpen).find(({ id }) => id === selected);
-    // The list of matches takes room from the canvas, so it comes before the camera is placed.
-    if (query || this.query) await this.find(query);
-    await this.draw(undefined, () => {
+    this.selected = shown(top, this.isOpen).find(({ id }) => id === selected);
+    return this.busy(async () => {
+      if (query !== this.query) await this.find(query);
+      if (!(await this.draw())) return;
+      // The panels take room from the canvas, so they come before the camera is placed.
       this.select(this.selected);
       const { camera } = this.canvas;
-      const [width, height] = camera.size;
-      if (position)
-        camera.jump({ ...position, x: position.x + width / 2, y: position.y + height / 2 });
-      else this.canvas.lookFirst(this.selected);
+      camera.measure();
+      const wanted = position && camera.panned(camera.size[0] / 2, camera.size[1] / 2, position);
+      // A position from before the file was saved again may show nothing.
+      if (wanted && camera.neverBlank(wanted) === wanted) camera.jump(wanted);
+      else this.canvas.lookFirst();
     });
   }
 
-  toggle(item: Item): Promise<void> {
-    if (!item.card.canOpen || item.card.inline) return Promise.resolve();
-    this.borrowed.clear();
-    if (this.isOpen(item)) {
-      this.open.delete(item.id);
-      if (this.selected?.ancestors.includes(item)) this.selected = item;
-    } else {
-      this.open.add(item.id);
-      // One click goes through whatever holds only one thing, short of JAX's own functions.
-      for (let level = item.children; level.length === 1; level = level[0].children) {
-        const { card, id } = level[0];
-        if (card.inline) continue;
-        if (!card.canOpen || card.origin === "jax") break;
-        this.open.add(id);
+  async toggle(item: Item): Promise<void> {
+    if (!item.canToggle || !this.canvas.picture?.boxOf(item)) return;
+    await this.step(async () => {
+      this.borrowed.clear();
+      if (this.open.delete(item.id)) {
+        this.open.delete(`${item.id}!`);
+        if (item.holds(this.selected)) this.selected = item;
+      } else {
+        // One click goes through whatever holds only one group.
+        for (let at: Item | undefined = item; at?.children.length;) {
+          this.open.add(at.id);
+          const only: Item | undefined = at.children.length === 1 ? at.children[0] : undefined;
+          at = only && (only.card.inline || only.card.isNamed) ? only : undefined;
+        }
       }
-    }
-    // An open bundle has no outline to be closed by, so the side panel offers that.
-    const isBundle = item.card.isTerminal && this.isOpen(item);
-    return this.draw(item, isBundle ? () => this.select(item) : undefined);
+      if (await this.draw(item)) this.tell("selected");
+    });
   }
 
-  /** The innermost open item around this one that can be closed. */
-  holderOf(item: Item): Item | undefined {
-    return item.ancestors.findLast(
-      (above) => !above.card.inline && (hasOutline(above) || above.card.isTerminal),
-    );
-  }
-
-  select(item: Item | undefined): void {
+  select(item: Item | undefined, path: Iterable<Arrow> = []): void {
     this.selected = item;
-    this.canvas.highlight(item, this.matches);
+    this.path = new Set(path);
+    this.light();
     this.tell("selected");
   }
 
   /** Open down to an item, select it and look at it. */
-  async reveal(item: Item | undefined): Promise<void> {
-    if (!item) return;
-    const look = () => {
-      this.select(item);
-      const rect = this.canvas.rectOf(item);
-      if (rect) this.canvas.camera.bringIntoView(rect);
-    };
-    const closed = item.ancestors.filter((above) => !this.isOpen(above));
-    if (!closed.length) return look();
-    // Stepping through a list would otherwise open more and more of the program.
-    for (const id of this.borrowed) this.open.delete(id);
-    const needed = item.ancestors.filter((above) => !this.isOpen(above));
-    this.borrowed = new Set(needed.map(({ id }) => id));
-    for (const id of this.borrowed) this.open.add(id);
-    await this.draw(closed[0], look);
+  async reveal(wanted: Item | undefined, name = "", path: Iterable<Arrow> = []): Promise<void> {
+    if (!wanted) return;
+    const item = wanted.card.inline
+      ? (wanted.ancestors.findLast((a) => a.canToggle) ?? wanted)
+      : wanted;
+    await this.step(async () => {
+      const closed = item.ancestors.filter((above) => !this.isOpen(above));
+      if (closed.length) {
+        // Stepping through a list would otherwise open more and more of the program.
+        for (const id of this.borrowed) this.open.delete(id);
+        const needed = item.ancestors.filter((above) => !this.isOpen(above));
+        this.borrowed = new Set(needed.map(({ id }) => id));
+        for (const id of this.borrowed) this.open.add(id);
+      }
+      this.selected = item;
+      if ((closed.length || this.tasks > 1) && !(await this.draw(closed[0]))) return;
+      if (!this.canvas.picture!.has(item)) {
+        const frame = this.canvas.picture!.frameAround(item) ?? this.program.top;
+        this.open.add(`${frame.id}!`);
+        this.borrowed.add(`${frame.id}!`);
+        if (!(await this.draw(frame))) return;
+      }
+      this.select(item, path);
+      this.canvas.camera.measure();
+      this.canvas.camera.bringIntoView(this.canvas.picture!.rectOf(item));
+    }, name);
+  }
+
+  /** What is open now stays open when something else is revealed. */
+  keepOpen(): void {
+    this.borrowed.clear();
   }
 
   revealPlace(place: string): Promise<void> {
-    return this.reveal(this.program.routes().at(place));
+    return this.reveal(itemAt(this.program.top, place));
   }
 
   async find(query: string): Promise<void> {
-    const { scene, routes, details } = this.program;
     this.query = query;
-    const known = await details();
+    const index = await this.program.index();
     if (query !== this.query) return;
-    this.matches = query.trim() ? search(query, scene, known, routes()) : undefined;
-    this.canvas.highlight(this.selected, this.matches);
+    const start = performance.now();
+    this.matches = query.trim() ? search(query, index) : undefined;
+    this.light();
     this.tell("found");
+    performance.measure("search", { start });
   }
 
   colourBy(name: string): Promise<void> {
-    this.colouring = name;
-    return this.draw(this.selected ?? this.nodeInTheMiddle(), () => this.tell("coloured"));
+    return this.step(async () => {
+      this.colouring = name;
+      if (await this.draw(this.selected ?? this.nodeInTheMiddle())) this.tell("coloured");
+    });
   }
 
-  setPalette(palette: Palette): void {
-    this.pen = new Pen(this.program.start.theme, palette);
-    const { picture } = this.canvas;
-    if (!picture) return;
-    this.canvas.show(picture.diagram, picture, this.pen);
-    this.canvas.highlight(this.selected, this.matches);
+  setDark(isDark: boolean): void {
+    document.documentElement.classList.toggle("dark", isDark);
+    this.pen = new Pen(this.program.start, isDark);
+    const layout = this.canvas.picture?.layout;
+    if (!layout) return;
+    this.canvas.show(new Picture(layout, this.pen.draw(layout)));
+    this.light();
     this.tell("drawn");
   }
 
@@ -173,40 +199,57 @@ export class Viewer {
   private nodeInTheMiddle(): Item | undefined {
     const { camera, picture } = this.canvas;
     const [width, height] = camera.size;
-    const nodes = [...(picture?.rects ?? [])]
-      .filter(([box]) => box.role === "node")
-      .map(([{ item }, rect]) => {
-        const { x, y } = camera.onScreen(rect);
-        return { item, distance: Math.hypot(x - width / 2, y - height / 2) };
-      });
+    const nodes = (picture?.nodes ?? []).map(([item, rect]) => {
+      const { x, y } = camera.onScreen(rect);
+      return { item, distance: Math.hypot(x - width / 2, y - height / 2) };
+    });
     return nodes.sort((a, b) => a.distance - b.distance)[0]?.item;
   }
 
-  private async draw(anchor: Item | undefined, then?: () => void): Promise<void> {
-    const { start, roots } = this.program;
-    const turn = ++this.drawings;
+  private light() {
+    const { selected, matches, path } = this;
+    this.canvas.light({ selected, matches, path });
+  }
+
+  private async busy(work: () => unknown) {
+    this.tasks++;
     document.body.ariaBusy = "true";
     try {
-      const painter = await this.program.painter(this.colouring);
-      if (turn !== this.drawings) return;
-      const isFirst =
-        this.open.size === start.open.length && start.open.every((id) => this.open.has(id));
-      const diagram = compose(roots, this.isOpen, painter, (isFirst && start.limit) || Infinity);
-      announce(`Laying out ${counted(diagram.nodes.length, "node")}…`);
-      const layout = await layOut(diagram, start.theme, this.runner);
-      if (!layout || turn !== this.drawings) return;
-      this.painter = painter;
-      const before = this.canvas.picture;
-      if (anchor && before) this.isMirrored = isReversed(before, layout);
-      this.canvas.show(diagram, this.isMirrored ? mirrored(layout) : layout, this.pen, anchor);
-      this.canvas.highlight(this.selected, this.matches);
-      announce();
-      this.tell("drawn");
-      then?.();
-      performance.mark("drawn");
+      await work();
     } finally {
-      if (turn === this.drawings) document.body.ariaBusy = "false";
+      if (!--this.tasks) {
+        document.body.ariaBusy = "false";
+        this.tell("stepped");
+      }
     }
+  }
+
+  /** False if a later drawing took its place. */
+  private async draw(anchor?: Item): Promise<boolean> {
+    const { start, top, levels } = this.program;
+    const turn = ++this.drawings;
+    this.runner.interrupt();
+    announce("Laying out…");
+    const overlay = await this.program.overlay(this.colouring);
+    const view = {
+      isOpen: this.isOpen,
+      isPlain: this.isPlain,
+      overlay,
+      fonts: start.fonts,
+      levels,
+    };
+    const own = this.isPlain(top) ? await levels() : undefined;
+    const diagram = await diagramOf(top, own?.of(top) ?? start.picture, (own ?? start).faces, view);
+    const layout = await layOut(diagram, this.runner);
+    if (!layout || turn !== this.drawings) return false;
+    this.overlay = overlay;
+    this.path.clear();
+    this.canvas.show(new Picture(layout, this.pen.draw(layout)), anchor);
+    this.light();
+    announce();
+    this.tell("drawn");
+    performance.mark("drawn");
+    return true;
   }
 
   private tell(change: Change) {

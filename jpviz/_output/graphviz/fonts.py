@@ -9,6 +9,7 @@ from jpviz._output.graphviz.process import Graphviz
 
 # A bare "Helvetica" is an alias in Graphviz, measured in a wider font than browsers then draw.
 FONT = "Helvetica,Arial,sans-serif"
+MONOSPACE = "Liberation Mono,Menlo,Consolas,monospace"
 
 _PROBE = 'graph{node[shape=plaintext width=0] iiii WWWW "%s"}' % ("i\u0301" * 4)
 _seen_with_fonts: set[tuple[str | None, ...]] = set()

@@ -2,20 +2,24 @@
 
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar
 
 from jpviz._format import printable
 
 NONE = -1
+T = TypeVar("T", bound=Hashable)
 
 
-class Strings(dict[str, int]):
-    """Numbers each text as it is first looked up."""
+class Numbered(dict[T, int]):
+    """Numbers each key as it is first looked up."""
 
-    def __missing__(self, text: str) -> int:
-        self[text] = number = len(self)
+    def __missing__(self, key: T) -> int:
+        self[key] = number = len(self)
         return number
 
+
+class Strings(Numbered[str]):
     def texts(self) -> list[str]:
         return list(map(printable, self))
 

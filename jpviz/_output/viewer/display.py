@@ -29,8 +29,9 @@ def notebook_bundle(facts: Facts, options: Options) -> dict[str, str]:
     name = printable(graph.name)
     text = f"<jpviz.Program {name}: {counted(graph.root.size, 'operation')}>"
     bundle, fallback = {"text/plain": text}, html.escape(text)
+    diagram = compose(view)
     with suppress(RenderError):  # The viewer brings its own layout engine.
-        bundle, _ = picture_bundle(renderer(to_dot(compose(view)), _FALLBACK_SECONDS), text)
+        bundle, _ = picture_bundle(renderer(to_dot(diagram), _FALLBACK_SECONDS), text)
     if "image/png" in bundle:
         fallback = (
             f'<img alt="{fallback}" style="max-width:100%;max-height:{_HEIGHT}px" '
@@ -42,7 +43,7 @@ def notebook_bundle(facts: Facts, options: Options) -> dict[str, str]:
         'sandbox="allow-scripts allow-downloads" allow="fullscreen *; clipboard-write *" '
         'style="position:absolute;top:0;left:0;width:100%;height:100%;box-sizing:border-box;'
         'border:1px solid #94a3b866" '
-        f'srcdoc="{html.escape(page_of(facts, options, view))}"></iframe></div>'
+        f'srcdoc="{html.escape(page_of(facts, view, diagram))}"></iframe></div>'
     )
     return bundle
 

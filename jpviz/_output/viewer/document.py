@@ -1,59 +1,62 @@
 """The page: the built viewer, and one program's data in compressed sections."""
 
 import base64
+import dataclasses
 import functools
 import gzip
 import html
 import json
-import math
 import string
 from importlib import resources
 from typing import Any
 
+from jpviz._collector import collector_paused
 from jpviz._format import printable
-from jpviz._output.viewer.facts import details_data, overlay_data
-from jpviz._output.viewer.scene import scene_data
+from jpviz._output.graphviz.fonts import FONT, MONOSPACE
+from jpviz._output.viewer.cards import Cards
+from jpviz._output.viewer.details import details_data
+from jpviz._output.viewer.levels import first_picture, levels_data
+from jpviz._output.viewer.paints import Calls
+from jpviz._output.viewer.tables import program_tables
 from jpviz._report.registry import Facts
-from jpviz._view import paint, theme
-from jpviz._view.choose import View
 from jpviz._view.compose import compose
+from jpviz._view.diagram import FONTS, Diagram, plain_text
+from jpviz._view.heading import subtitle_of
 from jpviz._view.options import Options
-from jpviz._view.pictures import view_of
+from jpviz._view.paint import Painter
+from jpviz._view.pictures import painter_of, view_of
+from jpviz._view.theme import THEMES
+from jpviz._view.view import View
+
+_SET_IN_THE_PAGE = ("color_by", "theme", "opened")
 
 
 def page(facts: Facts, options: Options) -> str:
-    return page_of(facts, options, view_of(facts, options))
+    view = view_of(facts, options)
+    return page_of(facts, view, compose(view))
 
 
-def page_of(facts: Facts, options: Options, view: View) -> str:
-    graph = facts.graph
-    overlays = facts.overlays()
-    noted = [overlay.name for overlay in graph.overlays] + ["communication"] * bool(graph.mesh)
-    names = [overlay.name for overlay in overlays]
-    colouring = view.painter.colouring
-    start = {
-        "title": printable(graph.name),
-        "subtitle": printable(compose(view).subtitle),
-        "statics": graph.statics,
-        "types": view.scene.types,
-        "open": sorted(item.id for item in view.open if not item.card.inline),
-        "focus": view.focus.id if view.focus else "",
-        "limit": view.limit if view.limit < math.inf else None,
-        "overlays": [{"name": o.name, "title": o.title, "summary": o.summary} for o in overlays],
-        "noted": [name for name in dict.fromkeys(noted) if name in names],
-        "colouring": colouring.name if colouring else "",
-        "findings": [finding._asdict() for finding in facts.findings] if options.findings else [],
-        "theme": _theme(),
-    }
+@collector_paused()
+def page_of(facts: Facts, view: View, diagram: Diagram) -> str:
+    graph, cards, overlays = facts.graph, Cards(view), facts.overlays()
+    start = _start(facts, view) | first_picture(view, diagram, cards)
+    titles = {box.id: " ".join(map(plain_text, box.lines[:1])) for box in diagram.nodes}
+    calls = Calls(graph, cards, [*overlays, facts.finding_marks])
+    marks = [facts.finding_marks] if view.options.findings else []
+    painters = [Painter(graph, None, marks)] + [
+        painter_of(facts, dataclasses.replace(view.options, color_by=overlay.name))
+        for overlay in overlays
+    ]
     sections = {
         "start": start,
-        "scene": scene_data(view.scene),
-        "details": details_data(graph),
-        "findings": overlay_data(graph, facts.finding_marks),
-        **{f"overlay{at}": overlay_data(graph, overlay) for at, overlay in enumerate(overlays)},
+        "scene": cards.data([titles.get(members[0].id, "") for members in cards.joined]),
+        "levels": levels_data(view, cards),
+        "details": details_data(view.scene),
+        "tables": program_tables(graph),
+        **{f"overlay{at}": calls.overlay_data(painter) for at, painter in enumerate(painters)},
     }
     return string.Template(_static("page.html")).substitute(
-        title=html.escape(printable(graph.name)),
+        title=html.escape(start["title"]),
         style=_static("viewer.css"),
         script=_static("viewer.js"),
         engine=_engine(),
@@ -61,19 +64,41 @@ def page_of(facts: Facts, options: Options, view: View) -> str:
     )
 
 
-def _theme() -> dict[str, Any]:
+def _start(facts: Facts, view: View) -> dict[str, Any]:
+    graph, options, colouring = facts.graph, view.options, view.painter.colouring
+    light = THEMES["light" if options.theme == "dark" else options.theme]
     return {
-        "ink": theme.INK,
-        "dim": theme.DIM,
-        "faint": theme.FAINT,
-        "looks": {name: look._asdict() for name, look in theme.LOOKS.items()},
-        "edges": theme.EDGE_COLOURS,
-        "marks": theme.MARKS,
-        "heat": theme.HEAT,
-        "steps": paint.HEAT_STEPS,
-        "unpainted": theme.UNPAINTED,
-        "unknown": theme.UNKNOWN,
+        "title": printable(options.title or graph.name),
+        "subtitle": printable(subtitle_of(graph)),
+        "remarks": list(map(printable, view.remarks)),
+        "statics": graph.statics,
+        "fonts": {
+            style: (font.size, font.bold, MONOSPACE if font.mono else FONT)
+            for style, font in FONTS.items()
+        },
+        "themes": {"light": light._asdict(), "dark": THEMES["dark"]._asdict()},
+        "dark": None if options.theme == "light" else options.theme == "dark",
+        "across": options.direction == "right",
+        "open": sorted(
+            item.id for item in view.sight.shown() if item in view.sight.open and not item.card.inline
+        ),
+        "options": _keywords(options),
+        "overlays": [
+            {"name": o.name, "title": printable(o.title), "summary": printable(o.summary)}
+            for o in facts.overlays()
+        ],
+        "colouring": colouring.name if colouring else "",
+        "findings": [finding._asdict() for finding in facts.findings] if options.findings else [],
     }
+
+
+def _keywords(options: Options) -> list[str]:
+    """The options that differ from the default, as Python."""
+    return [
+        f"{field.name}={getattr(options, field.name)!r}"
+        for field in dataclasses.fields(options)
+        if getattr(options, field.name) != field.default and field.name not in _SET_IN_THE_PAGE
+    ]
 
 
 def _json(data: Any) -> str:

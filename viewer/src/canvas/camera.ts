@@ -1,12 +1,14 @@
 // Pan and zoom, by mouse, wheel, trackpad and touch.
 import type { Point, Rect } from "./layout";
 
-const [FARTHEST, NEAREST] = [0.02, 4];
-const [MARGIN, EDGE] = [44, 16];
-const DRAG_PIXELS = 4;
+const [FARTHEST, NEAREST] = [0.02, 5];
+const MARGIN = 20;
+const DRAG_PIXELS = 5;
 const GLIDE_MS = 240;
 /** Text is hard to read at any less. */
-export const LEGIBLE = 0.8;
+export const LEGIBLE = 0.95;
+/** The size of the static picture, and a little more. */
+const COMFORTABLE = 1.5;
 
 /** A point of the picture is on the screen at `point * scale + [x, y]`. */
 export type Position = Record<"x" | "y" | "scale", number>;
@@ -15,6 +17,12 @@ export const isCalm = () => matchMedia("(prefers-reduced-motion: reduce)").match
 
 export class Camera {
   position: Position = { x: 0, y: 0, scale: 1 };
+  /** Where it will be when it stops gliding. */
+  goal = this.position;
+  size: Point = [0, 0];
+  bounds: Rect = { x: 0, y: 0, width: 0, height: 0 };
+  /** One of these is kept in sight. */
+  landmarks: Rect[] = [];
   /** The latest press moved, so it is no click. */
   dragged = false;
   private readonly pointers = new Map<number, Point>();
@@ -25,9 +33,10 @@ export class Camera {
     private readonly world: SVGGElement,
     private readonly moved: () => void,
   ) {
+    this.measure();
     screen.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     screen.addEventListener("pointerdown", (event) => {
-      this.dragged = false;
+      if (!this.pointers.size) this.dragged = false;
       if (event.button !== 2) this.pointers.set(event.pointerId, this.pointOf(event));
     });
     screen.addEventListener("pointermove", (event) => this.onMove(event));
@@ -35,43 +44,47 @@ export class Camera {
       addEventListener(name, (event) => this.pointers.delete(event.pointerId));
   }
 
-  get size(): Point {
+  measure(): void {
     const { width, height } = this.screen.getBoundingClientRect();
-    return [width, height];
+    this.size = [width, height];
   }
 
   jump(position: Position): void {
     cancelAnimationFrame(this.frame);
-    const { x, y, scale } = (this.position = position);
-    this.world.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
-    this.moved();
+    this.place((this.goal = position));
   }
 
-  glide(to: Position): void {
+  glide(wanted: Position): void {
+    const to = this.neverBlank(wanted);
     if (isCalm()) return this.jump(to);
+    cancelAnimationFrame(this.frame);
     const [from, start] = [this.position, performance.now()];
     const step = () => {
       const done = 1 - (1 - Math.min(1, (performance.now() - start) / GLIDE_MS)) ** 3;
       const between = (key: keyof Position) => from[key] + (to[key] - from[key]) * done;
-      this.jump({ x: between("x"), y: between("y"), scale: between("scale") });
+      this.place({ x: between("x"), y: between("y"), scale: between("scale") });
       if (done < 1) this.frame = requestAnimationFrame(step);
     };
+    this.goal = to;
     step();
   }
 
-  panned(dx: number, dy: number): Position {
-    const { x, y, scale } = this.position;
+  finishGlide(): void {
+    this.jump(this.goal);
+  }
+
+  panned(dx: number, dy: number, { x, y, scale } = this.goal): Position {
     return { x: x + dx, y: y + dy, scale };
   }
 
   zoomed(factor: number, [atX, atY]: Point = [this.size[0] / 2, this.size[1] / 2]): Position {
-    const { x, y, scale: before } = this.position;
+    const { x, y, scale: before } = this.goal;
     const scale = Math.min(NEAREST, Math.max(FARTHEST, before * factor));
     return { x: atX - ((atX - x) * scale) / before, y: atY - ((atY - y) * scale) / before, scale };
   }
 
   /** If the least scale cannot show it all, its top is shown. */
-  fitted(rect: Rect, least = FARTHEST, most = 1.25): Position {
+  fitted(rect: Rect, least = FARTHEST, most = COMFORTABLE): Position {
     const [width, height] = this.size;
     const fits = Math.min((width - 2 * MARGIN) / rect.width, (height - 2 * MARGIN) / rect.height);
     const scale = Math.max(least, Math.min(most, fits));
@@ -79,8 +92,7 @@ export class Camera {
     return { x: (width - rect.width * scale) / 2 - rect.x * scale, y: top - rect.y * scale, scale };
   }
 
-  onScreen({ x, y, width, height }: Rect): Rect {
-    const { x: left, y: top, scale } = this.position;
+  onScreen({ x, y, width, height }: Rect, { x: left, y: top, scale } = this.goal): Rect {
     return {
       x: x * scale + left,
       y: y * scale + top,
@@ -89,24 +101,64 @@ export class Camera {
     };
   }
 
+  /** Slide as little as will show a rectangle, or as much of it as fits. */
+  showing(rect: Rect, from = this.goal): Position {
+    const { x, y, width, height } = this.onScreen(rect, from);
+    const slide = (start: number, length: number, room: number) => {
+      const [before, beyond] = [-start, room - start - length];
+      if (length > room - 2 * MARGIN)
+        return start > room - 4 * MARGIN ? before + MARGIN : Math.max(0, beyond - MARGIN);
+      return before > 0 ? before + MARGIN : beyond < 0 ? beyond - MARGIN : 0;
+    };
+    return this.panned(slide(x, width, this.size[0]), slide(y, height, this.size[1]), from);
+  }
+
   /** Move only if it cannot be read where it is. */
   bringIntoView(rect: Rect): void {
     const [{ x, y, width, height }, [right, bottom]] = [this.onScreen(rect), this.size];
-    const { scale } = this.position;
-    if (scale >= LEGIBLE && x >= 0 && y >= 0 && x + width <= right && y + height <= bottom) return;
-    this.glide(this.fitted(rect, LEGIBLE, Math.max(scale, 1)));
+    const { scale } = this.goal;
+    const isInside = x >= 0 && y >= 0 && x + width <= right && y + height <= bottom;
+    if (!isInside || scale < LEGIBLE * 0.75)
+      this.glide(this.fitted(rect, LEGIBLE, Math.max(scale, 1.2)));
   }
 
-  /** Step back about its corner, and if that is not enough, slide as little as will show it. */
-  makeRoomFor(rect: Rect, [right, bottom]: Point): void {
-    const { x, y, width, height } = this.onScreen(rect);
-    const fits = Math.min((right - x - EDGE) / width, (bottom - y - EDGE) / height);
-    if (fits >= 1) return;
-    const factor = Math.min(1, Math.max(fits, LEGIBLE / this.position.scale));
-    const slide = (start: number, length: number, end: number) =>
-      Math.max(0, Math.min(start + length * factor + EDGE - end, start - MARGIN));
-    const to = this.zoomed(factor, [x, y]);
-    this.glide({ ...to, x: to.x - slide(x, width, right), y: to.y - slide(y, height, bottom) });
+  /** Step back about its corner, which stays where it is, as far as text can still be read. */
+  withRoomFor(rect: Rect): Position {
+    const [{ x, y, width, height }, [right, bottom]] = [this.onScreen(rect), this.size];
+    const fits = Math.min((right - x - MARGIN) / width, (bottom - y - MARGIN) / height);
+    return this.zoomed(Math.min(1, Math.max(fits, LEGIBLE / this.goal.scale)), [x, y]);
+  }
+
+  /** The position itself if it shows a landmark, or else the nearest that does. */
+  neverBlank(position: Position): Position {
+    const [right, bottom] = this.size;
+    let [best, least] = [position, Infinity];
+    for (const rect of this.landmarks) {
+      const { x, y, width, height } = this.onScreen(rect, position);
+      const [inX, inY] = [Math.min(MARGIN, width), Math.min(MARGIN, height)];
+      if (x + width >= inX && y + height >= inY && x <= right - inX && y <= bottom - inY)
+        return position;
+      const moved = this.showing(rect, position);
+      const far = distance([moved.x, moved.y], [position.x, position.y]);
+      if (far < least) [best, least] = [moved, far];
+    }
+    return best;
+  }
+
+  private place(position: Position) {
+    const { x, y, scale } = (this.position = position);
+    this.world.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
+    this.moved();
+  }
+
+  /** A gesture may cross the gaps between nodes, but not leave the picture. */
+  private steer(position: Position) {
+    const { x, y, width, height } = this.onScreen(this.bounds, position);
+    const back = (start: number, length: number, room: number) => {
+      const kept = Math.min(length, room / 3);
+      return Math.max(0, kept - start - length) + Math.min(0, room - kept - start);
+    };
+    this.jump(this.panned(back(x, width, this.size[0]), back(y, height, this.size[1]), position));
   }
 
   private pointOf({ clientX, clientY }: MouseEvent): Point {
@@ -121,8 +173,8 @@ export class Camera {
     const unit = event.deltaMode ? 20 : 1;
     const [dx, dy] = [event.deltaX * unit, event.deltaY * unit];
     if (zooms)
-      this.jump(this.zoomed(2 ** (-Math.max(-30, Math.min(30, dy)) / 100), this.pointOf(event)));
-    else this.jump(event.shiftKey && !dx ? this.panned(-dy, 0) : this.panned(-dx, -dy));
+      this.steer(this.zoomed(2 ** (-Math.max(-30, Math.min(30, dy)) / 100), this.pointOf(event)));
+    else this.steer(event.shiftKey && !dx ? this.panned(-dy, 0) : this.panned(-dx, -dy));
   }
 
   private onMove(event: PointerEvent) {
@@ -132,8 +184,9 @@ export class Camera {
     this.screen.setPointerCapture(event.pointerId);
     this.pointers.set(event.pointerId, now);
     const other = [...this.pointers.values()].find((point) => point !== now);
-    if (other) this.jump(this.zoomed(distance(now, other) / (distance(before, other) || 1), other));
-    else this.jump(this.panned(now[0] - before[0], now[1] - before[1]));
+    if (other)
+      this.steer(this.zoomed(distance(now, other) / (distance(before, other) || 1), other));
+    else this.steer(this.panned(now[0] - before[0], now[1] - before[1]));
   }
 }
 

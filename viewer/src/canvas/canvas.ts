@@ -1,141 +1,93 @@
-// The picture on the screen: swapping in a new drawing, and lighting parts of it up.
-import { byId, svg } from "../dom";
+// Swapping in a new picture, and pointing the camera so that something is always in sight.
+import { byId } from "../dom";
 import type { Item } from "../model/items";
-import type { Matches } from "../model/search";
-import type { Box, Diagram } from "../view/diagram";
-import { grouped } from "../view/format";
-import { neighbours } from "../view/neighbours";
 import { Camera, LEGIBLE, isCalm } from "./camera";
-import type { Drawing, Pen } from "./draw";
-import type { Layout, Rect } from "./layout";
+import type { Position } from "./camera";
+import type { Box } from "./diagram";
+import { highlight } from "./highlight";
+import type { Lights } from "./highlight";
+import type { Picture } from "./picture";
 
 const MOTION = { duration: 240, easing: "cubic-bezier(0.2, 0.7, 0.3, 1)" };
-/** The whole at this scale says more than a part that is easy to read. */
-const OVERVIEW = 0.55;
+/** The least scale of a first view: titles are then 8 pixels high. */
+const OVERVIEW = 8 / 11;
 const MOST_ANIMATED = 300;
-
-export interface Picture extends Drawing, Layout {
-  diagram: Diagram;
-}
 
 export class Canvas {
   readonly screen = byId<SVGSVGElement>("canvas");
   readonly camera: Camera;
   picture?: Picture;
   private readonly world = byId<SVGGElement>("world");
+  private selected?: Item;
+  /** Where the first view put the camera. Until it moves from there, it follows the window. */
+  private firstPosition?: Position;
 
   constructor(moved: () => void) {
     this.camera = new Camera(this.screen, this.world, moved);
+    new ResizeObserver(() => this.onResize()).observe(this.screen.parentElement!);
   }
 
   /** The corner of `anchor` stays where it is on the screen, and the rest moves round it. */
-  show(diagram: Diagram, layout: Layout, pen: Pen, anchor?: Item): void {
-    const { camera } = this;
-    const before = this.picture;
-    const from = anchor && this.rectOf(anchor);
-    const picture = (this.picture = { diagram, ...layout, ...pen.draw(diagram, layout) });
-    const { size } = camera; // Asked later, it would make the browser lay the picture out twice.
-    this.world.replaceChildren(picture.element);
-    const to = anchor && this.rectOf(anchor);
-    if (!before || !from || !to) return;
+  show(picture: Picture, anchor?: Item): void {
+    const { camera, picture: before } = this;
+    camera.finishGlide();
+    this.picture = picture;
+    camera.bounds = picture.bounds;
+    camera.landmarks = picture.nodes.map(([, rect]) => rect);
+    this.world.replaceChildren(picture.drawing.element);
+    if (!before || !anchor) return;
+    const [from, to] = [before.rectOf(anchor), picture.rectOf(anchor)];
     const [dx, dy] = [from.x - to.x, from.y - to.y];
     camera.jump(camera.panned(dx * camera.position.scale, dy * camera.position.scale));
-    if (!isCalm() && picture.boxes.size <= MOST_ANIMATED) animate(before, picture, dx, dy);
-    if (to.width * to.height > from.width * from.height) camera.makeRoomFor(to, size);
+    if (!isCalm() && picture.drawing.boxes.size <= MOST_ANIMATED) animate(before, picture, dx, dy);
+    const grew = to.width * to.height > from.width * from.height;
+    camera.glide(grew ? camera.withRoomFor(to) : camera.showing(to));
   }
 
   /** All of it if that can be read; otherwise what is selected or marked, or else the start. */
-  lookFirst(selected: Item | undefined): void {
-    const { camera } = this;
-    const { bounds, rects, diagram } = this.picture!;
-    const chosen = selected && this.rectOf(selected);
-    const whole = camera.fitted(chosen ?? bounds);
-    if (whole.scale >= OVERVIEW) return camera.jump(whole);
-    if (chosen) return camera.jump(camera.fitted(chosen, OVERVIEW));
-    const marked = diagram.nodes.filter(({ paint }) => paint.mark && paint.mark !== "path");
-    const alert = marked.find(({ paint }) => paint.mark === "alert") ?? marked[0];
-    if (alert) return camera.jump(camera.fitted(rects.get(alert)!, LEGIBLE, LEGIBLE));
-    const across = camera.fitted({ ...bounds, height: 1 }, OVERVIEW, 1).scale;
-    const top = camera.fitted(bounds, across);
-    const [start, [width]] = [rects.get(diagram.nodes[0]) ?? bounds, camera.size];
-    const beyond = (start.x + start.width) * across + top.x - width * 0.9;
-    const before = start.x * across + top.x - width * 0.1;
-    camera.jump({ ...top, x: top.x - Math.max(0, beyond) - Math.min(0, before) });
-  }
-
-  /** Of its node or outline, or else of what it has opened to. */
-  rectOf(item: Item): Rect | undefined {
-    const placed = [...(this.picture?.rects ?? [])].filter(([box]) => box.role !== "tag");
-    const own = placed.find(([box]) => box.item === item);
-    if (own) return own[1];
-    const inside = placed
-      .filter(([box]) => box.item.ancestors.includes(item))
-      .map(([, rect]) => rect);
-    if (!inside.length) return undefined;
-    const [x, y] = [Math.min(...inside.map((r) => r.x)), Math.min(...inside.map((r) => r.y))];
-    const width = Math.max(...inside.map((r) => r.x + r.width)) - x;
-    return { x, y, width, height: Math.max(...inside.map((r) => r.y + r.height)) - y };
+  lookFirst(): void {
+    const { camera, selected } = this;
+    const picture = this.picture!;
+    const whole = selected ? picture.rectOf(selected) : picture.bounds;
+    let position = camera.fitted(whole);
+    if (position.scale < OVERVIEW) {
+      const marked = (mark: string) =>
+        picture.nodes.find(([item]) => picture.boxOf(item)!.paint?.mark === mark);
+      const target = selected ? undefined : (marked("alert") ?? marked("changed"));
+      const across = camera.fitted({ ...whole, height: 1 }, OVERVIEW, LEGIBLE).scale;
+      position = camera.fitted(target?.[1] ?? whole, across, across);
+    }
+    camera.jump(camera.neverBlank(position));
+    this.firstPosition = camera.position;
   }
 
   boxAt(target: EventTarget | null): Box | undefined {
-    const element = (target as Element | null)?.closest("[data-id]");
-    return [...(this.picture?.boxes ?? [])].find(([, drawn]) => drawn === element)?.[0];
+    const element = (target as Element | null)?.closest(".node, .outline, .tag, .port");
+    return [...(this.picture?.drawing.boxes ?? [])].find(([, drawn]) => drawn === element)?.[0];
   }
 
-  highlight(selected: Item | undefined, matches: Matches | undefined): void {
-    if (!this.picture) return;
-    const { diagram, boxes, arrows, rects, element: picture } = this.picture;
-    const near = selected && neighbours(diagram, selected);
-    const [incoming, outgoing] = [new Set(near?.incoming), new Set(near?.outgoing)];
-    const feeding = new Set(near?.incoming.map(({ flow }) => flow.source));
-    const fed = new Set(near?.outgoing.map(({ flow }) => flow.target));
-    for (const count of picture.querySelectorAll(".count")) count.remove();
-    for (const [box, element] of boxes) {
-      const { item, role } = box;
-      const hidden = role === "node" && matches ? matches.inside(item) : 0;
-      const isMatch = role !== "tag" && Boolean(matches?.is(item));
-      const isRelated = near
-        ? near.upstream.has(item) || near.downstream.has(item)
-        : !matches?.total;
-      setClasses(element, {
-        selected: item === selected,
-        feeds: feeding.has(item),
-        fed: fed.has(item),
-        match: isMatch || hidden > 0,
-        faded: role !== "outline" && !isRelated && !isMatch && !hidden,
-      });
-      if (hidden && !isMatch) element.append(countBadge(grouped(hidden), rects.get(box)!.width));
-    }
-    for (const [arrow, element] of arrows) {
-      const { source, target } = arrow.flow;
-      const faded = near
-        ? !near.upstream.has(target) && !near.downstream.has(source)
-        : Boolean(matches?.total);
-      setClasses(element, { feeds: incoming.has(arrow), fed: outgoing.has(arrow), faded });
-      if (arrow.source.role === "tag") setClasses(boxes.get(arrow.source)!, { faded });
-    }
+  light(lights: Lights): void {
+    const { picture, screen } = this;
+    this.selected = lights.selected;
+    if (!picture) return;
+    highlight(picture, lights);
+    const box = picture.boxOf(lights.selected);
+    if (box) screen.setAttribute("aria-activedescendant", picture.drawing.boxes.get(box)!.id);
+    else screen.removeAttribute("aria-activedescendant");
   }
-}
 
-function setClasses(element: Element, classes: Record<string, boolean>) {
-  for (const [name, isSet] of Object.entries(classes)) element.classList.toggle(name, isSet);
-}
-
-function countBadge(text: string, right: number): SVGGElement {
-  const width = 10 + 6 * text.length;
-  return svg(
-    "g",
-    { class: "count", transform: `translate(${right - 4} 0)` },
-    svg("rect", { x: -width / 2, y: -8, width, height: 16, rx: 8 }),
-    svg("text", { y: 3.5 }, text),
-  );
+  private onResize() {
+    const { camera, picture, selected } = this;
+    const before = camera.size;
+    camera.measure();
+    if (!picture || `${before}` === `${camera.size}`) return;
+    if (camera.position === this.firstPosition && !selected) return this.lookFirst();
+    camera.glide(selected ? camera.showing(picture.rectOf(selected), camera.goal) : camera.goal);
+  }
 }
 
 /** Boxes slide from where they were, `[dx, dy]` away in the new picture; the rest fades in. */
 function animate(before: Picture, after: Picture, dx: number, dy: number) {
-  const places = new Map(
-    [...before.rects].filter(([box]) => box.role !== "tag").map(([box, rect]) => [box.id, rect]),
-  );
   const fadeIn = (element: Element) =>
     element.animate(
       [
@@ -144,16 +96,17 @@ function animate(before: Picture, after: Picture, dx: number, dy: number) {
       ],
       MOTION.duration,
     );
-  after.element.querySelectorAll(".grounds, .arrows").forEach(fadeIn);
-  for (const [box, element] of after.boxes) {
-    const [from, to] = [places.get(box.id), after.rects.get(box)!];
-    if (!from) {
+  after.drawing.element.querySelectorAll(".grounds, .arrows").forEach(fadeIn);
+  for (const [box, element] of after.drawing.boxes) {
+    const old = before.boxOf(box.item);
+    if (!old) {
       fadeIn(element);
       continue;
     }
+    const [from, to] = [before.layout.rects.get(old)!, after.layout.rects.get(box)!];
     const at = (x: number, y: number) => `translate(${x}px, ${y}px)`;
     element.animate({ transform: [at(from.x - dx, from.y - dy), at(to.x, to.y)] }, MOTION);
-    if (box.role !== "outline") continue;
+    if (box.face.role !== "outline") continue;
     const sizes = [from, to].map(({ width, height }) => ({
       width: `${width}px`,
       height: `${height}px`,

@@ -1,64 +1,61 @@
-// The current view as a file, with its title and legend.
+// The current view as a file: what is selected and lit, with its title and legend.
 import { html, svg } from "../dom";
-import type { Start } from "../model/data";
-import type { Overlay } from "../view/overlay";
-import type { Picture } from "./canvas";
+import type { OverlayData } from "../model/data";
 import type { Pen } from "./draw";
-import { FONT, widthOf } from "./words";
+import type { Picture } from "./picture";
+import { widthOf } from "./words";
 
 const MARGIN = 20;
 /** What every browser's canvas can hold. */
 const [LONGEST_SIDE, MOST_PIXELS] = [16_000, 16_000_000];
+const LIT = ".selected, .feeds, .fed, .followed, .match, .faded";
 
-export function figure(
-  start: Start,
-  picture: Picture,
-  pen: Pen,
-  colouring: Overlay | undefined,
-): SVGSVGElement {
-  const { theme, palette } = pen;
-  const { element } = pen.draw(picture.diagram, picture);
-  for (const toggle of element.querySelectorAll(".toggle")) toggle.remove();
-  const heading = svg("g", { "font-family": FONT });
-  let [x, y, right] = [MARGIN, MARGIN + 14, picture.bounds.width + MARGIN];
-  const write = (text: string, size: number, colour: string, swatch?: string) => {
-    const bold = size > 12;
-    const width = widthOf({ text, size, bold });
-    if (swatch)
-      heading.append(
-        svg("rect", {
-          x: x - 4,
-          y: y - 13,
-          width: width + 8,
-          height: 18,
-          fill: palette.fill(swatch),
-        }),
-      );
-    heading.append(
-      svg(
-        "text",
-        { x, y, "font-size": size, "font-weight": bold && "bold", fill: palette.ink(colour) },
-        text,
-      ),
-    );
+/** A copy that needs no style sheet. */
+function copyOf(element: SVGGElement): SVGGElement {
+  const copy = element.cloneNode(true) as SVGGElement;
+  const [originals, copies] = [element, copy].map((root) =>
+    root.querySelectorAll(`:is(${LIT}), :is(${LIT}) > :is(.shape, path, polygon)`),
+  );
+  for (const [at, original] of originals.entries()) {
+    const style = getComputedStyle(original);
+    for (const name of original.matches(LIT) ? ["opacity"] : ["stroke", "stroke-width", "fill"])
+      copies[at].setAttribute(name, style.getPropertyValue(name));
+  }
+  for (const toggle of copy.querySelectorAll(".toggle")) toggle.remove();
+  return copy;
+}
+
+export function figure(picture: Picture, pen: Pen, overlay: OverlayData): SVGSVGElement {
+  const { start, theme } = pen;
+  const heading = svg("g", { fill: theme.ink });
+  let [x, y, right] = [MARGIN, MARGIN + 12, picture.bounds.width + MARGIN];
+  const write = (text: string, style: string, fill?: string) => {
+    const [size, bold] = start.fonts[style];
+    const width = widthOf(text, start.fonts[style]);
+    if (fill)
+      heading.append(svg("rect", { x: x - 4, y: y - 11, width: width + 8, height: 15, fill }));
+    heading.append(svg("text", { x, y, "font-size": size, "font-weight": bold && "bold" }, text));
     x += width + 10;
     right = Math.max(right, x);
   };
-  write(start.title, 18, theme.ink);
-  write(start.subtitle, 12, theme.dim);
-  if (colouring) {
-    [x, y] = [MARGIN, y + 20];
-    write(`${colouring.data.title}: ${colouring.data.summary}`, 11, theme.dim);
-    [x, y] = [MARGIN + 4, y + 22];
-    for (const [colour, meaning] of colouring.data.legend) write(meaning, 11, theme.ink, colour);
+  write(start.title, "heading");
+  write(start.subtitle, "small");
+  if (overlay.title) {
+    [x, y] = [MARGIN, y + 16];
+    write(`${overlay.title}: ${overlay.summary}`, "small");
+    [x, y] = [MARGIN + 4, y + 19];
+    for (const [fill, meaning] of overlay.legend) write(meaning, "small", theme.fills[fill]);
   }
+  const element = copyOf(picture.drawing.element);
   element.setAttribute("transform", `translate(${MARGIN} ${y + MARGIN})`);
-  const [width, height] = [
-    Math.ceil(right + MARGIN),
-    Math.ceil(y + picture.bounds.height + 2 * MARGIN),
-  ];
-  const paper = svg("rect", { width, height, fill: palette.paper });
-  return svg("svg", { width, height, viewBox: `0 0 ${width} ${height}` }, paper, heading, element);
+  const [width, height] = [right + MARGIN, y + picture.bounds.height + 2 * MARGIN].map(Math.ceil);
+  return svg(
+    "svg",
+    { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": start.fonts.plain[2] },
+    svg("rect", { width, height, fill: theme.paper }),
+    heading,
+    element,
+  );
 }
 
 export async function download(
@@ -82,7 +79,7 @@ async function bitmap(text: string): Promise<Blob> {
   await image.decode();
   const { width, height } = image;
   const scale = Math.min(
-    2,
+    3,
     LONGEST_SIDE / Math.max(width, height),
     Math.sqrt(MOST_PIXELS / (width * height)),
   );

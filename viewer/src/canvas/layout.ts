@@ -1,10 +1,8 @@
-// Where everything goes. Graphviz gets only sizes and numbers, never the user's text.
+// Where everything goes. Each level is laid out alone, and an opened node is one large box in the
+// level around it. Graphviz gets only sizes and hints, never the user's text.
 import { append } from "../model/collections";
-import type { Theme } from "../model/data";
-import type { Arrow, Box, Diagram } from "../view/diagram";
+import type { Arrow, Box, Diagram } from "./diagram";
 import type { Runner } from "./runner";
-import { arrowWords, boxWords, isSmall } from "./words";
-import type { Words } from "./words";
 
 export type Point = [x: number, y: number];
 export type Rect = Record<"x" | "y" | "width" | "height", number>;
@@ -13,192 +11,181 @@ export interface Route {
   /** A start, then three for each cubic curve. */
   points: Point[];
   tip: Point;
-  /** The middle of its words; none where they would lie over something. */
+  /** The middle of its words. */
   label?: Point;
-  /** It passes behind whatever is in its way. */
-  direct?: boolean;
 }
 
 export interface Layout {
-  bounds: Rect;
+  size: Point;
   rects: Map<Box, Rect>;
   routes: Map<Arrow, Route>;
-  isMirrored: boolean;
+  /** For each outline and opened node: where its title's corner is, from its own. */
+  titles: Map<Box, Point>;
+  /** The level that each box is in. */
+  diagrams: Map<Box, Diagram>;
 }
 
 interface Placed {
   bb: string;
-  objects?: { name: string; bb?: string; pos?: string }[];
-  edges?: { id: string; pos?: string; lp?: string }[];
+  objects?: { name: string; bb?: string; pos?: string; lp?: string }[];
+  edges?: { id?: string; pos?: string; lp?: string }[];
 }
 
-/** Room for the button beside an outline's title. */
-export const TITLE_INDENT = 14;
-const LABEL_INDENT = 10;
-/** Graphviz makes a node for each rank that an edge crosses; this many take it about 100 ms. */
-const MOST_CROSSED = 700;
-const ALWAYS_ROUTED = 6;
-/** In nodes. Beyond each, layout trades some straightness for speed. */
-const [MEDIUM, LARGE] = [80, 150];
-/** More than this many labels side by side would push the picture apart. */
-const MOST_LABELLED_RESIDUALS = 6;
+/** Room for the button beside a title. */
+const TITLE_INDENT = 14;
+const LABEL_INDENT = 8;
+const FRAME_MARGIN = 12;
+/** Round a box's words, by its shape. */
+const PADDING: Record<string, Point> = {
+  "": [10, 4],
+  double: [14, 8],
+  compact: [7, 2],
+  bare: [2, 1],
+};
 
-export async function layOut(
-  diagram: Diagram,
-  theme: Theme,
-  runner: Runner,
-): Promise<Layout | null> {
-  const sizes = diagram.nodes.map((box) => sizeOf(box, boxWords(box, theme)));
-  let answer = await runner.run(dotOf(diagram, sizes, theme, true));
-  // Ranking clusters together keeps edges pointing down, but can fail where the other way does not.
-  if (answer?.error) answer = await runner.run(dotOf(diagram, sizes, theme, false));
+/** Null if a later request took its place. */
+export async function layOut(diagram: Diagram, runner: Runner): Promise<Layout | null> {
+  const opened = diagram.boxes.filter((box) => box.inside);
+  const insides = await Promise.all(opened.map((box) => layOut(box.inside!, runner)));
+  if (insides.includes(null)) return null;
+  const inner = new Map(opened.map((box, at) => [box, insides[at]!]));
+  const sizes = diagram.boxes.map((box) => sizeOf(box, inner.get(box)));
+  let answer = await runner.run(dotOf(diagram, sizes, true));
+  // Graphviz can fail on rows that cross the borders of clusters.
+  if (answer?.error) answer = await runner.run(dotOf(diagram, sizes, false));
   if (!answer) return null;
   if (!answer.output) throw new Error(`the layout failed (${answer.error}); close some groups`);
-  return read(JSON.parse(answer.output), diagram, sizes);
+  const layout = read(JSON.parse(answer.output), diagram, sizes);
+  for (const [box, inside] of inner) {
+    const { x, y, width, height } = layout.rects.get(box)!;
+    const [across, down] = inside.size;
+    layout.titles.set(box, [TITLE_INDENT, FRAME_MARGIN / 2]);
+    addShifted(layout, inside, x + (width - across) / 2, y + height - down - FRAME_MARGIN);
+  }
+  return layout;
 }
 
-function sizeOf(box: Box, { width, height }: Words): Point {
-  if (box.role === "tag") return [width + 4, height + 2];
-  const ring = box.item.card.kind === "repeat" ? 8 : 0;
-  if (isSmall(box)) return [Math.max(width + 18, 30), height + 6];
-  return [Math.max(width + 24, 36) + ring, height + 10 + ring];
-}
-
-function isCarry({ role, item: { card } }: Box): boolean {
-  return role === "node" && card.subkind === "carry" && !card.canOpen;
+function sizeOf({ face, words }: Box, inside: Layout | undefined): Point {
+  if (inside) {
+    const width = Math.max(inside.size[0], words.width + TITLE_INDENT);
+    return [width + 2 * FRAME_MARGIN, inside.size[1] + words.height + 2 * FRAME_MARGIN];
+  }
+  const [, , shape] = face.stroke;
+  const [x, y] = PADDING[shape] ?? PADDING[""];
+  return [Math.max(words.width + 2 * x, face.width), words.height + 2 * y];
 }
 
 function blank(width: number, height: number): string {
-  return `<<table border="0" fixedsize="true" width="${Math.ceil(width)}" height="${height}" cellspacing="0" cellpadding="0"><tr><td></td></tr></table>>`;
+  const size = `width="${Math.ceil(width)}" height="${Math.ceil(height)}"`;
+  return `<<table border="0" fixedsize="true" ${size} cellspacing="0" cellpadding="0"><tr><td></td></tr></table>>`;
 }
 
-/** All but the longest, in a view whose long edges would make layout slow. */
-function routed(arrows: Arrow[]): Set<Arrow> {
-  let crossed = 0;
-  const byReach = arrows.toSorted((a, b) => a.reach - b.reach);
-  return new Set(
-    byReach.filter(({ reach }) => (crossed += reach - 1) <= MOST_CROSSED || reach <= ALWAYS_ROUTED),
-  );
-}
-
-/**
- * Edges that cross a border to a node with a tag or constant of its own above it. That needs a row
- * to itself: in the row of the edge's source, it would push whole groups aside, like stairs.
- */
-function crossingToFed(arrows: Arrow[]): Set<Arrow> {
-  const targets = new Set(arrows.map(({ target }) => target));
-  const fed = new Set(
-    arrows
-      .filter(({ source, target }) => !targets.has(source) && source.parent === target.parent)
-      .map(({ target }) => target),
-  );
-  return new Set(
-    arrows.filter(
-      ({ source, target }) =>
-        fed.has(target) && targets.has(source) && source.parent !== target.parent,
-    ),
-  );
-}
-
-/** An input with several uses must not pull each to the top, which would stretch their groups. */
-function weightOf({ main, source, target }: Arrow, uses: number): number {
-  if (source.item.card.kind === "input" && uses > 1) return 1;
-  return main ? 8 : source.parent && source.parent === target.parent ? 2 : 1;
-}
+const isCluster = (box: Box) => box.face.role === "outline" && !box.inside;
 
 function dotOf(
-  { outlines, nodes, arrows }: Diagram,
+  { boxes, arrows, rows, turns, hints }: Diagram,
   sizes: Point[],
-  theme: Theme,
-  together: boolean,
+  withRows: boolean,
 ): string {
-  const numbers = new Map(
-    [...nodes.entries(), ...outlines.entries()].map(([at, box]) => [box, at]),
-  );
-  const members = new Map<Box | null, Box[]>();
-  for (const box of [...outlines, ...nodes]) append(members, box.parent, box);
-  const statements = (parent: Box | null): string[] => {
-    const inside = members.get(parent) ?? [];
-    const carries = inside.filter(isCarry);
-    const declared = inside.map((box) => {
+  const numbers = new Map(boxes.map((box, at) => [box, at]));
+  const members = new Map<Box | undefined, Box[]>();
+  for (const box of boxes) append(members, box.parent, box);
+  const statements = (parent: Box | undefined): string[] =>
+    (members.get(parent) ?? []).map((box) => {
       const at = numbers.get(box)!;
-      if (box.role !== "outline")
-        return `n${at} [width=${(sizes[at][0] / 72).toFixed(3)} height=${(sizes[at][1] / 72).toFixed(3)}]`;
-      const label = blank(boxWords(box, theme).width + TITLE_INDENT, 12);
-      return `subgraph cluster${at} {margin=12 label=${label}\n${statements(box).join("\n")}}`;
+      const [width, height] = sizes[at].map((points) => (points / 72).toFixed(3));
+      if (!isCluster(box)) return `n${at} [width=${width} height=${height}]`;
+      const label = blank(box.words.width + TITLE_INDENT, box.words.height);
+      const inside = statements(box).join("\n");
+      const side = box.face.titleBelow ? "b" : "t";
+      return `subgraph cluster${at} {margin=10 labelloc=${side} label=${label}\n${inside}}`;
     });
-    const row = carries.map((box) => `n${numbers.get(box)}`).join(" ");
-    return carries.length > 1 && together ? [...declared, `{rank=same ${row}}`] : declared;
-  };
-  const kept = routed(arrows);
-  const isCrowded = arrows.filter(({ residual }) => residual).length > MOST_LABELLED_RESIDUALS;
-  const uses = new Map<Box, Arrow[]>();
-  for (const arrow of arrows) append(uses, arrow.source, arrow);
-  const lowered = crossingToFed(arrows);
-  const edges = arrows.map((arrow, at) => {
-    if (!kept.has(arrow)) return "";
-    const { width, height } = arrowWords(arrow, theme);
-    const { kind, source } = arrow.flow;
+  const edges = arrows.map(({ source, target, face, words }, at) => {
     const attributes = [
-      width && !(isCrowded && arrow.residual) && `label=${blank(width + LABEL_INDENT, height)}`,
-      `weight=${weightOf(arrow, uses.get(arrow.source)!.length)}`,
-      kind === "carry" && "constraint=false",
-      (lowered.has(arrow) || (kind === "control" && source.card.subkind === "index")) && "minlen=2",
+      `id=${at} ${face.hints}`,
+
+      source.border && `ltail=cluster${numbers.get(source.border)}`,
+      target.border && `lhead=cluster${numbers.get(target.border)}`,
+      words.width && `label=${blank(words.width + LABEL_INDENT, words.height)}`,
     ];
-    return `n${numbers.get(arrow.source)} -> n${numbers.get(arrow.target)} [id=${at} ${attributes.filter(Boolean).join(" ")}]`;
+    const ends = `n${numbers.get(source.node)} -> n${numbers.get(target.node)}`;
+    return `${ends} [${attributes.filter(Boolean).join(" ")}]`;
   });
-  const effort =
-    nodes.length > LARGE ? "nslimit=1 mclimit=0.2" : `nslimit=${nodes.length > MEDIUM ? 4 : 30}`;
+  const level = (row: Box[], at: number) =>
+    `{rank=same ${turns ? `row${at}` : ""} ${row.map((box) => `n${numbers.get(box)}`).join(" ")}}`;
+  const held = withRows && arrows.length ? rows.filter((row) => row.length > (turns ? 0 : 1)) : [];
+  // Graphviz meets this chain first, so the arrows that point against it are the ones turned round.
+  const ladder = `{node [width=0 height=0] ${held.map((_, at) => `row${at}`).join(" -> ")}}`;
+  // Boxes with no arrow between them would make one long row.
+  const columns = Math.ceil(Math.sqrt(boxes.length) / 2);
+  const packing = arrows.length ? "" : `pack=6 packmode=array_il${columns}`;
   return [
-    `digraph {ranksep=0.3 nodesep=0.3 labeljust=l newrank=${together} ${effort}`,
-    'node [shape=box fixedsize=true label=""] edge [arrowsize=0.7]',
-    ...statements(null),
+    `digraph {${hints} ${packing}  labeljust=l`,
+    'node [shape=box fixedsize=true label=""] edge [arrowsize=0.6]',
+    turns ? ladder : "",
+    ...statements(undefined),
+    ...held.map(level),
     ...edges,
     "}",
   ].join("\n");
 }
 
-function read(placed: Placed, { outlines, nodes, arrows }: Diagram, sizes: Point[]): Layout {
-  const rects = new Map<Box, Rect>();
-  for (const { name, bb, pos } of placed.objects ?? []) {
-    if (name.startsWith("cluster") && bb) {
-      rects.set(outlines[+name.slice("cluster".length)], rectOf(bb));
+function read(placed: Placed, diagram: Diagram, sizes: Point[]): Layout {
+  const { boxes, arrows } = diagram;
+  const bounds = rectOf(placed.bb);
+  const layout: Layout = {
+    size: [bounds.width, bounds.height],
+    rects: new Map(),
+    routes: new Map(),
+    titles: new Map(),
+    diagrams: new Map(boxes.map((box) => [box, diagram])),
+  };
+  const objects = new Map((placed.objects ?? []).map((object) => [object.name, object]));
+  for (const [at, box] of boxes.entries()) {
+    const { bb, pos, lp } = objects.get(`${isCluster(box) ? "cluster" : "n"}${at}`) ?? {};
+    if (bb) {
+      const rect = rectOf(bb);
+      const top = lp ? pointOf(lp)[1] - rect.y - box.words.height / 2 : 0;
+      layout.rects.set(box, rect);
+      layout.titles.set(box, [TITLE_INDENT, top]);
     } else if (pos) {
-      const [[x, y], [width, height]] = [pointOf(pos), sizes[+name.slice(1)]];
-      rects.set(nodes[+name.slice(1)], { x: x - width / 2, y: y - height / 2, width, height });
+      const [[x, y], [width, height]] = [pointOf(pos), sizes[at]];
+      layout.rects.set(box, { x: x - width / 2, y: y - height / 2, width, height });
     }
   }
-  const routes = new Map<Arrow, Route>();
   for (const { id, pos, lp } of placed.edges ?? []) {
-    if (!pos?.startsWith("e,") || pos.includes(";")) continue;
+    if (!id || !pos?.startsWith("e,") || pos.includes(";")) continue;
     const [tip, ...points] = pos.slice(2).split(" ").map(pointOf);
-    routes.set(arrows[+id], { points, tip, label: lp ? pointOf(lp) : undefined });
+
+    layout.routes.set(arrows[+id], { points, tip, label: lp ? pointOf(lp) : undefined });
   }
   for (const arrow of arrows) {
-    if (!routes.has(arrow))
-      routes.set(arrow, direct(rects.get(arrow.source)!, rects.get(arrow.target)!));
+    const [from, to] = [arrow.source, arrow.target].map(({ node }) => layout.rects.get(node)!);
+    if (arrow.face.stroke[0] === "invis") layout.routes.delete(arrow);
+    else if (!layout.routes.has(arrow)) layout.routes.set(arrow, straight(from, to));
   }
-  return { bounds: rectOf(placed.bb), rects, routes, isMirrored: false };
+  return layout;
 }
 
-function direct(from: Rect, to: Rect): Route {
-  const [x0, y0, x1, y1] = [
-    from.x + from.width / 2,
-    from.y + from.height,
-    to.x + to.width / 2,
-    to.y,
-  ];
-  const bend = Math.min(160, Math.abs(y1 - y0) / 2 + 20);
-  return {
-    points: [
-      [x0, y0],
-      [x0, y0 + bend],
-      [x1, y1 - bend],
-      [x1, y1 - 7],
-    ],
-    tip: [x1, y1],
-    direct: true,
-  };
+/** For an arrow that Graphviz failed to route. */
+function straight(from: Rect, to: Rect): Route {
+  const start: Point = [from.x + from.width / 2, from.y + from.height];
+  const end: Point = [to.x + to.width / 2, to.y - 6];
+  return { points: [start, start, end, end], tip: [end[0], to.y] };
+}
+
+function addShifted(layout: Layout, inside: Layout, dx: number, dy: number) {
+  const moved = ([x, y]: Point): Point => [x + dx, y + dy];
+  for (const [box, rect] of inside.rects)
+    layout.rects.set(box, { ...rect, x: rect.x + dx, y: rect.y + dy });
+  for (const [arrow, { points, tip, label }] of inside.routes)
+    layout.routes.set(arrow, {
+      points: points.map(moved),
+      tip: moved(tip),
+      label: label && moved(label),
+    });
+  for (const [box, title] of inside.titles) layout.titles.set(box, title);
+  for (const [box, diagram] of inside.diagrams) layout.diagrams.set(box, diagram);
 }
 
 function pointOf(text: string): Point {

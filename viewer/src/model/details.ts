@@ -3,7 +3,6 @@ import { entry } from "./collections";
 import { NONE, unpack, unpackLists } from "./data";
 import type { DetailsData, Lists, Table } from "./data";
 import type { Item } from "./items";
-import type { Scene, Value } from "./scene";
 
 export interface Frame {
   file: string;
@@ -13,23 +12,25 @@ export interface Frame {
   library: boolean;
 }
 
+export type Value = Record<"name" | "type" | "literal", string>;
+
 export class Details {
   readonly frames: Frame[];
   readonly sources: Map<string, Map<number, string>>;
   /** By file, the lines that made an operation. */
   readonly activeLines = new Map<string, Set<number>>();
-  readonly ops: Table<"primitive" | "params" | "effects" | "frame">;
+  readonly ops: Table<"primitive" | "params" | "effects" | "frame" | "regions">;
+  readonly bodies: Table<"ops" | "values">;
+  readonly values: Table<"name" | "type" | "literal">;
+  readonly operands: Lists;
   readonly results: Lists;
-  readonly strings: string[];
-  private readonly operands: Lists;
-  private readonly firstOps = [0];
+  readonly inputSlots: Lists;
+  readonly outputSlots: Lists;
+  /** By kind of card, the values at each body's border. */
+  readonly borders: Record<string, Lists>;
 
-  constructor(
-    private readonly scene: Scene,
-    private readonly data: DetailsData,
-  ) {
+  constructor(readonly data: DetailsData) {
     const { file, line, name, caller, library } = unpack(data.frames);
-    this.strings = data.strings;
     this.frames = Array.from(line, (_, at) => ({
       file: data.strings[file[at]],
       line: line[at],
@@ -41,36 +42,55 @@ export class Details {
       entry(this.activeLines, frame.file, () => new Set()).add(frame.line);
     this.sources = new Map(data.sources.map(([name, lines]) => [name, new Map(lines)]));
     this.ops = unpack(data.ops);
+    this.bodies = unpack(data.bodies);
+    this.values = unpack(data.values);
     this.operands = unpackLists(data.operands);
     this.results = unpackLists(data.results);
-    for (const count of scene.bodies.ops) this.firstOps.push(this.firstOps.at(-1)! + count);
+    this.inputSlots = unpackLists(data.inputSlots);
+    this.outputSlots = unpackLists(data.outputSlots);
+    this.borders = {
+      input: unpackLists(data.inputs),
+      output: unpackLists(data.outputs),
+      const: unpackLists(data.consts),
+    };
   }
 
   row(body: number, index: number): number {
-    return this.firstOps[body] + index;
+    return this.bodies.ops[body] + index;
+  }
+
+  /** How many equations a body has. */
+  length(body: number): number {
+    return this.bodies.ops[body + 1] - this.bodies.ops[body];
+  }
+
+  value(body: number, index: number): Value {
+    const { name, type, literal } = this.values;
+    const { strings, types } = this.data;
+    const row = this.bodies.values[body] + index;
+    return { name: strings[name[row]], type: types[type[row]][0], literal: strings[literal[row]] };
   }
 
   equation({ site, card }: Item) {
     const row = this.row(site.body, card.start);
-    const values = (indices: Int32Array) =>
-      Array.from(indices, (at) => this.scene.value(site.body, at));
+    const values = (indices: Int32Array) => Array.from(indices, (at) => this.value(site.body, at));
     return {
-      primitive: this.strings[this.ops.primitive[row]],
+      primitive: this.data.strings[this.ops.primitive[row]],
       params: this.data.params[this.ops.params[row]],
-      effects: this.strings[this.ops.effects[row]],
+      effects: this.data.strings[this.ops.effects[row]],
       operands: values(this.operands(row)),
       results: values(this.results(row)),
     };
   }
 
-  /** The input or output of the function that a slot names, under its full name. */
-  leaf(slot: number): Value | undefined {
-    const { scene, data } = this;
-    const [, side, number] = /^(in|out)(\d+)$/.exec(scene.slotName(slot)) ?? [];
-    if (!side) return undefined;
-    const [names, values] =
-      side === "in" ? [data.inputs, scene.inputs] : [data.outputs, scene.outputs];
-    return { ...scene.value(scene.root, values(scene.root)[+number]), name: names[+number] };
+  /** The inputs, outputs or constants that an item holds, under their full names. */
+  leaves({ scene, site, card: { kind, leaves } }: Item): Value[] {
+    const body = Math.min(site.body, scene.root);
+    const names = kind === "input" || kind === "output" ? this.data.leaves[kind] : undefined;
+    return Array.from(leaves, (position) => {
+      const value = this.value(body, this.borders[kind](body)[position]);
+      return { ...value, name: names?.[position] ?? value.name };
+    });
   }
 
   /** The Python frames that made an item, innermost first. */

@@ -1,60 +1,35 @@
-// Every card, wire and value of the program. Cards become objects only as they are asked for.
+// Every card of the program. Cards become objects only as they are asked for.
 import { entry, range } from "./collections";
 import { NONE, unpack, unpackLists } from "./data";
-import type { CardColumn, Lists, SceneData, Table, WireColumn } from "./data";
-
-const TERMINALS = new Set(["input", "output", "const", "literal", "port"]);
-
-export interface Type {
-  text: string;
-  bytes: number | null;
-}
-
-export interface Value {
-  name: string;
-  type: Type;
-  literal: string;
-}
+import type { CardColumn, Lists, SceneData, Table } from "./data";
 
 export type Card = ReturnType<Scene["readCard"]>;
 
 export class Scene {
   readonly cards: Table<CardColumn>;
-  readonly tops: Table<"first" | "count">;
-  readonly wires: Table<WireColumn>;
-  readonly runs: Table<"start" | "stop">;
-  readonly bodies: Table<"ops" | "values">;
-  readonly values: Table<"name" | "type" | "literal">;
-  readonly inputs: Lists;
-  readonly outputs: Lists;
   readonly strings: string[];
-  readonly types: Type[];
-  /** The body of the function itself. */
+  readonly starts: number[];
+  /** The body of the function itself. The roots count as the body after it. */
   readonly root: number;
-  private readonly leaves: Lists;
+  readonly leaves: Lists;
   private readonly made = new Map<number, Card>();
 
-  constructor(
-    data: SceneData,
-    readonly showsTypes: boolean,
-  ) {
+  constructor(data: SceneData) {
     this.cards = unpack(data.cards);
-    this.tops = unpack(data.tops);
-    this.wires = unpack(data.wires);
-    this.runs = unpack(data.runs);
-    this.bodies = unpack(data.bodies);
-    this.values = unpack(data.values);
-    this.inputs = unpackLists(data.inputs);
-    this.outputs = unpackLists(data.outputs);
     this.leaves = unpackLists(data.leaves);
     this.strings = data.strings;
-    this.types = data.types.map(([text, bytes]) => ({ text: data.strings[text], bytes }));
-    this.root = this.bodies.ops.length - 1;
+    this.starts = data.starts;
+    this.root = data.starts.length - 2;
   }
 
-  get roots(): Card[] {
-    const top = this.root + 1;
-    return range(this.tops.first[top], this.tops.count[top]).map((row) => this.card(row));
+  /** The card whose children are the inputs, the function and the outputs. */
+  get top(): Card {
+    return this.card(this.starts[this.root + 1]);
+  }
+
+  /** How many cards a body has. */
+  count(body: number): number {
+    return (this.starts[body + 1] ?? this.cards.kind.length) - this.starts[body];
   }
 
   card(row: number): Card {
@@ -63,20 +38,6 @@ export class Scene {
 
   children(card: Card): Card[] {
     return range(card.first, card.children).map((row) => this.card(row));
-  }
-
-  value(body: number, index: number): Value {
-    const { name, type, literal } = this.values;
-    const row = this.bodies.values[body] + index;
-    return {
-      name: this.strings[name[row]],
-      type: this.types[type[row]],
-      literal: this.strings[literal[row]],
-    };
-  }
-
-  slotName(slot: number): string {
-    return this.strings[-1 - slot];
   }
 
   /** The fields are those of `Card` in jpviz/_view/cards.py. */
@@ -88,27 +49,21 @@ export class Scene {
       key: text("key") || `op${cards.start[row]}`,
       kind: text("kind"),
       title: text("title"),
-      look: text("look"),
       detail: text("detail"),
-      holds: text("holds"),
       subkind: text("subkind"),
       phase: text("phase"),
-      origin: text("origin"),
-      marks: text("marks").split(","),
       start: cards.start[row],
       stop: cards.stop[row],
-      count: cards.count[row],
       index: cards.index[row],
       body: cards.body[row],
       frame: cards.frame[row],
       first: cards.first[row],
       children: cards.children[row],
-      border: cards.border[row],
       inline: cards.inline[row] === 1,
-      framed: cards.framed[row] === 1,
-      canOpen: cards.opens[row] === 1,
-      isTerminal: TERMINALS.has(text("kind")),
+      /** A function, module or loop, whose title names a place. */
+      isNamed: cards.named[row] === 1,
       isRegion: cards.body[row] !== NONE,
+      isEquation: text("kind") === "op" || text("kind") === "higher_order",
       leaves: this.leaves(row),
     };
   }

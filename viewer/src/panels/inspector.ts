@@ -1,123 +1,88 @@
 // Everything about the selected item.
 import { fill, html } from "../dom";
 import type { Child } from "../dom";
-import { append } from "../model/collections";
-import type { Details, Frame } from "../model/details";
+import { counted } from "../format";
+import { distinct } from "../model/collections";
+import type { Direction, Link } from "../model/dataflow";
+import type { Details, Frame, Value } from "../model/details";
 import type { Item } from "../model/items";
-import type { Value } from "../model/scene";
-import type { Arrow } from "../view/diagram";
-import type { Flow } from "../view/flows";
-import { arraysText, commonName, counted } from "../view/format";
-import { makerOf } from "../view/joiner";
-import { neighbours } from "../view/neighbours";
-import { colour } from "../view/paint";
+import type { Navigation } from "../navigation";
 import type { Viewer } from "../viewer";
 import { overlayChoices } from "./overlay";
-import { breakable, few, row, small, titled, whereIs } from "./parts";
+import { breakable, few, prose, row, small, titled, whereIs } from "./parts";
 import { excerpt } from "./source";
 
 const MOST_FRAMES = 8;
 
-export async function inspectorPanel(viewer: Viewer): Promise<Child[]> {
-  const { selected: item, program, canvas, painter } = viewer;
-  if (!item || !canvas.picture || !painter) return overview(viewer);
-  const details = await program.details();
+export async function inspectorPanel(viewer: Viewer, navigation: Navigation): Promise<Child[]> {
+  const { selected: item, program, canvas, overlay } = viewer;
+  if (!item || !canvas.picture || !overlay) return overview(viewer);
+  const [details, levels] = await Promise.all([program.details(), program.levels()]);
   const { card } = item;
-  const equation =
-    card.kind === "op" || card.kind === "holder" ? details.equation(item) : undefined;
-  const { incoming, outgoing } = neighbours(canvas.picture.diagram, item);
-  const notes = painter.notes(item, false).filter(({ mark, text }) => mark && text);
-  const leaves = card.isTerminal
-    ? Array.from(card.leaves).flatMap((slot) => details.leaf(slot) ?? [])
-    : [];
-  const ends = (arrows: Arrow[], end: "source" | "target") => {
-    const byEnd = new Map<Item, Flow[]>();
-    for (const { flow } of arrows) append(byEnd, flow[end], flow);
-    return few([...byEnd], ([far, flows]) => wireRow(viewer, far, flows), 6);
+  const equation = card.isEquation ? details.equation(item) : undefined;
+  const { text, mark } = overlay.paint(item);
+  const ends = async (direction: Direction) => {
+    const show = (link: Link) => linkRow(viewer, link, () => navigation.go(item, link, direction));
+    return few(await navigation.links(item, direction), show, 6);
   };
   const kind = equation?.primitive ?? (card.kind === "group" ? card.subkind : card.kind);
+  const frame = canvas.picture.frameAround(item);
+  const button = (label: string, click: () => unknown) => html("button", { click }, label);
   return [
     html("h2", {}, ...breakable(card.title)),
+    html("p", { class: "dim" }, [kind, card.detail, whereIs(item)].filter(Boolean).join(" · ")),
     html(
       "p",
-      { class: "dim" },
-      [kind, card.detail, card.holds, item.phase].filter(Boolean).join(" · "),
+      { class: "actions" },
+      item.canToggle &&
+        canvas.picture.boxOf(item) &&
+        button(viewer.isOpen(item) ? "Close" : "Open", () => viewer.toggle(item)),
+      frame && button(`Close ${frame.card.title}`, () => viewer.toggle(frame)),
+      levels.mirror(item) &&
+        button(item.phase === "forward" ? "Derivative" : "Forward", () => navigation.toMirror()),
     ),
-    actions(viewer, item),
-    ...few(
-      notes,
-      ({ text, mark }) =>
-        html(
-          "p",
-          { class: "note", style: `border-color:${program.start.theme.marks[mark]}` },
-          text,
-        ),
-      3,
-    ),
+    text && html("p", { class: "note", "data-mark": mark }, ...prose(text)),
     titled("Source", ...stackOf(viewer, details, item)),
-    measures(viewer, item),
-    titled("Arrays", ...few(leaves, valueRow)),
+    measures(viewer, item, text),
+    titled("Arrays", ...few(details.leaves(item), valueRow)),
     equation && titled("Operands", ...few(equation.operands, valueRow)),
     equation && titled("Results", ...few(equation.results, valueRow)),
     equation &&
       titled(
         "Parameters",
-        ...equation.params.map(([name, text]) => row([name], html("code", {}, text))),
+        ...equation.params.map(([name, value]) => row([name], html("code", {}, value))),
         equation.effects && row(["effects"], equation.effects),
       ),
-    titled("Fed by", ...ends(incoming, "source")),
-    titled("Feeds", ...ends(outgoing, "target")),
+    titled("Fed by", ...(await ends("producers"))),
+    titled("Feeds", ...(await ends("consumers"))),
   ];
 }
 
 function overview(viewer: Viewer): Child[] {
-  const { start } = viewer.program;
+  const { title, subtitle, remarks, statics } = viewer.program.start;
+  const hint = "Click a node to inspect it. Double-click a group, or click its +, to open it.";
   return [
-    html("h2", {}, start.title),
-    html(
-      "p",
-      { class: "dim" },
-      "Click a node to inspect it. Double-click a group, or click its +, to open it.",
-    ),
+    html("h2", {}, title),
+    ...[subtitle, ...remarks, hint].map((text) => html("p", { class: "dim" }, text)),
     overlayChoices(viewer),
     titled(
       "Static arguments",
-      ...few(start.statics, ([name, text]) => row([name], html("code", {}, text))),
+      ...few(statics, ([name, text]) => row([name], html("code", {}, text))),
     ),
   ];
 }
 
-function actions(viewer: Viewer, item: Item): Child {
-  const holder = viewer.holderOf(item);
-  const button = (target: Item, text: string) =>
-    html("button", { click: () => void viewer.toggle(target) }, text);
-  return html(
-    "p",
-    { class: "actions" },
-    item.card.canOpen && !item.card.inline && button(item, viewer.isOpen(item) ? "Close" : "Open"),
-    holder && button(holder, `Close ${holder.card.title}`),
-  );
-}
-
 function valueRow({ name, literal, type }: Value, at: number): HTMLElement {
-  return row([literal || name || small(`#${at + 1}`)], html("code", {}, type.text));
+  return row([literal || name || small(`#${at + 1}`)], html("code", {}, type));
 }
 
-/** Everything that flows between the selection and one other node. */
-function wireRow(viewer: Viewer, far: Item, flows: Flow[]): HTMLElement {
-  const all = flows.flatMap(({ source, values }) => values.map((value) => ({ source, ...value })));
-  // One value may go to several nodes of a group.
-  const values = [...new Map(all.map((v) => [`${v.source.id} ${v.identity}`, v])).values()];
-  const types = values.flatMap(({ type }) => type ?? []);
-  const carried = types.length > 1 ? arraysText(types, true) : (types[0]?.text ?? flows[0].kind);
-  const name = commonName(values.map((value) => value.name));
-  const note =
-    values.length === 1 && viewer.painter!.ofValue(values[0].source, makerOf(values[0].identity));
-  const element = row(
-    [far.card.title, note ? small(note.text) : !far.card.title.startsWith(name) && small(name)],
-    html("code", {}, carried),
-    () => viewer.reveal(far),
-  );
+function linkRow(viewer: Viewer, { far, values, maker }: Link, click: () => void): HTMLElement {
+  const [only] = values.length === 1 ? values : [];
+  const isValue = only && maker && !maker.card.children;
+  const note = isValue && viewer.colouring === "values" ? viewer.overlay!.paint(maker).text : "";
+  const name = only && !far.card.title.includes(only.name) ? only.name : "";
+  const carried = only?.type ?? (values.length ? counted(values.length, "array") : "");
+  const element = row([far.card.title, small(note || name)], html("code", {}, carried), click);
   element.title = whereIs(far);
   return element;
 }
@@ -128,12 +93,11 @@ function stackOf(viewer: Viewer, details: Details, item: Item): Child[] {
   const stack = details.stack(item);
   const [code, list] = [html("div"), html("div", { class: "stack" })];
   let chosen = own;
-  const show = (frames: Frame[]) => {
+  const show = (frames: Frame[], takesFocus = true) => {
     const frameRow = (frame: Frame) => {
       const choose = () => {
         chosen = frame;
         show(frames);
-        list.querySelector<HTMLElement>("[aria-current=true]")?.focus();
       };
       const place = html("span", {}, ...breakable(`${frame.file}:${frame.line}`));
       const element = row([frame.library ? small(frame.name) : frame.name], place, choose);
@@ -148,29 +112,26 @@ function stackOf(viewer: Viewer, details: Details, item: Item): Child[] {
       ...few(frames, frameRow, Math.max(MOST_FRAMES, frames.indexOf(chosen) + 1)),
       hidden > 0 && html("button", more, `${counted(hidden, "library frame")}…`),
     );
+    if (takesFocus) list.querySelector<HTMLElement>("[aria-current=true]")?.focus();
   };
   // A library's frames would bury the user's own.
   const brief = stack.filter((frame, at) => !frame.library || at === 0);
-  show(stack.length - brief.length > 1 ? brief : stack);
+  show(stack.length - brief.length > 1 ? brief : stack, false);
   return [code, list];
 }
 
-/** What each overlay says. They fill in as they are decoded, which takes a while in a large program. */
-function measures({ program }: Viewer, item: Item): HTMLElement {
+/** What each overlay says, less what is `stated` already. They fill in as they are decoded. */
+function measures({ program }: Viewer, item: Item, stated: string): HTMLElement {
   const element = html("div");
+  const said = new Set(stated.split("\n"));
   void (async () => {
     const rows: Child[] = [];
     for (const { name, title } of program.start.overlays) {
-      const overlay = await program.overlay(name);
-      const figure = colour(overlay, item, program.start.theme)[1];
-      const notes = overlay
-        .ownNotes(item)
-        .filter(({ text, mark }) => text && !(mark && program.start.noted.includes(name)));
-      if (figure || notes.length)
-        rows.push(
-          row([title], figure),
-          ...few(notes, ({ text }) => html("p", { class: "remark" }, text), 3),
-        );
+      const { figure, text } = (await program.overlay(name)).paint(item);
+      const lines = distinct(text.split("\n")).filter((line) => line && !said.has(line));
+      for (const line of lines) said.add(line);
+      if (figure || lines.length) rows.push(row([title], figure));
+      if (lines.length) rows.push(html("p", { class: "remark" }, ...prose(lines.join("\n"))));
       fill(element, titled("Measures", ...rows));
     }
   })();

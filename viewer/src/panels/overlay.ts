@@ -1,47 +1,48 @@
-// The chosen overlay: its answer, plot, ranking, tables and method. And the findings.
-import { html } from "../dom";
+// The chosen overlay: its answer, plots, ranking, tables and method. And the findings.
+import { fill, html } from "../dom";
 import type { Child } from "../dom";
-import { shown } from "../model/items";
 import type { Item } from "../model/items";
-import type { Overlay } from "../view/overlay";
-import { colour } from "../view/paint";
 import type { Viewer } from "../viewer";
-import { few, row, small, titled, whereIs } from "./parts";
-import { seriesPlot } from "./series";
+import { few, prose, row, small, titled, whereIs } from "./parts";
+import { plotOf } from "./plot";
 import { excerpt } from "./source";
 import { tableOf } from "./table";
 
 export function overlayPanel(viewer: Viewer): Child[] {
-  const overlay = viewer.painter?.colouring;
-  if (!overlay) return [overlayChoices(viewer)];
-  const { data } = overlay;
+  const data = viewer.colouring ? viewer.overlay?.data : undefined;
+  if (!data) return [overlayChoices(viewer)];
   return [
     html("h2", {}, data.title),
     html("p", { class: "summary" }, data.summary),
-    titled("Over the program", seriesPlot(viewer, data)),
-    overlay.amounts.size > 0 && titled("Largest in this view", ...ranking(viewer, overlay)),
+    ...data.plots.map((plot) => titled(plot.title, plotOf(viewer, plot))),
+    html("div", { class: "ranking" }),
     ...data.tables.map((table) => titled(table.title, tableOf(viewer, table))),
     titled("Method", data.method && html("p", { class: "remark" }, data.method)),
   ];
 }
 
-function ranking(viewer: Viewer, overlay: Overlay): Node[] {
-  const { theme, palette } = viewer.pen;
-  const amount = (item: Item) => overlay.amount(item).value;
-  const nodes = shown(viewer.program.roots, viewer.isOpen).filter(
-    (item) => !item.card.isTerminal && !viewer.isOpen(item) && amount(item),
-  );
+/** The picture that each ranking was made for. */
+const ranked = new WeakMap<Element, object>();
+
+/** The one part of the panel that depends on what is open. */
+export function updateRanking(viewer: Viewer, panel: Element): void {
+  const { overlay, canvas, pen } = viewer;
+  const element = panel.querySelector(".ranking");
+  if (!element || !overlay || !canvas.picture || ranked.get(element) === canvas.picture) return;
+  ranked.set(element, canvas.picture);
+  const amount = (item: Item) => overlay.paint(item).amount;
+  const nodes = canvas.picture.nodes.map(([item]) => item).filter(amount);
   nodes.sort((a, b) => amount(b) - amount(a));
   const show = (item: Item) => {
-    const [fill, figure] = colour(overlay, item, theme);
-    const element = row([item.card.title, small(whereIs(item))], figure, () => viewer.reveal(item));
-    element.classList.add("ranked");
-    element.style.setProperty("--share", `${(100 * amount(item)) / amount(nodes[0])}%`);
-    element.style.setProperty("--bar", palette.fill(fill));
-    element.addEventListener("dblclick", () => void viewer.toggle(item));
-    return element;
+    const { fill: colour, figure } = overlay.paint(item);
+    const entry = row([item.card.title, small(whereIs(item))], figure, () => viewer.reveal(item));
+    entry.classList.add("ranked");
+    entry.style.setProperty("--share", `${(100 * amount(item)) / amount(nodes[0])}%`);
+    if (colour) entry.style.setProperty("--bar", pen.theme.fills[colour]);
+    entry.addEventListener("dblclick", () => void viewer.toggle(item));
+    return entry;
   };
-  return few(nodes, show, 8);
+  fill(element, titled("Largest in this view", ...few(nodes, show, 8)));
 }
 
 export async function findingsPanel(viewer: Viewer): Promise<Child[]> {
@@ -57,8 +58,8 @@ export async function findingsPanel(viewer: Viewer): Promise<Child[]> {
         { click: () => void viewer.revealPlace(place) },
         html("b", {}, kind),
         small(source),
-        html("p", {}, message),
-        remedy && html("p", { class: "dim" }, remedy),
+        ...prose(message),
+        remedy && html("span", { class: "prose dim" }, remedy),
       ),
       frame && excerpt(viewer, details, frame, 1),
     );

@@ -1,57 +1,72 @@
-// The search box and its list of matches.
-import { byId, fill, html } from "../dom";
-import { grouped } from "../view/format";
+// The search box, the choices that narrow a search, and its matches a page at a time.
+import { byId, fill, html, roving } from "../dom";
+import { counted, grouped } from "../format";
+import { range } from "../model/collections";
+import type { Details } from "../model/details";
+import type { Item } from "../model/items";
+import type { Matches } from "../search/matches";
+import { narrowing } from "../search/terms";
 import type { Viewer } from "../viewer";
-import { row, small, whereIs } from "./parts";
+import { row, scrollTo, small, whereIs } from "./parts";
 
 const TYPING_MS = 120;
+const PAGE = 50;
+const FACETS = { in: "Place", pass: "Pass", op: "Primitive", type: "Type", finding: "Finding" };
 
 export function connectResults(viewer: Viewer): void {
-  const [box, list] = [byId<HTMLInputElement>("search"), byId("results")];
-  let rows: HTMLElement[] = [];
-  let [current, timer] = [-1, 0];
+  const box = byId<HTMLInputElement>("search");
+  const list = roving(byId("matches"));
+  const number = byId<HTMLInputElement>("page");
+  let [current, page, timer] = [-1, 0, 0];
 
+  const pages = () => Math.ceil((viewer.matches?.total ?? 0) / PAGE);
+  const showPage = (wanted: number) => {
+    page = Math.max(0, Math.min(pages() - 1, Math.floor(wanted) || 0));
+    const { matches } = viewer;
+    const positions = range(page * PAGE, Math.min(PAGE, (matches?.total ?? 0) - page * PAGE));
+    fill(
+      list,
+      ...positions.map((at) => matchRow(matches!.at(at), matches!.index.details, () => choose(at))),
+    );
+    list.firstElementChild?.setAttribute("tabindex", "0");
+    list.scrollTop = 0;
+    byId("pager").hidden = pages() < 2;
+    byId("pages").textContent = `of ${grouped(pages())}`;
+    [number.value, number.max] = [`${page + 1}`, `${pages()}`];
+  };
   const choose = (at: number) => {
     current = at;
-    rows.forEach((element, other) => (element.ariaCurrent = `${other === at}`));
-    rows[at]?.scrollIntoView({ block: "nearest" });
-    void viewer.reveal(viewer.matches?.listed[at]);
+    if (Math.floor(at / PAGE) !== page) showPage(at / PAGE);
+    for (const [other, element] of [...list.children].entries())
+      element.ariaCurrent = `${other === at % PAGE}`;
+    scrollTo(list, list.children[at % PAGE]);
+    void viewer.reveal(viewer.matches!.at(at), "match");
   };
+  const find = (query: string, name = "") => viewer.step(() => viewer.find(query), name);
 
-  viewer.on(["found"], async () => {
-    const details = await viewer.program.details();
+  viewer.on(["found"], () => {
     const { matches, query } = viewer;
     if (!timer) box.value = query;
     current = -1;
-    rows = (matches?.listed ?? []).map((item, at) => {
-      const { kind, title, holds, detail } = item.card;
-      const type = kind === "op" ? details.equation(item).results[0]?.type.text : holds || detail;
-      return row([title, small(whereIs(item))], type && html("code", {}, type), () => choose(at));
-    });
+    byId("results").hidden = !matches;
     const total = matches?.total ?? 0;
-    const count = total ? `${grouped(total)} ${total === 1 ? "match" : "matches"}` : "No match";
-    const heading = html(
-      "h3",
-      {},
-      count + (total > rows.length ? `; the first ${rows.length}` : ""),
-    );
-    const close = html(
-      "button",
-      { class: "icon", "aria-label": "Clear the search", click: () => void viewer.find("") },
-      "×",
-    );
-    fill(list, html("header", {}, heading, close), html("div", {}, ...rows));
-    // The list takes room from the canvas, whose picture stays where it is.
-    const { camera } = viewer.canvas;
-    const [before] = camera.size;
-    list.hidden = !matches;
-    camera.jump(camera.panned((camera.size[0] - before) / 2, 0));
+    byId("count").textContent = total ? counted(total, "match", "matches") : "No match";
+    const narrow = (word: string) => {
+      box.focus();
+      void find(`${query.trim()} ${word}`);
+    };
+    fill(byId("facets"), ...(matches ? facets(matches, query, narrow) : []));
+    showPage(0);
   });
+  byId("clear").addEventListener("click", () => (box.focus(), find("")));
+  byId("earlier").addEventListener("click", () => showPage(page - 1));
+  byId("later").addEventListener("click", () => showPage(page + 1));
+  number.addEventListener("change", () => showPage(number.valueAsNumber - 1));
 
   const findTyped = () => {
     clearTimeout(timer);
     timer = 0;
-    return viewer.find(box.value);
+    return find(box.value, "type");
   };
   box.addEventListener("input", () => {
     clearTimeout(timer);
@@ -59,15 +74,47 @@ export function connectResults(viewer: Viewer): void {
   });
   box.addEventListener("keydown", async (event) => {
     if (event.key === "Escape") {
-      box.value = "";
+      event.preventDefault(); // A browser would empty the box, and the matches are to stay.
       viewer.canvas.screen.focus();
-      return findTyped();
+    } else if (event.key === "ArrowDown") {
+      event.preventDefault();
+      list.querySelector<HTMLElement>('[tabindex="0"]')?.focus();
+    } else if (event.key === "Enter") {
+      if (box.value !== viewer.query || timer) await findTyped();
+      const total = viewer.matches?.total;
+      if (total)
+        choose(event.shiftKey ? (current > 0 ? current : total) - 1 : (current + 1) % total);
     }
-    const step = { Enter: event.shiftKey ? -1 : 1, ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!step) return;
-    event.preventDefault();
-    if (timer) await findTyped();
-    if (rows.length)
-      choose((Math.max(current, step < 0 ? 0 : -1) + step + rows.length) % rows.length);
+  });
+}
+
+function matchRow(item: Item, details: Details, click: () => void): HTMLElement {
+  const { kind, title, detail, children } = item.card;
+  const [leaf] = children ? [] : details.leaves(item);
+  const type = kind === "op" ? details.equation(item).results[0]?.type : (leaf?.type ?? detail);
+  const frame = details.source(item);
+  const where = [whereIs(item), frame && `${frame.file}:${frame.line}`].filter(Boolean).join(" · ");
+  const left = [leaf?.name || title, small(where || (leaf ? kind : "top level"))];
+  const element = row(left, type && html("code", {}, type), click);
+  element.dataset.member = "";
+  element.tabIndex = -1;
+  return element;
+}
+
+function facets(matches: Matches, query: string, narrow: (word: string) => void): HTMLElement[] {
+  const found = matches.facets();
+  return Object.entries(FACETS).flatMap(([field, label]) => {
+    const values = found[field].filter((value) => !query.includes(narrowing(field, value)));
+    if (values.length < (field === "finding" || field === "in" ? 1 : 2)) return [];
+    const choice: HTMLSelectElement = html(
+      "select",
+      {
+        "aria-label": `Narrow by ${label.toLowerCase()}`,
+        change: () => narrow(narrowing(field, choice.value)),
+      },
+      html("option", { value: "" }, label),
+      ...values.map((value) => html("option", { value }, value)),
+    );
+    return choice;
   });
 }

@@ -1,9 +1,11 @@
-// Source excerpts. A line that made operations is a button that lights them up.
-import { html } from "../dom";
+// Source excerpts. Each line is a button that shows the operations that it made.
+import { html, roving, say } from "../dom";
 import type { Child } from "../dom";
+import { NONE } from "../model/data";
 import type { Details, Frame } from "../model/details";
+import type { Item } from "../model/items";
 import type { Viewer } from "../viewer";
-import { breakable, small } from "./parts";
+import { breakable, scrollTo, small } from "./parts";
 
 const KEYWORDS =
   "and as assert class def elif else for from if import in is lambda not or pass raise return while with yield None True False";
@@ -27,30 +29,48 @@ function coloured(code: string): Child[] {
   return [...pieces, ...breakable(code.slice(done))];
 }
 
+/** Search, and go to the first match, or to the outermost item round it that `covers` accepts. */
+export function showMatches(viewer: Viewer, query: string, covers?: (item: Item) => boolean) {
+  return viewer.step(async () => {
+    await viewer.find(query);
+    const first = viewer.matches?.total ? viewer.matches.at(0) : undefined;
+    const way = first ? [...first.ancestors, first] : [];
+    await viewer.reveal(way.find((item) => covers?.(item) ?? false) ?? first);
+  });
+}
+
+async function showLine(viewer: Viewer, details: Details, file: string, line: number) {
+  if (!details.activeLines.get(file)?.has(line)) return say(`Line ${line} made no operations.`);
+  const covers = (item: Item) =>
+    (item.card.isNamed || item.card.kind === "statement") &&
+    item.card.frame !== NONE &&
+    details.stack(item).some((frame) => frame.file === file && frame.line === line);
+  await showMatches(viewer, `${file}:${line}`, covers);
+  if (!viewer.matches?.total) say(`Line ${line} made no operations.`);
+}
+
 function listing(
   viewer: Viewer,
   details: Details,
   file: string,
   lines: [number, string][],
-  current: number[],
+  current = 0,
 ): HTMLElement {
   const indent = Math.min(...lines.map(([, text]) => (text.trim() ? text.search(/\S/) : Infinity)));
   const rows = lines.map(([number, text], at) => {
-    const query = `${file}:${number}`;
-    const isActive = details.activeLines.get(file)?.has(number);
     const classes = [
       "line",
-      current.includes(number) && "current",
+      details.activeLines.get(file)?.has(number) && "active",
+      number === current && "current",
       at > 0 && lines[at - 1][0] < number - 1 && "apart",
     ];
     return html(
-      isActive ? "button" : "div",
+      "button",
       {
         class: classes.filter(Boolean).join(" "),
-        "data-query": query,
-        "aria-pressed": viewer.query === query && "true",
-        title: isActive && "Light up what this line made",
-        click: isActive && (() => void viewer.find(viewer.query === query ? "" : query)),
+        "data-line": `${file}:${number}`,
+        "data-member": "",
+        click: () => void showLine(viewer, details, file, number),
       },
       html("i", {}, `${number}`),
       html(
@@ -60,7 +80,7 @@ function listing(
       ),
     );
   });
-  return html("div", { class: "listing" }, ...rows);
+  return roving(html("div", { class: "listing", role: "group", "aria-label": file }, ...rows));
 }
 
 export function excerpt(
@@ -74,7 +94,7 @@ export function excerpt(
   while (first > line - context && known.has(first - 1)) first--;
   while (last < line + context && known.has(last + 1)) last++;
   const lines = [...known].filter(([number]) => first <= number && number <= last);
-  return lines.length > 0 && listing(viewer, details, file, lines, [line]);
+  return lines.length > 0 && listing(viewer, details, file, lines, line);
 }
 
 /** Every excerpt, the user's own files first. */
@@ -82,17 +102,25 @@ export async function sourcePanel(viewer: Viewer): Promise<Child[]> {
   const details = await viewer.program.details();
   if (!details.sources.size) return [small("This file holds no source code.")];
   const own = new Set(details.frames.filter(({ library }) => !library).map(({ file }) => file));
-  const stack = viewer.selected ? details.stack(viewer.selected) : [];
   return [...details.sources]
     .sort(([a], [b]) => +own.has(b) - +own.has(a))
-    .map(([file, lines]) => {
-      const current = stack.filter((frame) => frame.file === file).map(({ line }) => line);
-      const isOpen = own.has(file) || !own.size || viewer.query.startsWith(`${file}:`);
-      return html(
+    .map(([file, lines]) =>
+      html(
         "details",
-        { open: isOpen && "" },
+        { open: (own.has(file) || !own.size) && "" },
         html("summary", {}, file),
-        listing(viewer, details, file, [...lines], current),
-      );
-    });
+        listing(viewer, details, file, [...lines]),
+      ),
+    );
+}
+
+/** Marks the lines behind the selection, and leaves the rest of the panel as the user has it. */
+export async function updateLines(viewer: Viewer, panel: Element): Promise<void> {
+  const details = await viewer.program.details();
+  const stack = viewer.selected ? details.stack(viewer.selected) : [];
+  const current = new Set(stack.map(({ file, line }) => `${file}:${line}`));
+  for (const line of panel.querySelectorAll<HTMLElement>(".line"))
+    line.classList.toggle("current", current.has(line.dataset.line!));
+  if (!panel.contains(document.activeElement))
+    scrollTo(panel, panel.querySelector("[open] .current"));
 }

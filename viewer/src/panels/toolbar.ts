@@ -1,42 +1,41 @@
 // The buttons, the breadcrumbs and the legend.
 import { download, figure } from "../canvas/export";
-import { DARK, LIGHT } from "../canvas/palette";
 import { byId, fill, html } from "../dom";
+import type { Entries } from "../history";
 import type { Viewer } from "../viewer";
-import { trail } from "./parts";
+import { focusIn, groupsAround } from "./parts";
+import { copyAsPython } from "./python";
 import type { Sidebar } from "./sidebar";
 
 const ZOOM_STEP = 1.4;
 const MOST_CRUMBS = 6;
 
-export function connectToolbar(viewer: Viewer, sidebar: Sidebar): void {
+export function connectToolbar(viewer: Viewer, sidebar: Sidebar, history: Entries): void {
   const { start } = viewer.program;
   const { camera } = viewer.canvas;
   byId("subtitle").textContent = start.subtitle;
 
   const preference = matchMedia("(prefers-color-scheme: dark)");
-  const setDark = (isDark: boolean) => {
-    document.documentElement.classList.toggle("dark", isDark);
-    viewer.setPalette(isDark ? DARK : LIGHT);
-  };
-  setDark(preference.matches);
-  preference.addEventListener("change", ({ matches }) => setDark(matches));
+  viewer.setDark(start.dark ?? preference.matches);
+  preference.addEventListener("change", ({ matches }) => viewer.setDark(start.dark ?? matches));
 
   const save = (format: "svg" | "png") => {
-    const { picture } = viewer.canvas;
+    const { canvas, pen, overlay } = viewer;
     return (
-      picture &&
-      download(figure(start, picture, viewer.pen, viewer.painter?.colouring), start.title, format)
+      canvas.picture && download(figure(canvas.picture, pen, overlay!.data), start.title, format)
     );
   };
   const actions = {
+    back: () => history.go(-1),
+    forward: () => history.go(1),
     "zoom-in": () => camera.glide(camera.zoomed(ZOOM_STEP)),
     "zoom-out": () => camera.glide(camera.zoomed(1 / ZOOM_STEP)),
     fit: () => viewer.fit(),
-    reset: () => viewer.restore(""),
+    reset: () => viewer.step(() => viewer.restore("")),
     svg: () => save("svg"),
     png: () => save("png"),
-    theme: () => setDark(viewer.pen.palette === LIGHT),
+    copy: () => copyAsPython(viewer),
+    theme: () => viewer.setDark(!viewer.pen.isDark),
     side: () => sidebar.toggle(),
     whole: () =>
       document.fullscreenElement
@@ -45,6 +44,8 @@ export function connectToolbar(viewer: Viewer, sidebar: Sidebar): void {
     help: () => byId<HTMLDialogElement>("keys").showModal(),
   };
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
+  for (const dialog of document.querySelectorAll("dialog"))
+    dialog.querySelector("button")!.addEventListener("click", () => dialog.close());
   byId("whole").hidden = parent === window || !document.fullscreenEnabled;
 
   const choice = byId<HTMLSelectElement>("colour");
@@ -57,32 +58,35 @@ export function connectToolbar(viewer: Viewer, sidebar: Sidebar): void {
   viewer.on(["drawn", "selected"], () => showCrumbs(viewer));
 }
 
-function showLegend({ painter, pen }: Viewer) {
-  const data = painter?.colouring?.data;
-  const swatches = (data?.legend ?? []).map(([colour, meaning]) =>
-    html("span", { style: `background:${pen.palette.fill(colour)}` }, meaning),
+function showLegend({ overlay, colouring, pen }: Viewer) {
+  const { title, summary, legend } = overlay!.data;
+  const swatches = legend.map(([colour, meaning]) =>
+    html("span", { style: `background:${pen.theme.fills[colour]}` }, meaning),
   );
-  const heading =
-    data && html("p", {}, html("b", {}, data.title), html("i", {}, ` ${data.summary}`));
-  byId("legend").hidden = !data;
+  const heading = html("p", {}, html("b", {}, title), html("i", {}, ` ${summary}`));
+  byId("legend").hidden = !colouring;
   byId("legend").classList.toggle("bare", !swatches.length);
   fill(byId("legend"), heading, ...swatches);
 }
 
 function showCrumbs(viewer: Viewer, most = MOST_CRUMBS) {
-  const { selected } = viewer;
-  const crumbs = (selected ? [...trail(selected), selected] : []).map((item) =>
+  const { selected, canvas } = viewer;
+  const list = byId("crumbs");
+  const hadFocus = list.contains(document.activeElement);
+  const crumbs = (selected ? [...groupsAround(selected), selected] : []).map((item) =>
     html("button", { click: () => void viewer.reveal(item) }, item.card.title),
   );
-  const all = { title: "Show the whole way", click: () => showCrumbs(viewer, Infinity) };
+  const all = { "aria-label": "Show the whole way", click: () => showCrumbs(viewer, Infinity) };
   if (crumbs.length > most) crumbs.splice(0, crumbs.length - most + 1, html("button", all, "…"));
   const top = () => {
     viewer.select(undefined);
     viewer.fit();
   };
   fill(
-    byId("crumbs"),
+    list,
     crumbs.length > 0 && html("button", { click: top }, viewer.program.start.title),
     ...crumbs,
   );
+  if (hadFocus && crumbs.length) focusIn(crumbs.at(-1)!);
+  else if (hadFocus) canvas.screen.focus();
 }

@@ -1,0 +1,106 @@
+"""The table of every card, once for each body. `viewer/src/model/data.ts` describes the result."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from jpviz._output.viewer.columns import Strings, lists, or_none, table
+from jpviz._view.cards import Card
+from jpviz._view.items import Item
+from jpviz._view.view import View
+
+_COLUMNS = (
+    "key kind title detail subkind phase home start stop index body frame inline named "
+    "first children"
+)
+_NAMED = ("group", "higher_order", "region")
+
+
+class Cards:
+    """Each card has a row, and an item in the first call of its body.
+
+    The roots count as one more body. Its first card holds them, and after them the first picture's
+    nodes that join several items.
+    """
+
+    def __init__(self, view: View) -> None:
+        self.roots = list(view.sight.roots)
+        self.joined = [members for members in view.nodes.members.values() if len(members) > 1]
+        self.bodies: list[list[Item]] = [[] for _ in view.scene.graph.bodies]
+        self.outermost = items_in(self.roots)
+        pending = [self.outermost]
+        for items in pending:
+            for item in items:
+                if item.card.body is not None and not self.bodies[item.card.body]:
+                    self.bodies[item.card.body] = items_in(item.children)
+                    pending.append(self.bodies[item.card.body])
+        self.starts = list(itertools.accumulate(map(len, self.bodies), initial=0))
+        count = len(self.roots)
+        added = [Card(f"{members[0].id}+", "part", "", "") for members in self.joined]
+        self.cards = [
+            *(item.card for items in self.bodies for item in items),
+            Card("top", "part", view.scene.graph.name, ""),
+            *(item.card for item in self.outermost[:count]),
+            *added,
+            *(item.card for item in self.outermost[count:]),
+        ]
+        self.rows = {card: row for row, card in enumerate(self.cards)}
+        self.top = self.starts[-1]
+        self.joined_rows = [self.rows[card] for card in added]
+
+    def data(self, joined_titles: Sequence[str]) -> dict[str, Any]:
+        strings, rows = Strings({"": 0}), []
+        ends = [*self.starts[1:], len(self.cards)]
+        titles = dict(zip(self.joined_rows, joined_titles))
+        for home, (start, stop) in enumerate(zip(self.starts, ends)):
+            for row in range(start, stop):
+                card = self.cards[row]
+                children = card.children
+                first, count = self.rows[children[0]] if children else 0, len(children)
+                if row == self.top:
+                    first, count = row + 1, len(self.roots) + len(self.joined)
+                texts = (
+                    "" if card.key == f"op{card.start}" else card.key,
+                    "joined" if row in titles else card.kind, titles.get(row) or _title(card),
+                    card.detail, card.subkind, card.phase,
+                )  # fmt: skip
+                rows.append((
+                    *map(strings.__getitem__, texts), home, card.start, card.stop,
+                    or_none(card.index), or_none(card.body), or_none(card.frame),
+                    card.inline or row == self.top, card.kind in _NAMED, first, count,
+                ))  # fmt: skip
+        return {
+            "cards": table(_COLUMNS, rows),
+            "starts": self.starts,
+            "leaves": lists([_positions(card) for card in self.cards]),
+            "strings": strings.texts(),
+        }
+
+
+def items_in(top: Sequence[Item]) -> list[Item]:
+    """Those of one call of a body, level by level, so that the children of each are neighbours."""
+    items = list(top)
+    for item in items:
+        if item.card.can_open and item.card.body is None:
+            items += item.children
+    return items
+
+
+def route_to(item: Item, owner: Item | None, top: Sequence[Item]) -> list[int]:
+    """The positions of the children that lead to an item from its owner, whose own are `top`."""
+    route = []
+    while item.parent is not owner and item.parent is not None:
+        route.append(item.parent.children.index(item))
+        item = item.parent
+    return [top.index(item), *reversed(route)]
+
+
+def _title(card: Card) -> str:
+    return card.title if card.kind in _NAMED else card.code or card.title
+
+
+def _positions(card: Card) -> list[int]:
+    """Which inputs, outputs or constants it holds: 3 for `in3`."""
+    if card.kind not in ("input", "output", "const"):
+        return []
+    return [int(key.lstrip("constinu")) for key in card.leaves]

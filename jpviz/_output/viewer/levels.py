@@ -1,0 +1,153 @@
+"""The diagrams that the page lays out: the first picture, and the inside of each card."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+from jpviz._format import printable
+from jpviz._output.dot import edge_hints, graph_hints
+from jpviz._output.viewer.cards import Cards, route_to
+from jpviz._output.viewer.columns import NONE, Numbered, lists, table
+from jpviz._view.boxes import node_box
+from jpviz._view.compose import compose
+from jpviz._view.diagram import Box, Diagram, Line
+from jpviz._view.flows import flows
+from jpviz._view.items import Item, shown
+from jpviz._view.level import level
+from jpviz._view.paint import Painter
+from jpviz._view.sight import Nodes, Sight
+from jpviz._view.view import View
+
+Routes = Callable[[Box], Sequence[int] | None]
+
+
+class Faces:
+    """Numbers the looks of boxes and arrows, and writes diagrams in terms of those numbers."""
+
+    def __init__(self) -> None:
+        self._boxes: Numbered[tuple[Any, ...]] = Numbered()
+        self._arrows: Numbered[tuple[Any, ...]] = Numbered()
+
+    def data(self) -> dict[str, Any]:
+        boxes = [
+            {
+                "role": role, "classes": classes, "look": look, "lines": list(map(words, lines)),
+                "stroke": stroke, "width": width, "titleBelow": below,
+            }
+            for role, classes, look, lines, stroke, width, below in self._boxes
+        ]  # fmt: skip
+        arrows = [
+            {"classes": classes, "look": look, "label": words(label), "stroke": stroke, "hints": hints}
+            for classes, look, label, stroke, hints in self._arrows
+        ]
+        return {"boxes": boxes, "arrows": arrows}
+
+    def of(self, box: Box, is_frame: bool = False) -> int:
+        role = "outline" if is_frame else "tag" if box.stands_for else "node" if box.items else "port"
+        face = role, box.classes, box.look, box.lines, box.stroke, box.width, box.title_below
+        return self._boxes[face]
+
+    def level(
+        self, diagram: Diagram, routes: Routes, closed: Callable[[Box], int] = lambda _: NONE
+    ) -> tuple[Hashable, ...]:
+        boxes = (*diagram.frames, *diagram.nodes)
+        at: dict[str | None, int] = {box.id: position for position, box in enumerate(boxes)}
+        at |= {None: NONE, "": NONE}
+        frames = len(diagram.frames)
+        written = tuple(
+            (
+                self.of(box, position < frames), at[box.parent], at[box.stands_for],
+                tuple(routes(box) or ()) or None, closed(box) if position < frames else NONE,
+            )
+            for position, box in enumerate(boxes)
+        )  # fmt: skip
+        arrows = tuple(
+            (
+                self._arrows[a.classes, a.look, a.label, a.stroke, _text(edge_hints(a, diagram.turns))],
+                (at[a.source], at[a.leaves], *map(at.__getitem__, a.sources)),
+                (at[a.target], at[a.enters], *map(at.__getitem__, a.targets)),
+            )
+            for a in diagram.arrows
+        )
+        rows = tuple(tuple(map(at.__getitem__, row)) for row in diagram.rows)
+        return written, arrows, rows, diagram.turns, _text(graph_hints(diagram))
+
+
+def words(line: Line) -> list[tuple[str, str]]:
+    return [(printable(text), style) for text, style in line]
+
+
+def first_picture(view: View, diagram: Diagram, cards: Cards) -> dict[str, Any]:
+    faces, roots = Faces(), cards.roots
+    items = {item.id: item for item in view.sight.shown()}
+    joined = {members[0].id: len(roots) + at for at, members in enumerate(cards.joined)}
+
+    def routes(box: Box) -> Sequence[int] | None:
+        if box.id in joined:
+            return [joined[box.id]]
+        return route_to(items[box.id], None, roots) if box.items else None
+
+    def closed(box: Box) -> int:
+        item = items[box.id]
+        return NONE if item.card.inline else faces.of(node_box(view, item))
+
+    picture = faces.level(diagram, routes, closed)
+    members = [[route_to(item, None, roots) for item in each] for each in cards.joined]
+    return {"picture": picture, "faces": faces.data(), "joined": list(zip(joined.values(), members))}
+
+
+def levels_data(view: View, cards: Cards) -> dict[str, Any]:
+    view = view._replace(painter=Painter(view.scene.graph, None, ()))
+    faces = Faces()
+    levels: Numbered[tuple[Hashable, ...]] = Numbered()
+    numbers, mirrors = [NONE] * len(cards.cards), [NONE] * len(cards.cards)
+    crossings: list[list[tuple[int, int, int]]] = [[] for _ in cards.cards]
+
+    def add(row: int, diagram: Diagram, owner: Item | None, top: Sequence[Item]) -> None:
+        places = {item.id: at for at, item in enumerate(top)}
+        inside = {item.id: item for item in shown(top, lambda item: item.card.inline)}
+
+        def routes(box: Box) -> Sequence[int] | None:
+            if box.id in places:
+                return [places[box.id]] if box.items else None
+            return route_to(inside[box.id], owner, top) if box.id in inside else None
+
+        numbers[row] = levels[faces.level(diagram, routes)]
+        boxes = enumerate(diagram.nodes, len(diagram.frames))
+        crossings[row] = [(at, *value) for at, box in boxes for value in box.values]
+
+    for item in (item for items in (*cards.bodies, cards.outermost) for item in items):
+        row = cards.rows[item.card]
+        if item.card.can_open and item.children:
+            add(row, level(view, item), item, item.children)
+        if item.phase and (twin := view.twins.of(item)) is not None:
+            mirrors[row] = cards.rows[twin.card]
+    add(cards.top, _diagram_of(view, Sight(cards.roots), None), None, cards.roots)
+    for row, members in zip(cards.joined_rows, cards.joined):
+        add(row, _members(view, members), None, members)
+    return {
+        "faces": faces.data(),
+        "levels": list(levels),
+        "cards": table("level mirror", zip(numbers, mirrors)),
+        "crossings": {
+            name: lists([[crossing[at] for crossing in each] for each in crossings])
+            for at, name in enumerate(("boxes", "bodies", "values"))
+        },
+    }
+
+
+def _members(view: View, members: Iterable[Item]) -> Diagram:
+    """The items that one node joins, as if they were the focus."""
+    sight = view.sight.copy()
+    sight.counts, sight.flattened = set(members).__contains__, set()
+    return _diagram_of(view, sight, next(iter(members)))
+
+
+def _diagram_of(view: View, sight: Sight, focus: Item | None) -> Diagram:
+    nodes = Nodes(sight, False)
+    found = flows(view.scene, sight, nodes)
+    return compose(view._replace(sight=sight, nodes=nodes, flows=found, focus=focus, limit=math.inf))
+
+
+def _text(attributes: dict[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in attributes.items())
