@@ -1,78 +1,119 @@
-"""Driving the viewer in Chromium, as a person would. The benchmark and screenshot use it too."""
+"""Using the viewer as a person would, in either browser."""
 
-import contextlib
-import json
-import shutil
+from tests.viewer.drivers import eventually
 
-_READ = """root => {
-  const words = (element) => Object.fromEntries(
-    [...element.querySelectorAll("tspan")].map((span) => [span.classList[0], span.textContent]));
-  const all = (selector) => [...root.querySelectorAll(selector)].map((element) => ({
-    ...element.dataset, classes: [...element.classList], words: words(element),
-    fill: [...element.querySelectorAll(":scope > rect:not(.ground)")].at(-1)?.getAttribute("fill"),
-  }));
-  return { nodes: all(".node, .tag"), outlines: all(".outline"), arrows: all(".arrow") };
+_FIND = """(selector, text) => [...document.querySelectorAll(selector)].filter((element) =>
+  element.getClientRects().length && (text === null ||
+    (element.querySelector("text > tspan") ?? element).textContent.trim() === text))"""
+_TEXTS = f"""(selector) => ({_FIND})(selector, null).map((element) =>
+  (element.querySelector("text > tspan") ?? element).textContent.trim())"""
+_RECT = f"""(selector, text, part) => {{
+  const found = ({_FIND})(selector, text)[0];
+  if (!found?.closest("#canvas")) found?.scrollIntoView({{ block: "nearest", inline: "nearest" }});
+  return (found?.querySelector(part) ?? found)?.getBoundingClientRect().toJSON();
+}}"""
+_SETTLED = """async () => {
+  for (let calm = 0; calm < 2; calm = document.body?.ariaBusy === "false" ? calm + 1 : 0)
+    await new Promise(requestAnimationFrame);
 }"""
-_DRAWINGS = "performance.getEntriesByName('drawn').length"
-
-
-@contextlib.contextmanager
-def chromium():
-    """The one on PATH, else Playwright's own."""
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+_ON_SCREEN = """(selector) => {
+  const room = document.querySelector("#canvas").getBoundingClientRect();
+  return [...document.querySelectorAll(selector)].filter((element) => {
+    const { left, right, top, bottom } = element.getBoundingClientRect();
+    return right > room.left && left < room.right && bottom > room.top && top < room.bottom;
+  }).length;
+}"""
+_SEARCH = """async (query) => {
+  const [box, before] = [document.querySelector("#search"), performance.now()];
+  box.value = query;
+  box.dispatchEvent(new Event("input"));
+  const done = () => performance.getEntriesByName("search").find((m) => m.startTime > before);
+  while (!done()) await new Promise((then) => setTimeout(then, 10));
+  return document.querySelector("#count").textContent;
+}"""
 
 
 class Viewer:
-    def __init__(self, page):
-        self.page = page
+    """A box is named by the first words on it, and anything else by its whole text."""
+
+    def __init__(self, tab):
+        self.tab = tab
 
     def ready(self):
-        self.page.wait_for_selector('body[aria-busy="false"]', state="attached")
+        self.tab.run(_SETTLED)
         return self
 
-    @contextlib.contextmanager
-    def redrawing(self):
-        before = self.page.evaluate(_DRAWINGS)
-        yield
-        self.page.wait_for_function(f"() => {_DRAWINGS} > {before}")
-        self.ready()
+    def texts(self, selector="#canvas .node"):
+        return self.tab.run(_TEXTS, selector)
 
-    def go(self, fragment):
-        with self.redrawing():
-            self.page.evaluate("fragment => { location.hash = fragment }", fragment)
+    def text(self, selector):
+        """Waits until there is some."""
+        return eventually(lambda: " ".join(self.texts(selector)), selector)
 
-    def box(self, title, role="node"):
-        text = self.page.locator(f".title:text-is({json.dumps(title, ensure_ascii=False)})")
-        return self.page.locator(f"#canvas .{role}", has=text).first
+    def shows(self, selector, text):
+        return eventually(lambda: text in " ".join(self.texts(selector)), f"{text} in {selector}")
 
-    def toggle(self, title, role="node"):
-        with self.redrawing():
-            self.box(title, role).locator(".toggle").click()
+    def attribute(self, selector, name):
+        read = "(s, name) => [...document.querySelectorAll(s)].map((e) => e.getAttribute(name))"
+        return self.tab.run(read, selector, name)
 
-    def colour_by(self, name):
-        with self.redrawing():
-            self.page.select_option("#colour", name)
+    def rect(self, selector, text=None, part=".shape"):
+        return eventually(lambda: self.tab.run(_RECT, selector, text, part), f"{selector} {text}")
 
-    def titles(self, selector=".node"):
-        return self.page.locator(f"#canvas {selector} .title").all_text_contents()
+    def middle(self, selector, text=None, part=".shape"):
+        rect = self.rect(selector, text, part)
+        return rect["x"] + rect["width"] / 2, rect["y"] + rect["height"] / 2
+
+    def on_screen(self, selector="#canvas .node > .shape"):
+        return self.tab.run(_ON_SCREEN, selector)
+
+    def click(self, selector, text=None, part=".shape", count=1):
+        self.tab.click(*self.middle(selector, text, part), count)
+        return self.ready()
+
+    def select(self, title):
+        return self.click("#canvas .node", title)
+
+    def corner(self, title):
+        return self.middle("#canvas :is(.node, .outline)", title, ".toggle")
+
+    def toggle(self, title):
+        self.tab.click(*self.corner(title))
+        return self.ready()
+
+    def press(self, *keys):
+        for key in keys:
+            self.tab.press(key)
+            self.ready()
+        return self
+
+    def choose(self, selector, value):
+        change = """(selector, value) => {
+          const choice = document.querySelector(selector);
+          choice.value = value;
+          choice.dispatchEvent(new Event("change"));
+        }"""
+        self.tab.run(change, selector, value)
+        return self.ready()
 
     def search(self, query):
-        """The heading of the list of matches."""
-        self.page.press("#search", "Escape")
-        self.page.wait_for_selector("#results", state="hidden")
-        self.page.fill("#search", query)
-        return self.page.wait_for_selector("#results h3").text_content()
+        """How many matches there are."""
+        heading = self.tab.run(_SEARCH, query)
+        self.ready()
+        return 0 if heading == "No match" else int(heading.split()[0].replace(",", ""))
 
-    def section(self, title):
-        return self.page.locator("#panel section", has=self.page.locator(f'h3:text-is("{title}")'))
+    def go_to(self, query):
+        self.search(query)
+        return self.click("#matches .row")
 
-    def export(self, format):
-        with self.page.expect_download() as download:
-            self.page.click(f"#{format}")
-        return download.value.path().read_bytes()
+    @property
+    def selected(self):
+        return " ".join(self.texts("#canvas .selected"))
 
-    def drawn(self):
-        return self.page.locator("#canvas").evaluate(_READ)
+    def state(self):
+        """What is open, selected, coloured and searched for."""
+        return self.tab.run("""() => [
+          [...document.querySelectorAll("#canvas [data-id]")].map((box) =>
+            [box.dataset.id, box.ariaExpanded, box.ariaSelected].join()),
+          document.querySelector("#colour").value, document.querySelector("#search").value,
+        ]""")

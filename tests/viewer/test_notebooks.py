@@ -1,13 +1,10 @@
 """The picture and the viewer in JupyterLab, marimo and nbconvert, and the tutorial in a kernel."""
 
 import io
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from tests.notebook import run_cells
 from tests.viewer.drivers import eventually
 from tests.viewer.lab import jupyterlab
 

@@ -1,6 +1,7 @@
 """The table of every card, once for each body. `viewer/src/model/data.ts` describes the result."""
 
 import itertools
+import string
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from jpviz._view.items import Item
 from jpviz._view.view import View
 
 _COLUMNS = (
-    "key kind title detail subkind phase home start stop index body frame inline named "
+    "key kind title detail subkind phase home start stop index body frame inline named place "
     "first children"
 )
 _NAMED = ("group", "higher_order", "region")
@@ -67,7 +68,8 @@ class Cards:
                 rows.append((
                     *map(strings.__getitem__, texts), home, card.start, card.stop,
                     or_none(card.index), or_none(card.body), or_none(card.frame),
-                    card.inline or row == self.top, card.kind in _NAMED, first, count,
+                    card.inline or row == self.top, card.kind in _NAMED, _is_place(card),
+                    first, count,
                 ))  # fmt: skip
         return {
             "cards": table(_COLUMNS, rows),
@@ -99,8 +101,14 @@ def _title(card: Card) -> str:
     return card.title if card.kind in _NAMED else card.code or card.title
 
 
+def _is_place(card: Card) -> bool:
+    """Whether its name helps to say where something is."""
+    is_plumbing = card.inline or card.kind == "region" or (card.itself and not card.phase)
+    return card.kind in _NAMED and not is_plumbing and (card.origin != "jax" or card.is_control)
+
+
 def _positions(card: Card) -> list[int]:
     """Which inputs, outputs or constants it holds: 3 for `in3`."""
     if card.kind not in ("input", "output", "const"):
         return []
-    return [int(key.lstrip("constinu")) for key in card.leaves]
+    return [int(key.lstrip(string.ascii_letters)) for key in card.leaves]

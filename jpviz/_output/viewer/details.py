@@ -27,7 +27,11 @@ def details_data(scene: Scene) -> dict[str, Any]:
     ]
     types: dict[Type, int] = {}
     values = [
-        (strings[value.name], types.setdefault(value.type, len(types)), strings[value.literal or ""])
+        (
+            strings[value.name],
+            types.setdefault(value.type, len(types)),
+            strings[value.literal or ""],
+        )
         for number, body in enumerate(bodies)
         for value in (scene.value(number, at) for at in range(len(body.values)))
     ]

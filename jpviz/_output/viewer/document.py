@@ -80,7 +80,9 @@ def _start(facts: Facts, view: View) -> dict[str, Any]:
         "dark": None if options.theme == "light" else options.theme == "dark",
         "across": options.direction == "right",
         "open": sorted(
-            item.id for item in view.sight.shown() if item in view.sight.open and not item.card.inline
+            item.id
+            for item in view.sight.shown()
+            if item in view.sight.open and not item.card.inline
         ),
         "options": _keywords(options),
         "overlays": [

@@ -5,9 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from jpviz._format import printable
-from jpviz._output.dot import edge_hints, graph_hints
+from jpviz._output.layout import edge_hints, graph_hints
 from jpviz._output.viewer.cards import Cards, route_to
 from jpviz._output.viewer.columns import NONE, Numbered, lists, table
+from jpviz._output.viewer.reuse import Crossing, Reuse, crossings_of
 from jpviz._view.boxes import node_box
 from jpviz._view.compose import compose
 from jpviz._view.diagram import Box, Diagram, Line
@@ -37,13 +38,21 @@ class Faces:
             for role, classes, look, lines, stroke, width, below in self._boxes
         ]  # fmt: skip
         arrows = [
-            {"classes": classes, "look": look, "label": words(label), "stroke": stroke, "hints": hints}
+            {
+                "classes": classes,
+                "look": look,
+                "label": words(label),
+                "stroke": stroke,
+                "hints": hints,
+            }
             for classes, look, label, stroke, hints in self._arrows
         ]
         return {"boxes": boxes, "arrows": arrows}
 
     def of(self, box: Box, is_frame: bool = False) -> int:
-        role = "outline" if is_frame else "tag" if box.stands_for else "node" if box.items else "port"
+        role = (
+            "outline" if is_frame else "tag" if box.stands_for else "node" if box.items else "port"
+        )
         face = role, box.classes, box.look, box.lines, box.stroke, box.width, box.title_below
         return self._boxes[face]
 
@@ -63,7 +72,9 @@ class Faces:
         )  # fmt: skip
         arrows = tuple(
             (
-                self._arrows[a.classes, a.look, a.label, a.stroke, _text(edge_hints(a, diagram.turns))],
+                self._arrows[
+                    a.classes, a.look, a.label, a.stroke, _text(edge_hints(a, diagram.turns))
+                ],
                 (at[a.source], at[a.leaves], *map(at.__getitem__, a.sources)),
                 (at[a.target], at[a.enters], *map(at.__getitem__, a.targets)),
             )
@@ -93,7 +104,11 @@ def first_picture(view: View, diagram: Diagram, cards: Cards) -> dict[str, Any]:
 
     picture = faces.level(diagram, routes, closed)
     members = [[route_to(item, None, roots) for item in each] for each in cards.joined]
-    return {"picture": picture, "faces": faces.data(), "joined": list(zip(joined.values(), members))}
+    return {
+        "picture": picture,
+        "faces": faces.data(),
+        "joined": list(zip(joined.values(), members)),
+    }
 
 
 def levels_data(view: View, cards: Cards) -> dict[str, Any]:
@@ -101,30 +116,26 @@ def levels_data(view: View, cards: Cards) -> dict[str, Any]:
     faces = Faces()
     levels: Numbered[tuple[Hashable, ...]] = Numbered()
     numbers, mirrors = [NONE] * len(cards.cards), [NONE] * len(cards.cards)
-    crossings: list[list[tuple[int, int, int]]] = [[] for _ in cards.cards]
+    crossings: list[list[Crossing]] = [[] for _ in cards.cards]
+    reuse: Reuse[int] = Reuse(view.scene)
 
-    def add(row: int, diagram: Diagram, owner: Item | None, top: Sequence[Item]) -> None:
-        places = {item.id: at for at, item in enumerate(top)}
-        inside = {item.id: item for item in shown(top, lambda item: item.card.inline)}
+    def number(diagram: Diagram, owner: Item | None, top: Sequence[Item]) -> int:
+        return levels[faces.level(diagram, _routes_from(owner, top))]
 
-        def routes(box: Box) -> Sequence[int] | None:
-            if box.id in places:
-                return [places[box.id]] if box.items else None
-            return route_to(inside[box.id], owner, top) if box.id in inside else None
-
-        numbers[row] = levels[faces.level(diagram, routes)]
-        boxes = enumerate(diagram.nodes, len(diagram.frames))
-        crossings[row] = [(at, *value) for at, box in boxes for value in box.values]
+    def composed(item: Item) -> tuple[Diagram, int]:
+        diagram = level(view, item)
+        return diagram, number(diagram, item, item.children)
 
     for item in (item for items in (*cards.bodies, cards.outermost) for item in items):
         row = cards.rows[item.card]
-        if item.card.can_open and item.children:
-            add(row, level(view, item), item, item.children)
+        if item.card.children:
+            numbers[row], crossings[row] = reuse.level(item, composed)
         if item.phase and (twin := view.twins.of(item)) is not None:
             mirrors[row] = cards.rows[twin.card]
-    add(cards.top, _diagram_of(view, Sight(cards.roots), None), None, cards.roots)
+    numbers[cards.top] = number(_diagram_of(view, Sight(cards.roots), None), None, cards.roots)
     for row, members in zip(cards.joined_rows, cards.joined):
-        add(row, _members(view, members), None, members)
+        diagram = _members(view, members)
+        numbers[row], crossings[row] = number(diagram, None, members), crossings_of(diagram)
     return {
         "faces": faces.data(),
         "levels": list(levels),
@@ -134,6 +145,18 @@ def levels_data(view: View, cards: Cards) -> dict[str, Any]:
             for at, name in enumerate(("boxes", "bodies", "values"))
         },
     }
+
+
+def _routes_from(owner: Item | None, top: Sequence[Item]) -> Routes:
+    positions = {item.id: [at] for at, item in enumerate(top)}
+    inside = {item.id: item for item in shown(top, lambda item: item.card.inline)}
+
+    def routes(box: Box) -> Sequence[int] | None:
+        if not box.items or box.id not in inside:
+            return None
+        return positions.get(box.id) or route_to(inside[box.id], owner, top)
+
+    return routes
 
 
 def _members(view: View, members: Iterable[Item]) -> Diagram:
@@ -146,7 +169,9 @@ def _members(view: View, members: Iterable[Item]) -> Diagram:
 def _diagram_of(view: View, sight: Sight, focus: Item | None) -> Diagram:
     nodes = Nodes(sight, False)
     found = flows(view.scene, sight, nodes)
-    return compose(view._replace(sight=sight, nodes=nodes, flows=found, focus=focus, limit=math.inf))
+    return compose(
+        view._replace(sight=sight, nodes=nodes, flows=found, focus=focus, limit=math.inf)
+    )
 
 
 def _text(attributes: dict[str, Any]) -> str:

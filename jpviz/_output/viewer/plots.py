@@ -55,7 +55,9 @@ def _scaled(plot: Plot, is_over_program: bool) -> dict[str, Any] | None:
         (curve, [p for p in curve.points if fits(p.x, plot.x) and fits(p.y, plot.y)])
         for curve in plot.curves
     ]
-    kept = [(curve, _thinned(points) if curve.joined else points) for curve, points in kept if points]
+    kept = [
+        (curve, _thinned(points) if curve.joined else points) for curve, points in kept if points
+    ]
     every = [point for _, points in kept for point in points]
     if not every:
         return None

@@ -100,7 +100,7 @@ export interface Start {
 // prettier-ignore
 export type CardColumn =
   | "key" | "kind" | "title" | "detail" | "subkind" | "phase" | "home" | "start" | "stop" | "index"
-  | "body" | "frame" | "inline" | "named" | "first" | "children";
+  | "body" | "frame" | "inline" | "named" | "place" | "first" | "children";
 
 /** Text is an index into `strings`. */
 export interface SceneData {

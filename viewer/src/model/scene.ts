@@ -60,8 +60,10 @@ export class Scene {
       first: cards.first[row],
       children: cards.children[row],
       inline: cards.inline[row] === 1,
-      /** A function, module or loop, whose title names a place. */
+      /** A function, module, loop or body. */
       isNamed: cards.named[row] === 1,
+      /** Its name helps to say where something is. */
+      isPlace: cards.place[row] === 1,
       isRegion: cards.body[row] !== NONE,
       isEquation: text("kind") === "op" || text("kind") === "higher_order",
       leaves: this.leaves(row),

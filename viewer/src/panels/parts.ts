@@ -76,14 +76,12 @@ export function focusIn(element: HTMLElement): void {
 
 /** The groups around an item that can be opened and closed, the outermost first. */
 export function groupsAround(item: Item): Item[] {
-  return item.ancestors.filter(
-    (above) => above.canToggle && !(above.parent?.parent === null && above.card.isRegion),
-  );
+  return item.ancestors.filter((above) => above.canToggle && above.card.key !== "function");
 }
 
-/** `loss_fn › … › Block_3 › Dense_0 (backward)`. A long way keeps what tells layers apart. */
+/** `loss_fn › … › Block_3 › Dense_0 · backward`. A long way keeps what tells layers apart. */
 export function whereIs(item: Item): string {
-  const named = groupsAround(item).filter(({ card }) => card.isNamed);
+  const named = groupsAround(item).filter(({ card }) => card.isPlace);
   const isKept = ({ parent }: Item, at: number) =>
     named.length <= LONGEST_WAY ||
     at === 0 ||
@@ -91,8 +89,8 @@ export function whereIs(item: Item): string {
     parent?.card.kind === "repeat";
   const steps = named.map((step, at) => (isKept(step, at) ? nameAmongRepeats(step) : "…"));
   const way = steps.filter((step, at) => step !== "…" || steps[at - 1] !== "…");
-  const phase = item.phase && item.phase !== "forward" ? ` (${item.phase})` : "";
-  return (way.join(" › ") + phase).trim();
+  const phase = item.phase && item.phase !== "forward" ? item.phase : "";
+  return [way.join(" › "), phase].filter(Boolean).join(" · ");
 }
 
 /** `block #3`, where its repeats have the same name. */

@@ -29,7 +29,7 @@ const TABS: Record<Name, Tab> = {
 };
 
 /** Below the first width the panel waits until it has something to say. */
-const [ROOMY, PHONE] = [1200, 640];
+const [ROOMY, PHONE] = [1700, 640];
 
 export class Sidebar {
   private tab: Name;

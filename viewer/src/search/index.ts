@@ -32,6 +32,8 @@ export class Index {
   readonly values: number[] = [];
   /** Where the names of values start in `names`. */
   readonly valueNames: number;
+  /** The keys of every input and output. */
+  readonly leafNames: Set<string>;
   readonly primitives: Set<string>;
   readonly findings: [kind: string, item: Item][];
 
@@ -41,7 +43,8 @@ export class Index {
     findings: Finding[],
   ) {
     const { cards, strings, root, leaves } = (this.scene = top.scene);
-    const texts = [...strings, ...details.data.strings];
+    // A result goes by its variable: `grads`, for `grads['Block_3']`.
+    const texts = [...strings, ...details.data.strings.map((name) => name.split(/[.[]/)[0])];
     this.valueNames = strings.length;
     this.titles = new Int32Array(cards.kind.length).fill(NONE);
     this.equations = this.titles.slice();
@@ -69,6 +72,9 @@ export class Index {
       this.ends[row + 1] = this.values.length;
     }
     this.names = texts.map(nameOf);
+    this.leafNames = new Set(
+      this.names.slice(strings.length + details.data.strings.length).map(({ keys }) => keys),
+    );
     this.primitives = new Set(
       Array.from(new Set(details.ops.primitive), (at) => details.data.strings[at].toLowerCase()),
     );

@@ -191,12 +191,12 @@ function facetsOf(
     if (equations[row] !== NONE) primitives.add(details.ops.primitive[equations[row]]);
     for (let at = ends[row]; at < ends[row + 1]; at++) types.add(details.values.type[values[at]]);
   }
-  for (const row of around) if (scene.cards.named[row]) places.add(scene.cards.title[row]);
+  for (const row of around) if (scene.cards.place[row]) places.add(scene.cards.title[row]);
   const typed = [...types].map((at) => details.data.types[at]);
   const { compare } = new Intl.Collator("en", { numeric: true });
   const sorted = (texts: string[]) => distinct(texts).filter(Boolean).sort(compare);
   return {
-    in: sorted([...places].map((at) => scene.strings[at].replace(/^∂ ?/, ""))),
+    in: sorted([...places].map((at) => scene.strings[at])),
     pass: sorted(phases),
     op: sorted([...primitives].map((at) => details.data.strings[at])),
     type: [...sorted(typed.map(([, dtype]) => dtype)), ...sorted(typed.map(([text]) => text))],

@@ -118,15 +118,16 @@ function lineTerm(word: string, index: Index): Term {
   return { kind: "line", test: (row) => hit[details.ops.frame[equations[row]]] === 1 };
 }
 
-/** A path gives one term for each of its steps, which must be whole keys. */
+/** A path gives one term for each of its steps, which must be whole keys. A leaf's is exact. */
 function nameTerms(word: string, index: Index, kind: "name" | "place"): Term[] {
   const keys = keysOf(word);
   const isPath = keys.length > 1 || (kind === "place" && keys.length > 0);
   // An index belongs with the key before it.
   const steps = keys.join("/").split(/\/(?!\d+(?:\/|$))/);
-  const tests = isPath
-    ? steps.map((step) => (name: Name) => name.keys.includes(`/${step}/`))
-    : [(name: Name) => contains(name.text, word)];
+  const whole = `/${keys.join("/")}/`;
+  let tests = steps.map((step) => (name: Name) => name.keys.includes(`/${step}/`));
+  if (!isPath) tests = [(name) => contains(name.text, word)];
+  else if (kind === "name" && index.leafNames.has(whole)) tests = [(name) => name.keys === whole];
   return tests.map((fits) => {
     const flags = Uint8Array.from(index.names, (name) => +fits(name));
     const { titles, details, valueNames, operations, scene } = index;
