@@ -78,7 +78,7 @@ class _Viewed(Program):
     """A program that displays itself with the options that the magic was given."""
 
     def __init__(self, program: Program, options: Options) -> None:
-        super().__init__(program._graph)
+        super().__init__(program._graph, program.kept)
         self._options = options
         view_of(self._facts, options)  # A name that matches nothing is an error here, not later.
 

@@ -22,10 +22,12 @@ from jpviz._cli.options import (
     add_tracing,
     check_folder,
     picture_options,
+    verb_of,
 )
 from jpviz._files import write_whole
 from jpviz._format import printable
 from jpviz._program import Program
+from jpviz._report.registry import KINDS
 from jpviz._report.table import GROUPINGS
 from jpviz._view.options import checked, suggestion
 
@@ -167,13 +169,15 @@ def _diff(given: argparse.Namespace) -> int:
             sides[1].insert(0, words[0])
     if len(sides) < 2 or not all(sides):
         raise Mistake("diff compares two programs (see jpviz diff --help)")
+    if given.tolerance is not None and not (given.run or all(_is_saved(s[0]) for s in sides)):
+        raise Mistake("--tolerance goes with --run")
     _check_traced([side[0] for side in sides], sides[0][1:] + sides[1][1:], given)
     (old, *old_words), (new, *new_words) = sides
     if old == new:
         before, after = _programs(old, [old_words, new_words], given)
     else:
         (before,), (after,) = _programs(old, [old_words], given), _programs(new, [new_words], given)
-    return _present(_api.diff(before, after), options, given)
+    return _present(_api.diff(before, after, tolerance=given.tolerance), options, given)
 
 
 def _table(given: argparse.Namespace) -> int:
@@ -197,14 +201,21 @@ def _check(given: argparse.Namespace) -> int:
     from jpviz._output.text import finding_lines, standard_output
 
     ignored = {kind for kinds in given.ignore for kind in kinds.split(",")}
-    for kind in sorted(ignored - set(manual.KINDS)):
-        near = suggestion(kind, manual.KINDS)
+    for kind in sorted(ignored - set(KINDS)):
+        near = suggestion(kind, KINDS)
         raise Mistake(f"--ignore {kind!r} is not a kind of finding; {near}")
-    program = _only_program(given)
+    _check_traced([given.target], given.words, given)
+    if verb_of(given) != "profile" and not (given.errors or given.traceback):
+        given.errors = "show"
+    (program,) = _programs(given.target, [given.words], given)
     findings = [finding for finding in program.findings if finding.kind not in ignored]
     screen, passed = standard_output(), len(program.findings) - len(findings)
     clean = f"{program._graph.name}: no findings" + (f" ({passed} ignored)" if passed else "")
     print(screen.joined(finding_lines(program._graph, findings, screen) or [screen.text(clean)]))
+    for failure in (finding for finding in program.findings if finding.kind == "error"):
+        where = f" at {failure.source}" if failure.source else ""
+        print(printable(f"jpviz: {program._graph.name} failed{where}"), file=sys.stderr)
+        return FAILED
     return FOUND if findings else 0
 
 
@@ -224,4 +235,6 @@ def _present(program: Program, options: dict[str, Any], given: argparse.Namespac
     elif (answer := program._facts.answer) is not None:
         screen = standard_output()
         print(screen.joined(screen.wrapped(screen.text(f"{answer.title}: {answer.summary}"))))
+    for name, array in program.kept.items():
+        print(f"\n{printable(name)}: {array.dtype}{list(array.shape)}\n{array}")
     return 0

@@ -17,6 +17,9 @@ _AS_OPTIONS = (
     (r"\b(max)_(nodes)\b", r"--\1-\2"),
     (r"\b(static)_(argnums|argnames)\b(?!=)", r"--\1-\2"),
     (r": pass the function first and its arguments after.*", ""),
+    (r'pass errors="show".*', "pass --errors show."),
+    (r"\b(device|keep|tolerance|trace)=", r"--\1 "),
+    (r"with jpviz\.run\(f\)\(\*args\)", "with --run"),
     (r"pass compiled=True", "pass --compiled"),
     (r"^(depth|runs)\b", r"--\1"),
 )
@@ -56,6 +59,7 @@ def one_line(error: BaseException) -> str:
     said = ": ".join(filter(None, (*where, type(error).__name__, shorten(cause, _LONGEST_CAUSE))))
     notes = getattr(error, "__notes__", ())
     advice = [with_options(note.removeprefix("jpviz: ")) for note in notes if note[:6] == "jpviz:"]
+    advice.sort(key=lambda note: "--errors" in note)  # The general advice comes last.
     if advice and said[-1].isalnum():
         said += "."
     return printable(" ".join([said, *advice, "(--traceback shows more)"]))

@@ -2,10 +2,7 @@
 
 import textwrap
 
-from jpviz._analysis import findings
-from jpviz._report import registry
-
-KINDS = sorted({*findings.KINDS, *registry.KINDS, "resharding", "nan", "inf"})
+from jpviz._report.registry import KINDS
 
 _DRAW = """\
 See what JAX made of your code. With no -o, print an outline.
@@ -66,7 +63,7 @@ its output and exit status are its own. Options go before SCRIPT."""
 
 _WATCH_EXAMPLES = """\
 examples:
-  jpviz watch train.py --epochs 2
+  jpviz watch train.py config.yaml
   jpviz watch -o compiles.html -m project.train"""
 
 _DIFF = """\

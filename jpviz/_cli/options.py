@@ -128,7 +128,7 @@ def check_folder(path: str) -> None:
 
 def picture_options(given: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `Program.draw`. Mistakes show now, not after the long work."""
-    options = _given(given, *(field.name for field in fields(Options)))
+    options = _given(given, *(field.name for field in fields(Options) if field.name in given))
     options["max_nodes"] = given.max_nodes  # Its None means no limit.
     checked(**options)
     for path in given.output:
@@ -143,9 +143,10 @@ def _given(given: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def verb_of(given: argparse.Namespace) -> str:
-    return (
-        "run" if given.run or given.keep else "profile" if given.profile or given.trace else "trace"
-    )
+    """The library's function that the options call for."""
+    if given.run or given.profile:
+        return "run" if given.run else "profile"
+    return "run" if given.keep else "profile" if given.trace else "trace"
 
 
 def needs_values(given: argparse.Namespace) -> bool:

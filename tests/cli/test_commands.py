@@ -37,6 +37,8 @@ def test_it_prints_the_outline_and_nothing_else(command):
             {"collapse_primitives": False, "max_nodes": None},
         ),
         ("--no-show-avals", {"show_avals": False}),
+        ("--theme dark --direction right", {"theme": "dark", "direction": "right"}),
+        ("--title 'A model'", {"title": "A model"}),
         ("--no-groups", {"groups": False}),
         ("--no-findings", {"findings": False}),
     ],
@@ -99,6 +101,39 @@ def test_check_fails_on_findings(command):
     )
     assert command("check model.py:logs -1.0").status == 0
     assert command("check model.py:logs -1.0 --run").status == 1
+
+
+def test_check_shows_a_failure_and_exits_as_it_did(command):
+    status, out, err = command("check model.py:predict 'init()' 'f32[2,5]' --ignore upcast")
+    assert (status, err) == (2, "jpviz: predict failed at model.py:17\n")
+    assert "model.py:17: error: " in out and "f32[2,5]" in out
+    assert command("check model.py:predict 'init()' 'f32[2,5]' --errors raise")[:2] == (2, "")
+    assert command("model.py:predict 'init()' 'f32[2,5]' --errors show -o a.svg").status == 0
+
+
+@pytest.mark.once
+def test_keep_device_and_tolerance_reach_the_library(command):
+    assert "x: float32[]\n0.0" in command("model.py:logs 1.0 --keep x").out
+    assert "h100" in command(f"{PREDICT} --device h100").out.lower()
+    two_runs = "diff model.py:logs 2.0 vs 2.1 --run"
+    assert "diverged" in command(two_runs).out
+    assert "diverged" not in command(f"{two_runs} --tolerance 0.5").out
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("--keep x --profile", "--keep"),
+        ("--trace logs --run", "--trace goes with --profile"),
+        ("--trace logs", "logs"),
+        ("--run --device h100", "--device does not go with --run"),
+        ("--device h1000", "h100"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(command, words, said):
+    status, _, err = command(f"{PREDICT} {words}")
+    assert status == 2 and said in err
 
 
 @pytest.mark.once

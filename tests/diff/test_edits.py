@@ -81,6 +81,25 @@ def test_compiled_programs_compare_what_xla_reserves():
     assert ("XLA's memory", *expected) in [row[:3] for row in rows(overlay, "Totals")]
 
 
+def test_two_runs_are_compared_by_value_through_calls_and_loops():
+    def model(shift):
+        def step(carry, _):
+            scaled = carry * 2
+            return jax.jit(jnp.tanh)(scaled + shift), None
+
+        return jpviz.run(lambda x: lax.scan(step, jnp.sin(x), length=2)[0])(jnp.arange(4.0))
+
+    before, after = model(0.5), model(0.6)
+    (finding,) = jpviz.diff(before, after).findings
+    line = model.__code__.co_firstlineno + 3
+    assert (finding.kind, finding.source) == ("diverged", f"test_edits.py:{line}")
+    assert not jpviz.diff(before, after, tolerance=0.9).findings
+    with pytest.raises(ValueError, match="at least 0"):
+        jpviz.diff(before, after, tolerance=-1)
+    with pytest.raises(ValueError, match=r"jpviz\.run"):
+        jpviz.diff(jpviz.trace(jnp.sin)(X), after, tolerance=0.1)
+
+
 LINES = [
     ("h = jax.nn.gelu(h)", "h = jax.nn.relu(h)"),
     ("h = jax.nn.silu(h)", "h = jnp.tanh(h)"),

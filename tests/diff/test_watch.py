@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from jax import lax
 
-from jpviz._api.watching import watch
+from jpviz import watch
 from tests.diff.calls import Options, logged, pair_of_calls
 
 V = np.ones(4, "f4")
