@@ -27,6 +27,8 @@ def with_shares_of_peak(graph: Graph, timing: Overlay) -> Overlay:
             notes[place] = known._replace(text=f"{text}\n{known.text}".strip(), badge=badges)
     share = percent_of_peak(least.seconds.total.amount / measured.total.amount)
     summary = f"{timing.summary}; {share} of the peak of {graph.device.name}"
+    if any(op.form == "while" for body in graph.bodies for op in body.ops):
+        summary += ", or more: each while loop's work is counted for one iteration"
     return timing._replace(summary=summary, notes=notes)
 
 
