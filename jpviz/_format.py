@@ -31,6 +31,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}"
+
+
 def _scaled(amount: float, base: int, units: tuple[str, ...]) -> tuple[float, str]:
     for unit in units[:-1]:
         if abs(amount) < base:

@@ -102,6 +102,8 @@ class Overlay(NamedTuple):
     series: tuple[tuple[str, float], ...] = ()
     """A plot over the program: (path, amount) in the order of execution."""
     plots: tuple[Plot, ...] = ()
+    floors: Mapping[str, float] = {}
+    """The least that each amount could be, per trip. Views show their ratio as a share of peak."""
 
 
 class Finding(NamedTuple):

@@ -83,7 +83,7 @@ class Rollup:
 
     def onto(self, overlay: Overlay) -> Overlay:
         """The overlay with these amounts, in the form that views sum."""
-        per_trip = any(self.totals.ops)
+        per_trip = overlay.per_trip or any(self.totals.ops)
         totals = {
             shared_place(body, at): Total(total.amount * copies, total.unknown)
             for body, copies in self._copies().items()

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from jpviz._analysis.cost import live_flops
-from jpviz._format import quantity, size
+from jpviz._format import percent, quantity, size
 from jpviz._ir import Graph, Row, Table
 from jpviz._report.breakdown import NO_MODULE, By
 from jpviz._report.cost import assumptions
-from jpviz._report.peak import percent_of_peak
 from jpviz._report.table import Line, lines_of, rollups
 
 
@@ -40,7 +39,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "communication_bytes": ("Sent", size),
     "least_seconds": ("Least time", _time),
     "bound": ("Bound by", str),
-    "share_of_peak": ("Of peak", percent_of_peak),
+    "share_of_peak": ("Of peak", percent),
 }
 """By key: the heading, and how a figure is written."""
 

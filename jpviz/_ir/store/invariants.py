@@ -21,7 +21,7 @@ _LONGEST_SCAN = 2**64
 _STRUCTURE = ("bodies", "frames", "sources")
 _PLACE_FIELDS = frozenset(
     {"place", "places", "partial", "reveal", "amounts", "categories", "notes", "fractions",
-     "partitions"}
+     "partitions", "floors"}
 )  # fmt: skip
 """In any record: a place, several, or a mapping by place."""
 _AMOUNT_FIELDS = re.compile(r"(\w+_)?(seconds|bytes|runs|devices)|\w+_per_second")
