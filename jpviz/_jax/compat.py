@@ -366,8 +366,8 @@ def jaxpr_so_far(
 
 
 _BODY_ARGUMENTS = (
-    ("dynargs",), ("tracers",), ("in_tracers",), ("init", "xs"), ("init_val",), ("operands",),
-    ("args_flat",), ("args",),
+    ("dynargs",), ("tracers",), ("in_tracers",), ("init", "xs"), ("init_val",), ("init_val_flat",),
+    ("operands",), ("args_flat",), ("args",),
 )  # fmt: skip
 
 

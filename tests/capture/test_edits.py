@@ -14,6 +14,7 @@ from jax.experimental.ode import odeint
 
 import jpviz
 from jpviz._jax.capture.tracing import trace
+from tests.values.helpers import result_of
 
 X = jnp.array([0.3, 0.7])
 
@@ -126,7 +127,9 @@ def test_a_body_that_jax_cached_before_an_edit_is_a_finding(wrap):
     assert not stale(jpviz.trace(model)(X))
     helpers["activation"] = jnp.cos
     assert "tanh" in str(jax.make_jaxpr(lambda x: model(x))(X))
-    (finding,) = stale(jpviz.trace(model)(X))
+    program = jpviz.trace(model)(X)
+    (finding,) = stale(program)
+    assert "stale" in program.draw().to_string()
     assert "jax.clear_caches()" in finding.remedy
 
 
@@ -146,6 +149,7 @@ def test_the_finding_names_the_function_and_its_remedy_works(edit):
     (finding,) = stale(jpviz.run(model)(X))
     assert "version of model," in finding.message
     assert finding.source.startswith("test_edits.py:")
+    assert "stale" in jpviz.draw(model)(X).to_string()
     assert not stale(jpviz.trace(model)(jnp.ones((3, 2))))  # JAX has cached no such call.
     model.clear_cache()
     assert not stale(jpviz.trace(model)(X))
@@ -178,12 +182,11 @@ def test_random_edits_are_shown_or_said_to_be_stale(seed):
     for _ in range(4):
         action = rng.choice(["call", "draw", "both", "both"])
         if action != "call":
-            traced = trace(function, (X,), {})
+            shown, program = result_of(function, X)
         if action != "draw":
             real = function(X)
         if action == "both":
-            (shown,) = jax.extend.core.jaxpr_as_fun(traced.jaxpr)(X)
-            assert np.allclose(shown, real, rtol=1e-5) or traced.graph.call.stale
+            assert np.allclose(shown, real, rtol=1e-5) or stale(program)
         helpers[rng.randrange(len(helpers))] = rng.choice(choices)
 
 
@@ -195,6 +198,19 @@ def test_a_derivative_that_jax_cached_before_an_edit_is_a_finding(rule):
     assert not stale(jpviz.trace(gradient)(X))
     helpers["activation"] = jnp.cos
     assert bool(stale(jpviz.trace(gradient)(X))) == bool(np.allclose(gradient(X), before))
+
+
+def test_a_method_is_traced_again_for_each_loop_as_in_a_real_call():
+    class Model:
+        def step(self, x, _):
+            return x * self.rate, None
+
+        def __call__(self, x):
+            for self.rate in (2.0, 3.0):
+                x = lax.scan(self.step, x, length=1)[0]
+            return x
+
+    assert np.allclose(result_of(Model(), X)[0], Model()(X))
 
 
 def test_drawing_calls_each_function_once_and_keeps_the_users_entries():

@@ -11,7 +11,7 @@ import enum
 import functools
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -44,7 +44,7 @@ class FreshTraces:
 
     def __init__(self, reuse: bool = False) -> None:
         self._reuse = reuse
-        self._stand_ins: weakref.WeakKeyDictionary[Any, _StandIn] = weakref.WeakKeyDictionary()
+        self._stand_ins: dict[int, _StandIn] = {}
         self._reader = compat.CacheReader()
         self._hits: dict[int, tuple[Any, Any, bool]] = {}
         self._copies: dict[int, Any] = {}
@@ -88,14 +88,17 @@ class FreshTraces:
         return self._copies[id(cache)]
 
     def _stand_in(self, function: Any) -> _StandIn | None:
-        try:
-            stand_in = self._stand_ins.get(function)
-        except TypeError:  # JAX cannot cache it either, and will say so.
-            return None
-        if stand_in is None:
-            stand_in = self._stand_ins[function] = _StandIn(weakref.proxy(function))
-            stand_in.original = weakref.ref(function)
-        return stand_in
+        """By identity: the recorder may keep alive a bound method that is equal to a later one."""
+        key, known = id(function), self._stand_ins
+        if key not in known:
+            try:
+                hash(function)
+                original = weakref.ref(function, lambda _: known.pop(key, None))
+            except TypeError:  # JAX cannot cache it either, and will say so.
+                return None
+            known[key] = _StandIn(weakref.proxy(function))
+            known[key].original = original
+        return known[key]
 
     def compare(self, values: Mapping[int, Any]) -> tuple[list[Any], list[Any]]:
         """The fresh jaxprs that differ from the cached ones, innermost first, and then those whose
@@ -145,16 +148,11 @@ def _is_jax_function(function: Any) -> bool:
     )
 
 
-def _is_data(thing: Any) -> bool:
-    kind: type = type(thing)
-    if kind is tuple or kind is list or kind is dict:
-        return all(map(_is_data, thing.values() if kind is dict else thing))
-    return kind in _data_classes or _is_other_data(thing)
-
-
-def _is_other_data(thing: Any) -> bool:
-    if isinstance(thing, tuple | list | dict):
-        return all(map(_is_data, thing.values() if isinstance(thing, dict) else thing))
-    if isinstance(thing, _DATA) and type(thing).__module__.startswith(("jax", "numpy", "builtins")):
-        _data_classes.add(type(thing))
-    return isinstance(thing, _DATA)
+def _is_data(things: Iterable[Any]) -> bool:
+    for thing in things:
+        if type(thing) in (tuple, list, dict):
+            if not _is_data(thing.values() if type(thing) is dict else thing):
+                return False
+        elif not isinstance(thing, _DATA):
+            return False
+    return True

@@ -1,11 +1,15 @@
 """What the graph of an unfinished jaxpr says of its failure: where, and on which values."""
 
+import re
 from collections.abc import Sequence
 
 from jpviz._ir import Graph, Path, ops_along, place_of, source_of
 from jpviz._ir.call import Failure, Operand
 from jpviz._ir.index import index_of
 from jpviz._jax.capture.trees import safely
+
+_MACHINE_DETAILS = re.compile(r" at 0x[0-9a-f]+|(?<![\w.:/])/(?:[\w.@+-]+/)+(?=[\w-]+\.py\b)")
+"""Addresses and folders, which would make the same failure look different in each run."""
 
 
 def failure_of(graph: Graph, error: Exception, operands: Sequence[Operand]) -> Failure:
@@ -18,7 +22,7 @@ def failure_of(graph: Graph, error: Exception, operands: Sequence[Operand]) -> F
     )
     return Failure(
         type(error).__name__,
-        safely(str, error),
+        _MACHINE_DETAILS.sub("", safely(str, error)),
         source_of(graph, path),
         frame.text if frame else "",
         described,

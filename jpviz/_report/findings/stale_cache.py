@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from jpviz._ir import Finding, Graph, place_of, source_of
+from jpviz._ir import Finding, Graph, source_of
 from jpviz._ir.index import index_of
-
-_REMEDY = "Call jax.clear_caches(), or define {} again, so that JAX traces the edited code."
 
 
 def find(graph: Graph) -> Iterator[Finding]:
@@ -13,22 +11,25 @@ def find(graph: Graph) -> Iterator[Finding]:
     if not stale:
         return
     own = [one for one in stale if one.source] or stale
-    names = list(dict.fromkeys(one.name for one in own))
-    listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-    message = (
-        f"JAX has cached an earlier version of {listed}, and a real call would still run that. "
-        "The program shown is what the code says now."
+    *others, last = dict.fromkeys(
+        "a lambda" if one.name == "lambda" else one.name or graph.name for one in own
     )
-    place, called_at = _call_of(graph, names[0])
-    source = own[0].source or called_at
-    yield Finding("stale_cache", message, source, _REMEDY.format(listed), place)
+    listed = f"{', '.join(others)} and {last}" if others else last
+    yield Finding(
+        "stale_cache",
+        f"JAX has cached an earlier version of {listed}, and a real call would still run that. "
+        "The program shown is what the code says now.",
+        own[0].source or _first_line_of(graph, own[0].name),
+        "Call jax.clear_caches(), or define the function again, so that JAX traces the edit.",
+        # On the result, which is what differs, and which every picture shows.
+        "out0" if graph.outputs else "",
+        f"stale cache: JAX runs an older {last.removeprefix('a ')}",
+    )
 
 
-def _call_of(graph: Graph, name: str) -> tuple[str, str]:
-    """The place and source of an operation whose body was traced from that function."""
+def _first_line_of(graph: Graph, name: str) -> str:
+    """For a function that JAX knows only by a library's wrapper."""
     for index, body in enumerate(graph.bodies):
-        for at, op in enumerate(body.ops):
-            if any(graph.bodies[region.body].name == name for region in op.regions):
-                path = index_of(graph).first_path(index, at)
-                return place_of(path), source_of(graph, path)
-    return "", ""
+        if body.ops and body.origin == "user" and body.name.startswith(name):
+            return source_of(graph, index_of(graph).first_path(index, 0))
+    return ""

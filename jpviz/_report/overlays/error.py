@@ -15,6 +15,6 @@ def overlay(graph: Graph) -> Overlay | None:
         "Error",
         f"tracing stopped{where} with {failure.exception}",
         "The program is shown as far as it was traced.",
-        notes={failure.place: Note(finding.message, mark="alert")},
+        notes={failure.place: Note(finding.message, failure.exception, "alert")},
         reveal=(failure.place,),
     )
