@@ -334,7 +334,9 @@ def traced_so_far(trace: Any) -> tuple[dict[Any, Any], list[Any], list[Any]]:
 
 def trace_in(frame: Any) -> Any:
     """The trace that one of JAX's `trace_to_jaxpr` functions opened; None for another frame."""
-    trace = frame.f_locals.get("trace") if frame.f_code.co_name.startswith("trace_to_") else None
+    held = frame.f_locals if frame.f_code.co_name.startswith("trace_to_") else {}
+    # An older JAX deletes its variable on the way out.
+    trace = held.get("trace") or next(map(trace_of, held.get("in_tracers", ())), None)
     return trace if type(trace).__name__ == "DynamicJaxprTrace" else None
 
 

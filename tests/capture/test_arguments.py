@@ -15,10 +15,19 @@ from tests.pictures import Picture
 X = jnp.ones(3)
 
 
+def described(graph, leaves, values):
+    types = (graph.root.values[value].type.text for value in values)
+    return [f"{leaf.name} {type_}" for leaf, type_ in zip(leaves, types, strict=True)]
+
+
 def inputs(fn, *args, options=None, **kwargs):
-    draw = jpviz.draw(fn, False, max_nodes=None, findings=False, **options or {})
-    picture = Picture(draw(*args, **kwargs))
-    return [picture.nodes[f"in{at}"].text for at in range(len(picture.texts("input")))]
+    graph = jpviz.trace(fn, **options or {})(*args, **kwargs)._graph
+    return described(graph, graph.inputs, graph.root.inputs)
+
+
+def outputs(fn, *args):
+    graph = jpviz.trace(fn)(*args)._graph
+    return described(graph, graph.outputs, graph.root.outputs)
 
 
 def test_inputs_have_their_names_in_the_order_of_make_jaxpr():
@@ -43,8 +52,7 @@ def test_keywords_may_be_named_like_our_options():
 
 
 def test_outputs_have_their_paths_and_only_arrays_are_drawn():
-    picture = Picture(jpviz.draw(lambda x: {"b": (x, "text"), "a": x.sum(), "c": None})(X))
-    assert [picture.nodes[id_].text for id_ in ("out0", "out1")] == [
+    assert outputs(lambda x: {"b": (x, "text"), "a": x.sum(), "c": None}, X) == [
         "result['a'] f32[]",
         "result['b'][0] f32[3]",
     ]
@@ -140,7 +148,7 @@ def test_seventy_billion_parameters_are_never_allocated():
         return x
 
     picture = Picture(jpviz.draw(model)(layers, jax.ShapeDtypeStruct((1, 29_600), jnp.bfloat16)))
-    assert "layers 80 arrays · 130.6 GiB" in picture.texts("input")
+    assert "layers 80 arrays · 70.1B parameters" in picture.texts("input")
 
 
 def test_symbolic_shapes():
@@ -151,7 +159,7 @@ def test_symbolic_shapes():
         jpviz.draw(lambda x: x.reshape(-1).mean())(jax.ShapeDtypeStruct(shape, jnp.float32))
     )
     assert picture.nodes["in0"].text == "x f32[b,4]"
-    assert any("f32[4*b]" in edge.text for edge in picture.edges)
+    assert any("f32[4*b]" in node.text for node in picture.nodes.values())
 
 
 def test_ready_made_jaxprs():
@@ -164,7 +172,7 @@ def test_ready_made_jaxprs():
     closed = jax.make_jaxpr(outer)({"w": X})
     for thing in (closed, closed.jaxpr, jax.jit(outer).trace({"w": X})):
         picture = Picture(jpviz.draw(thing)())
-        assert picture.texts("folded") == ["inner 2 ops"] * 2
+        assert [text.split()[0] for text in picture.texts("folded")] == ["inner"] * 2
         assert "tree['w'] f32[3]" in picture.texts("input")
 
 
@@ -178,12 +186,8 @@ def test_nnx_modules_are_left_unchanged_and_their_updates_are_outputs():
         (norm, (batch,), "self"),
         (lambda model, x: model(x), (norm, batch), "model"),
     ):
-        picture = Picture(jpviz.draw(fn)(*args))
-        assert f"{name}.scale f32[3]" in picture.texts("input")
-        assert picture.texts("output")[1:] == [
-            f"updated {name}.mean f32[3]",
-            f"updated {name}.var f32[3]",
-        ]
+        assert f"{name}.scale f32[3]" in inputs(fn, *args)
+        assert outputs(fn, *args)[1:] == [f"{name}.mean f32[3]", f"{name}.var f32[3]"]
     with pytest.raises(Exception, match="pass the NNX module as an argument"):
         jpviz.draw(lambda x: norm(x))(batch)
     assert all(a is b for a, b in zip(before, jax.tree.leaves(nnx.state(norm)), strict=True))

@@ -128,3 +128,19 @@ def test_one_array_at_two_leaves_is_said_to_be_one():
         8: 1,
     }
     assert len(inputs) == len(leaves)
+
+
+def test_a_module_that_a_librarys_scan_copies_keeps_its_name():
+    from flax import nnx
+
+    class Stack(nnx.Module):
+        def __init__(self):
+            create = nnx.vmap(lambda key: nnx.Linear(3, 3, rngs=nnx.Rngs(key)))
+            self.layers = create(jax.random.split(KEY, 4))
+
+        def __call__(self, x):
+            apply = nnx.scan(lambda x, layer: layer(x), in_axes=(nnx.Carry, 0), out_axes=nnx.Carry)
+            return apply(x, self.layers)
+
+    rows = jpviz.trace(nnx.eval_shape(Stack))(X).table(by="module")
+    assert [row["parameters"] for row in rows if row["name"].endswith("layers")] == [48]

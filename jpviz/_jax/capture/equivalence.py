@@ -32,7 +32,7 @@ def are_equivalent(first: Closed, second: Closed) -> bool:
 
 def has_custom_rules(jaxpr: Any) -> bool:
     """Whether it calls a function with a derivative of its own, other than one of JAX's."""
-    pending, seen = [jaxpr], set()
+    pending, seen = [jaxpr], set[int]()
     while pending:
         for eqn in compat.open_jaxpr(pending.pop())[0].eqns:
             inner = [one for one in _inner_jaxprs(eqn) if id(one) not in seen]

@@ -26,7 +26,7 @@ class FlatInputs:
 
         # Each leaf of the outer tree is one row, or for a stateful object one for each variable.
         rows = [[((), value, None)] for value in outer.leaves]
-        self._states = []
+        self._states: list[tuple[libraries.State, list[int], list[tuple[int, int]]]] = []
         for library in adapters:
             objects = {
                 at: one

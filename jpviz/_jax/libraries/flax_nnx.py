@@ -10,6 +10,7 @@ from jpviz._ir.call import Role
 from jpviz._jax.libraries._library import Library, State
 
 _OBJECT: type = getattr(nnx, "Pytree", None) or nnx.Object
+_DICT, _LIST = getattr(nnx, "Dict", dict), getattr(nnx, "List", list)  # From Flax 0.12.
 
 
 class Nnx(Library):
@@ -22,9 +23,9 @@ class Nnx(Library):
     stateful_classes = (_OBJECT, nnx.Variable)
 
     def members(self, module: Any) -> Iterable[tuple[str, Any]]:
-        if isinstance(module, getattr(nnx, "Dict", ())):
+        if issubclass(type(module), _DICT):
             return ((f"[{key!r}]", member) for key, member in module.items())
-        if isinstance(module, getattr(nnx, "List", ())):
+        if issubclass(type(module), _LIST):
             return ((f"[{index}]", member) for index, member in enumerate(module))
         if isinstance(module, nnx.Sequential):  # People think of it as the list itself.
             return [("", module.layers), *super().members(module)]
@@ -33,15 +34,15 @@ class Nnx(Library):
     def split(self, objects: Sequence[Any]) -> State:
         # As one list, so that what the objects share stays shared.
         definition, state = nnx.split(list(objects))
-        pairs, structure = jax.tree_util.tree_flatten_with_path(state)
+        pairs = jax.tree_util.tree_leaves_with_path(state)
         paths = [path for path, _ in pairs]
         variables = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, nnx.Variable))
 
         def rebuild(values: Sequence[Any]) -> Any:
-            copies = nnx.merge(definition, structure.unflatten(values))
+            copies = nnx.merge(definition, jax.tree.unflatten(jax.tree.structure(state), values))
 
             def read_again() -> list[Any]:
-                now = dict(jax.tree_util.tree_flatten_with_path(nnx.split(copies)[1])[0])
+                now = dict(jax.tree_util.tree_leaves_with_path(nnx.split(copies)[1]))
                 return [now.get(path, value) for path, value in zip(paths, values)]
 
             return copies, read_again

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import haiku
+import haiku  # type: ignore[import-not-found]
 
 from jpviz._ir.call import Role
 from jpviz._jax.libraries._library import Library, Node

@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import jax
-import keras
+import keras  # type: ignore[import-not-found]
 
 from jpviz._jax.libraries._library import Interception, Library, Variable
 
