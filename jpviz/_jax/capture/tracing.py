@@ -17,6 +17,7 @@ from jpviz._jax.capture.attempts import Attempt, with_fewest_statics
 from jpviz._jax.capture.code import is_jax, package_of
 from jpviz._jax.capture.failure import failure_of
 from jpviz._jax.capture.listings import cell_name
+from jpviz._jax.capture.stack_room import with_stack_room
 from jpviz._jax.capture.walk import Walk, leaves_of
 
 _CONTROL_FLOW_ADVICE = (
@@ -58,6 +59,7 @@ def check_traceable(thing: Any) -> None:
         )
 
 
+@with_stack_room
 @collector_paused()
 def trace(
     function: Any,
