@@ -97,6 +97,8 @@ def plain(param: Any) -> Param:
         return axis_name(param)
     if type(param) in _PLAIN:
         return param if param == param else "nan"
+    if type(param).__name__ == "UnspecifiedValue":  # A jit has one for each operand.
+        return None
     if isinstance(param, jax.sharding.PartitionSpec):
         return spec_text(param)
     if isinstance(param, tuple | list):
@@ -113,8 +115,6 @@ def plain(param: Any) -> Param:
         return tuple((axis_name(axis), size) for axis, size in param.shape.items())
     if isinstance(param, jax.sharding.NamedSharding):
         return spec_text(param.spec)
-    if type(param).__name__ == "UnspecifiedValue":
-        return None
     if dataclasses.is_dataclass(param) and type(param).__name__ == "CostEstimate":
         return tuple((f.name, plain(getattr(param, f.name))) for f in dataclasses.fields(param))
     if dataclasses.is_dataclass(param) and type(param).__name__.endswith("DimensionNumbers"):

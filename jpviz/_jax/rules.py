@@ -75,9 +75,9 @@ def _jaxprs_in(params: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, param in params.items():
         if isinstance(param, tuple | list):
             for index, member in enumerate(param):
-                if isinstance(member, int):
+                if member is not None and not compat.is_jaxpr(member):
                     break
-                if compat.is_jaxpr(member):
+                if member is not None:
                     yield f"{name}[{index}]", member
         elif param is not None and compat.is_jaxpr(param):
             yield name, param

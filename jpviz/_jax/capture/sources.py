@@ -61,7 +61,10 @@ class Sources:
     def callee_text(self, call: Call) -> str:
         """How the caller's source spells the function: `optimizer.update`."""
         caller = call.caller
-        return "" if caller is None or caller.entry else self._spot(caller, call.offset).callee
+        if caller is None or caller.entry:
+            return ""
+        spot = self._spots.get((id(caller.code), call.offset)) or self._spot(caller, call.offset)
+        return spot.callee
 
     def listing(self, call: Call) -> Listing:
         code = call.code

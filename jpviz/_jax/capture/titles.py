@@ -1,5 +1,6 @@
 """What the user would call a call."""
 
+import functools
 import re
 
 from jpviz._jax.capture.calls import Call
@@ -19,6 +20,7 @@ _TRANSFORMED = ("cache_miss", "fun_remat", "vmap_f", "grad_f", "value_and_grad_f
 _PLACEHOLDER = re.compile(r"lambda|<\w+>|__call__|_*(f|fn|fun|func|inner)")
 
 
+@functools.lru_cache(maxsize=1024)
 def is_placeholder(name: str) -> bool:
     """Whether a function's name says nothing about what it does."""
     return _PLACEHOLDER.fullmatch(name) is not None or is_wrapper_name(name)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from jpviz._ir import Type, Value
+from jpviz._ir import Value
 from jpviz._jax import plain, rules
 from jpviz._jax.capture.constants import array_name
 from jpviz._jax.contents import content_of
@@ -14,31 +14,37 @@ class Values:
         self.mesh: dict[str, int] = {}
         """The size of each device axis that was met."""
         self._read_constants = read_constants
-        self._types: dict[Any, Type] = {}
-        self._unnamed: dict[int, tuple[Value, Any]] = {}
+        self._by_type: dict[Any, Value] = {}
+        self.by_aval: dict[int, Value] = {}
+        """By the id of the abstract value."""
+        self._avals: list[Any] = []
+        """Held so that their ids stay their own."""
         self._literals: dict[Any, Value] = {}
         self._params: dict[Any, Any] = {}
 
     def unnamed(self, aval: Any) -> Value:
-        known = self._unnamed.get(id(aval))
-        if known is None:
-            type_ = self._types.get(aval) or self._types.setdefault(aval, plain.type_of(aval))
-            known = self._unnamed[id(aval)] = (Value(type_), aval)
-            if type_.sharding is not None:
-                self._add_axes(getattr(aval, "inner_aval", aval).sharding.mesh)
-        return known[0]
+        value = self.by_aval.get(id(aval))
+        if value is None:
+            value = self._by_type.get(aval)
+            if value is None:
+                value = self._by_type[aval] = Value(plain.type_of(aval))
+                if value.type.sharding is not None:
+                    self._add_axes(getattr(aval, "inner_aval", aval).sharding.mesh)
+            self.by_aval[id(aval)] = value
+            self._avals.append(aval)
+        return value
 
     def constant(self, aval: Any, array: Any) -> Value:
         content = content_of(array) if self._read_constants else ""
         return Value(self.unnamed(aval).type, array_name(array), None, content)
 
     def literal(self, literal: Any) -> Value:
-        type_ = self.unnamed(literal.aval).type
-        raw = literal.val
-        key = (type_, raw.tobytes() if hasattr(raw, "tobytes") else repr(raw), type(raw))
-        if key not in self._literals:
-            self._literals[key] = Value(type_, "", plain.literal_text(literal))
-        return self._literals[key]
+        unnamed, raw = self.unnamed(literal.aval), literal.val
+        key = (id(unnamed), raw.tobytes() if hasattr(raw, "tobytes") else repr(raw), type(raw))
+        value = self._literals.get(key)
+        if value is None:
+            value = self._literals[key] = Value(unnamed.type, "", plain.literal_text(literal))
+        return value
 
     def params(self, eqn: Any) -> Any:
         try:
@@ -66,15 +72,17 @@ class ValueTable:
         self.consts: list[int] = []
         self.index_of: dict[int, int] = {}
         self._plain = plain
+        self._unnamed = plain.by_aval
         self._names = names
 
     def define(self, variables: Sequence[Any]) -> tuple[int, ...]:
-        values, start = self.values, len(self.values)
-        for variable in variables:
-            self.index_of[id(variable)] = len(values)
-            value, name = self._plain.unnamed(variable.aval), self._names.get(id(variable))
-            values.append(Value(value.type, name) if name else value)
-        return (start,) if len(variables) == 1 else tuple(range(start, len(values)))
+        if len(variables) != 1:
+            return tuple([self.define((variable,))[0] for variable in variables])
+        key, aval = id(variables[0]), variables[0].aval
+        index = self.index_of[key] = len(self.values)
+        value = self._unnamed.get(id(aval)) or self._plain.unnamed(aval)
+        self.values.append(Value(value.type, self._names[key]) if key in self._names else value)
+        return (index,)
 
     def define_constants(self, variables: Sequence[Any], arrays: Sequence[Any]) -> None:
         """A plain jaxpr has the variables but not the arrays."""

@@ -28,7 +28,7 @@ class _Pending(NamedTuple):
     wirings: list[rules.Wiring]
     transposed: bool
     """It is the backward pass of its owner, though its equations do not say so."""
-    inner: Iterator[tuple[Any, Call, bool]]
+    inner: Iterator[tuple[Any, Call | None, bool]]
 
 
 def _debug_names(jaxpr: Any, field: str, count: int) -> Sequence[str]:
@@ -105,9 +105,10 @@ class Walk:
         wirings = [rules.wiring(eqn) for eqn in eqns]
         transposed = transposed and all(stack.context.phase != "backward" for stack in stacks)
         inner = (
+            # A call that JAX itself made was not recorded, and belongs to the one around it.
             (
                 sub.jaxpr,
-                stack.site.call,
+                stack.site.call if stack.site.serial else owner,
                 form != "while" and stack.is_backward(transposed),
             )
             for stack, (form, subs) in zip(stacks, wirings)
