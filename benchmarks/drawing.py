@@ -1,10 +1,11 @@
-"""Drawing beside `jax.make_jaxpr`, which any tool has to pay for."""
+"""Drawing beside `jax.make_jaxpr`, which any tool has to pay for. All times are by the clock."""
 
 import statistics
 
-from benchmarks.harness import ROOT, Result, in_fresh_process, in_step, medians
+from benchmarks.harness import ROOT, Result, in_fresh_process, in_turn, medians
 
-ROUNDS = 9
+ROUNDS = 15
+DEEP_ROUNDS = 7
 TRAIN_STEP = "fn, args = models.linen_train_step({layers})"
 DOUBLING = """
 fn = jax.jit(lambda x: jax.numpy.sin(x))
@@ -14,29 +15,33 @@ args = (jax.numpy.ones(3),)
 """
 
 
-def timed(statement: str, imports: str = "", program: str = TRAIN_STEP.format(layers=12)) -> str:
-    """Code that prints the time and the growth of peak memory of one cold call.
+def timed(
+    statement: str,
+    imports: str = "",
+    program: str = TRAIN_STEP.format(layers=12),
+    warm: bool = True,
+) -> str:
+    """Code that prints the time and the growth of peak memory of one call, with nothing cached.
 
-    The tool and JAX have each been used once before, on another function, so that imports are not
-    in the figure.
+    JAX has been used once before, on another function. So has the tool if `warm`; if not, the
+    figure includes whatever it imports on its first call.
     """
     body = statement.replace("\n", "\n    ")
+    first = "measured" if warm else "(lambda fn, args: jax.make_jaxpr(fn)(*args))"
     return f"""
-import gc, json, resource, sys, time
+import gc, json, sys, time
 sys.path.append({str(ROOT / "tests" / "programs")!r})
 import jax, models
 spent = dict(walk=0.0)
 {imports}
 def measured(fn, args):
     {body}
-measured(jax.jit(lambda x: jax.numpy.cos(x) + 1), (jax.numpy.ones(2),))
+{first}(jax.jit(lambda x: jax.numpy.cos(x) + 1), (jax.numpy.ones(2),))
 {program}
 gc.collect()
 open("/proc/self/clear_refs", "w").write("5")
 peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
-cpu = lambda: time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-input("ready")
-read = lambda: dict(seconds=time.perf_counter(), cpu=cpu(), mebibytes=peak(), **spent)
+read = lambda: dict(seconds=time.perf_counter(), mebibytes=peak(), **spent)
 before = read()
 measured(fn, args)
 print()
@@ -44,76 +49,77 @@ print(json.dumps({{key: figure - before[key] for key, figure in read().items()}}
 """
 
 
+_FLOOR = ("jax.make_jaxpr(fn)(*args)", "")
+_TO_DOT = ("jpviz.draw(fn)(*args).to_string()", "import jpviz")
 _TO_SVG = ("jpviz.draw(fn)(*args).create_svg()", "import jpviz")
-_MODEL = (
+_TO_MODEL = (
     "jpviz.trace(fn)(*args)",
     """import jpviz
 from jpviz._jax.capture.walk import Walk
 def clocked(*given, walk=Walk.graph):
-    start = time.process_time()
+    start = time.perf_counter()
     graph = walk(*given)
-    spent["walk"] += time.process_time() - start
+    spent["walk"] += time.perf_counter() - start
     return graph
 Walk.graph = clocked""",
 )
-_FLOOR = ("jax.make_jaxpr(fn)(*args)", "")
-_DRAW = timed(*_TO_SVG)
+_IMPORTING = (
+    "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
+)
 
 
 def seconds_to_svg() -> float:
-    return statistics.median(in_fresh_process(_DRAW)["seconds"] for _ in range(3))
+    return statistics.median(in_fresh_process(timed(*_TO_SVG))["seconds"] for _ in range(3))
 
 
-def _mean(runs: list[dict[str, float]]) -> dict[str, float]:
-    return {key: statistics.mean(run[key] for run in runs) for key in runs[0]}
+def _median_figures(codes: dict[str, str], rounds: int) -> dict[str, dict[str, float]]:
+    return {
+        name: {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+        for name, runs in in_turn(codes, rounds).items()
+    }
 
 
-def _side_by_side(codes: dict[str, str], rounds: int) -> dict[str, dict[str, float]]:
-    runs = [in_step(codes) for _ in range(rounds)]
-    return {name: _mean([run[name] for run in runs]) for name in codes}
+def _train_step() -> list[Result]:
+    tools = {"floor": _FLOOR, "svg": _TO_SVG}
+    codes = {name: timed(*tool) for name, tool in {**tools, "model": _TO_MODEL}.items()}
+    step = _median_figures({**codes, "first": timed(*_TO_SVG, warm=False)}, ROUNDS)
+    program = TRAIN_STEP.format(layers=120)
+    deep = _median_figures({n: timed(*tool, program) for n, tool in tools.items()}, DEEP_ROUNDS)
+    floor, svg, deep_svg = step["floor"]["seconds"], step["svg"], deep["svg"]
+    beside = "Train step: {}, beside `make_jaxpr`".format
+    return [
+        Result(beside("jaxpr to model"), step["model"]["walk"], floor, 0.3),
+        Result(beside("call to model"), step["model"]["seconds"], floor, None),
+        Result(beside("call to SVG, 12 layers"), svg["seconds"], floor, 1.3),
+        Result(
+            beside("call to SVG, 120 layers"), deep_svg["seconds"], deep["floor"]["seconds"], 1.3
+        ),
+        Result(
+            beside("the first call to SVG, with imports"), step["first"]["seconds"], floor, None
+        ),
+        Result("Call to SVG: 120 layers beside 12", deep_svg["seconds"], svg["seconds"], 12),
+        Result("Memory: 120 layers beside 12", deep_svg["mebibytes"], svg["mebibytes"], 12, "MiB"),
+    ]
 
 
-def _at_two_depths() -> tuple[dict[str, float], dict[str, float]]:
-    """Too unequal to run in step, so they take turns."""
-    shallow, deep = [], []
-    for _ in range(3):
-        shallow += [in_fresh_process(_DRAW) for _ in range(3)]
-        deep.append(in_fresh_process(timed(*_TO_SVG, TRAIN_STEP.format(layers=120))))
-    return _mean(shallow), _mean(deep)
+def _million_operations() -> list[Result]:
+    tools = {"floor": _FLOOR, "the model": _TO_MODEL, "DOT": _TO_DOT, "SVG": _TO_SVG}
+    shared = _median_figures({name: timed(*tool, DOUBLING) for name, tool in tools.items()}, ROUNDS)
+    return [
+        Result(
+            f"20 levels of double calls: call to {name}, beside `make_jaxpr`",
+            shared[name]["seconds"],
+            shared["floor"]["seconds"],
+            target,
+        )
+        for name, target in (("the model", 1.5), ("DOT", 2), ("SVG", None))
+    ]
 
 
 def measure() -> list[Result]:
-    step = _side_by_side({"floor": timed(*_FLOOR), "model": timed(*_MODEL), "svg": _DRAW}, ROUNDS)
-    floor, model, svg = (step[name]["cpu"] for name in ("floor", "model", "svg"))
-    shallow, deep = _at_two_depths()
-    to_dot = ("jpviz.draw(fn)(*args).to_string()", "import jpviz")
-    tools = {"floor": _FLOOR, "model": _MODEL, "dot": to_dot, "svg": _TO_SVG}
-    shared = _side_by_side({name: timed(*tool, DOUBLING) for name, tool in tools.items()}, ROUNDS)
-    importing = (
-        "import time; start = time.perf_counter(); import {}; print(time.perf_counter() - start)"
-    )
-    imports = medians({name: importing.format(name) for name in ("jpviz", "jax")}, ROUNDS)
-    doubling = "20 levels of double calls"
+    imports = medians({name: _IMPORTING.format(name) for name in ("jpviz", "jax")}, ROUNDS)
     return [
-        Result(
-            "Train step: jaxpr to model, beside `make_jaxpr`", step["model"]["walk"], floor, 0.3
-        ),
-        Result("Train step: call to model, beside `make_jaxpr`", model, floor, None),
-        Result("Train step: call to SVG, beside `make_jaxpr`", svg, floor, 1.5),
-        Result("Call to SVG: 120 layers beside 12", deep["seconds"], shallow["seconds"], 12),
-        Result("Memory: 120 layers beside 12", deep["mebibytes"], shallow["mebibytes"], 12, "MiB"),
-        *(
-            Result(
-                f"{doubling}: {what}, beside `make_jaxpr`",
-                shared[name]["cpu"],
-                shared["floor"]["cpu"],
-                target,
-            )
-            for name, what, target in (
-                ("model", "call to model", 2),
-                ("dot", "call to DOT", None),
-                ("svg", "call to SVG", None),
-            )
-        ),
+        *_train_step(),
+        *_million_operations(),
         Result("`import jpviz` beside `import jax`", imports["jpviz"], imports["jax"], 0.1),
     ]

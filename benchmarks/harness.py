@@ -1,6 +1,5 @@
 """What the benchmarks share: a result is a ratio of two figures measured side by side."""
 
-import contextlib
 import json
 import os
 import signal
@@ -32,7 +31,7 @@ def in_fresh_process(code: str, python: str | Path = sys.executable, limit: floa
     environment = {**os.environ, "PYTHONPATH": str(ROOT)} if python == sys.executable else None
     with subprocess.Popen(
         [str(python), "-c", code],
-        stdin=subprocess.PIPE,
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -41,7 +40,7 @@ def in_fresh_process(code: str, python: str | Path = sys.executable, limit: floa
         start_new_session=True,
     ) as process:
         try:
-            output, errors = process.communicate("\n", timeout=limit)
+            output, errors = process.communicate(timeout=limit)
         except (subprocess.TimeoutExpired, KeyboardInterrupt):
             os.killpg(process.pid, signal.SIGKILL)  # With any Graphviz that it started.
             raise
@@ -50,38 +49,18 @@ def in_fresh_process(code: str, python: str | Path = sys.executable, limit: floa
     return json.loads(output.splitlines()[-1])
 
 
-def in_step(codes: dict[str, str]) -> dict[str, Any]:
-    """Run the codes at once on one core, from the moment that each has called `input("ready")`.
+def in_turn(codes: dict[str, str], rounds: int) -> dict[str, list[Any]]:
+    """Run each code once a round, alone and in a fresh process.
 
-    The scheduler takes turns every few milliseconds, so a machine whose speed drifts is equally
-    fast for all of them, and their CPU times can be compared.
+    Every other round goes in reverse, so that a drift of the machine's speed touches all alike.
     """
-    core = min(os.sched_getaffinity(0))
-    with contextlib.ExitStack() as stack:
-        processes = {
-            name: stack.enter_context(
-                subprocess.Popen(
-                    [sys.executable, "-c", code],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    text=True,
-                    env={**os.environ, "PYTHONPATH": str(ROOT)},
-                )
-            )
-            for name, code in codes.items()
-        }
-        for process in processes.values():
-            if process.stdout.read(len("ready")) != "ready":
-                raise RuntimeError("a benchmark failed while setting up")
-            os.sched_setaffinity(process.pid, {core})
-        for process in processes.values():
-            print(file=process.stdin, flush=True)
-        return {name: json.loads(p.stdout.read().splitlines()[-1]) for name, p in processes.items()}
+    results: dict[str, list[Any]] = {name: [] for name in codes}
+    for number in range(rounds):
+        for name in reversed(codes) if number % 2 else codes:
+            results[name].append(in_fresh_process(codes[name]))
+    return results
 
 
 def medians(codes: dict[str, str], rounds: int) -> dict[str, float]:
-    """Run the codes in turn, so that a drift of the machine's speed touches all alike."""
-    figures = [
-        {name: in_fresh_process(code) for name, code in codes.items()} for _ in range(rounds)
-    ]
-    return {name: statistics.median(figure[name] for figure in figures) for name in codes}
+    """For codes that each print one number."""
+    return {name: statistics.median(runs) for name, runs in in_turn(codes, rounds).items()}

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
 
 from jpviz._api.tracing import Errors, Names, Positions, program_of, tracer_of
+from jpviz._collector import collector_paused
 from jpviz._view.options import checked
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def draw(
     program = program_of(tracer, compiled, device)
 
     def drawn(*args: Any, **kwargs: Any) -> pydot.Dot:
-        with warmed_up():
+        with warmed_up(), collector_paused():
             return program(*args, **kwargs).draw(**asdict(options))
 
     return drawn
