@@ -1,62 +1,98 @@
-"""Which values share a buffer, and how large each is."""
+"""When each temporary array of a computation is alive. Time is the index of a kernel.
 
-from jpviz._analysis.liveness import running_regions
-from jpviz._analysis.per_device import Shares, devices_of
-from jpviz._ir import Body, Graph, Op, primitives
+Inputs and outputs lie in the caller's memory. An output may take the place of an input: that of a
+donated argument, or of a loop's carry.
+"""
+
+import itertools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from jpviz._analysis.memory.dataflow import Array, Computation, Step
+from jpviz._analysis.memory.fusion import fuse
+from jpviz._analysis.memory.schedule import scheduled
+
+
+class Inner(NamedTuple):
+    """The region of an operation that needs the most memory."""
+
+    region: int
+    buffers: "Buffers"
+    copies: int
 
 
 class Buffers:
-    """For the whole program or, given the shares, for one device."""
-
-    def __init__(self, graph: Graph, shares: Shares | None) -> None:
-        self._graph = graph
-        self._shares = shares
-        self.sizes: list[list[int]] = []
-        """By body and value. That of a symbolic shape is left at zero."""
-        self.homes: list[list[int]] = []
-        """By body and value: the first value to lie in the same buffer."""
-        self.is_complete = True
-        for number, body in enumerate(graph.bodies):
-            self.sizes.append([self._size(number, value) for value in range(len(body.values))])
-            self.homes.append(self._homes(body, self.sizes[-1]))
-
-    def copies(self, op: Op) -> int:
-        """How many times over the memory of an operation's body counts."""
-        return devices_of(op) if self._shares is None else 1
-
-    def _size(self, body: int, index: int) -> int:
-        value = self._graph.bodies[body].values[index]
-        if value.literal is not None or value.type.dtype == "float0":
-            return 0
-        size = (value.type if self._shares is None else self._shares.type(body, index)).nbytes
-        self.is_complete &= size is not None
-        return size or 0
-
-    def _homes(self, body: Body, sizes: list[int]) -> list[int]:
-        homes = list(range(len(body.values)))
-        for op in body.ops:
-            if op.form in ("call", "solve"):
-                self._follow_call(op, homes)
-            elif _may_be_a_view(op):
-                for operand, result in zip(op.operands, op.results):
-                    if sizes[operand] == sizes[result]:
-                        homes[result] = homes[operand]
-        return homes
-
-    def _follow_call(self, op: Op, homes: list[int]) -> None:
-        """A function may return an argument, or one array twice."""
-        ((_, region),) = running_regions(op)
-        body, inside = self._graph.bodies[region.body], self.homes[region.body]
-        outside = {
-            value: homes[op.operands[port.slot]]
-            for port, value in zip(region.inputs, body.inputs)
-            if port.slot is not None
+    def __init__(self, computation: Computation, aliases: Mapping[int, int]) -> None:
+        """`aliases` has, by position, the input whose place each output takes."""
+        fuse(computation)
+        self.outputs = computation.outputs
+        self._replaced = {
+            array: computation.inputs[aliases[at]]
+            for at, array in self.outputs.items()
+            if at in aliases
         }
-        for result, value in zip(op.results, body.outputs):
-            homes[result] = outside.setdefault(inside[value], result)
+        self._returned = set(self.outputs.values())
+        self.steps = scheduled(computation, self._replaced)
+        self.written = {array: at for at, step in enumerate(self.steps) for array in step.results}
+        self._last = self.written | {
+            array: at for at, step in enumerate(self.steps) for array in step.operands
+        }
+        self._homes = {array: array for array in self._replaced.values()}
+        """For each array that lies in the memory of a replaced input, that input."""
+        self.overwritten: dict[Array, Array] = {}
+        """For each result that is written in place, the operand that was there."""
+        for at, step in enumerate(self.steps):
+            self._overwrite(at, step)
+        self.lifetimes = self._lifetimes()
+        self.inner: dict[int, Inner] = {}
+        self.levels: list[int] = []
+        """The temporary bytes at each time, with those of the kernel's bodies."""
 
+    def settle(self, inner: dict[int, Inner]) -> None:
+        """Add up the levels, once those of the bodies are known."""
+        changes = [0] * (len(self.steps) + 1)
+        for array, (first, last) in self.lifetimes.items():
+            changes[first] += array.nbytes
+            changes[last + 1] -= array.nbytes
+        self.inner, self.levels = inner, list(itertools.accumulate(changes[:-1]))
+        for at, (_, buffers, copies) in inner.items():
+            self.levels[at] += copies * buffers.peak
 
-def _may_be_a_view(op: Op) -> bool:
-    """A broadcast that keeps the size only adds axes of length one."""
-    name = op.primitive
-    return name in primitives.VIEWS or name in primitives.PLACEMENTS or name == "broadcast_in_dim"
+    @property
+    def peak(self) -> int:
+        return max(self.levels, default=0)
+
+    def alive(self, at: int) -> list[Array]:
+        return [array for array, (first, last) in self.lifetimes.items() if first <= at <= last]
+
+    def _overwrite(self, at: int, step: Step) -> None:
+        for result in step.results:
+            if step.kind in ("fusible", "call"):
+                choices = [array for array in step.operands if array.nbytes == result.nbytes]
+                own = self._replaced.get(result)
+                choices.sort(key=lambda array: self._homes.get(array) is not own)
+            else:
+                choices = [step.targets[result]] if result in step.targets else []
+            old = next((array for array in choices if self._can_overwrite(array, at)), None)
+            if old is not None:
+                self._last[old] = at - 1
+                self.overwritten[result] = old
+                if old in self._homes:
+                    self._homes[result] = self._homes[old]
+
+    def _can_overwrite(self, array: Array, at: int) -> bool:
+        is_ours = array.maker is not None or array in self._homes
+        return is_ours and self._last.get(array) == at and array not in self._returned
+
+    def _lifetimes(self) -> dict[Array, tuple[int, int]]:
+        occupied_until = {home: self._last.get(array, -1) for array, home in self._homes.items()}
+        lifetimes = {}
+        for array, first in self.written.items():
+            if array in self._homes:
+                continue
+            if array not in self._returned:
+                lifetimes[array] = first, self._last[array]
+            elif array in self._replaced and occupied_until[self._replaced[array]] >= first:
+                # It is made while the input is still needed, and copied there afterwards.
+                lifetimes[array] = first, occupied_until[self._replaced[array]]
+        return lifetimes

@@ -1,0 +1,205 @@
+"""A body as XLA sees it: its calls inlined, and each view replaced by the array that it shows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from jpviz._analysis.liveness import LiveSet, liveness_of
+from jpviz._analysis.memory.sizes import Sizes
+from jpviz._ir import Graph, Op, Path, Region, Type, primitives
+from jpviz._ir.graph import Phase
+
+Kind: TypeAlias = Literal["fusible", "reduction", "update", "kernel", "loop", "call"]
+"""The first three take in the fusible operations that feed them; the others read from memory."""
+
+_MOST_REPEATED_OPS = 50_000
+"""That inlining one body may add. Past this it stays a call, which is worked out only once."""
+_VIEWS = primitives.VIEWS | primitives.PLACEMENTS | {"broadcast_in_dim", "transpose"}
+"""If the size is unchanged. A transpose is mostly just a choice of layout."""
+_FUSIBLE = primitives.in_family("binary", "elementwise", "rearrangement", "selection", "random")
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(_FUSIBLE | primitives.family("iota real imag complex empty"), "fusible"),
+    **dict.fromkeys(primitives.REDUCTIONS | {"reduce"}, "reduction"),
+    **dict.fromkeys(primitives.UPDATES, "update"),
+    "get": "kernel",
+}
+
+
+@dataclass(eq=False, slots=True)
+class Array:
+    type: Type
+    nbytes: int
+    name: str
+    maker: "Step | None" = None
+    """None for an input or a constant."""
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """An operation or, after fusion, a kernel that ends with that operation."""
+
+    kind: Kind
+    path: Path
+    """From the computation's body; empty for a scan's slice of its input."""
+    phase: Phase
+    operands: list[Array]
+    results: list[Array] = field(default_factory=list)
+    op: Op | None = None
+    targets: dict[Array, Array] = field(default_factory=dict)
+    """For each result of an update and each carry of a loop, the operand that it would overwrite."""
+    inner: dict[int, LiveSet] = field(default_factory=dict)
+    """By region, the bodies that it runs."""
+    copies: int = 1
+    """How many devices' worth of memory those bodies stand for."""
+
+
+@dataclass(eq=False, slots=True)
+class Computation:
+    inputs: list[Array]
+    steps: list[Step]
+    outputs: dict[int, Array]
+    """By position, those that are used and are not literals."""
+    barriers: set[Array]
+    """The arrays that no fusion may cross, such as what `jax.checkpoint` saves."""
+
+
+@dataclass(slots=True)
+class _Call:
+    live: LiveSet
+    path: Path
+    phase: Phase
+    copies: int
+    arrays: dict[int, Array]
+    pending: Iterator[int]
+
+
+class Inliner:
+    def __init__(self, graph: Graph, sizes: Sizes) -> None:
+        self._graph, self._sizes = graph, sizes
+        self._call_sites = Counter(
+            inner.body
+            for live in liveness_of(graph).sets
+            for regions in live.inner.values()
+            for inner in regions.values()
+        )
+
+    def computation(self, live: LiveSet, sliced: tuple[int, ...] = ()) -> Computation:
+        """`sliced` has the positions of the inputs that a scan cuts from a stack."""
+        body = self._graph.bodies[live.body]
+        top = _Call(live, (), "", 1, {}, iter(live.ops))
+        found = Computation([self._new(top, value) for value in body.inputs], [], {}, set())
+        for position in sliced:
+            array = found.inputs[position]
+            array.maker = Step("fusible", (), "", [], [array])
+            found.steps.append(array.maker)
+        stack: list[tuple[_Call, Op | None]] = [(top, None)]
+        while stack:
+            call, owner = stack[-1]
+            for at in call.pending:
+                op = self._graph.bodies[call.live.body].ops[at]
+                self._gather(call, at, found)
+                if (callee := self._entered(call, at, op, found)) is not None:
+                    stack.append((callee, op))
+                    break
+                self._add(call, at, op, found)
+            else:
+                stack.pop()
+                if owner is not None:
+                    self._return(call, owner, stack[-1][0])
+        used = ((at, top.arrays.get(body.outputs[at])) for at in sorted(live.outputs))
+        found.outputs = {at: array for at, array in used if array is not None}
+        return found
+
+    def _new(self, call: _Call, value: int, maker: Step | None = None) -> Array:
+        own = self._graph.bodies[call.live.body].values[value]
+        nbytes = call.copies * self._sizes.nbytes(call.live.body, value)
+        array = call.arrays[value] = Array(own.type, nbytes, own.name, maker)
+        if maker is not None:
+            maker.results.append(array)
+        return array
+
+    def _gather(self, call: _Call, at: int, found: Computation) -> None:
+        """From here on, a device reads the copy that the compiler has gathered."""
+        for value, nbytes in self._sizes.gathered_at(call.live.body, at):
+            if (shard := call.arrays.get(value)) is not None:
+                step = Step("kernel", (*call.path, at), call.phase, [shard])
+                step.results.append(Array(shard.type, nbytes, shard.name, step))
+                call.arrays[value] = step.results[0]
+                found.steps.append(step)
+
+    def _entered(self, call: _Call, at: int, op: Op, found: Computation) -> _Call | None:
+        if op.form not in ("call", "solve", "mapped"):
+            return None
+        ((number, live),) = call.live.inner[at].items()
+        body = self._graph.bodies[live.body]
+        if body.size * (self._call_sites[live.body] - 1) > _MOST_REPEATED_OPS:
+            return None
+        arrays = {
+            value: call.arrays[op.operands[port.slot]]
+            for port, value in zip(op.regions[number].inputs, body.inputs)
+            if port.slot is not None and value in live.values
+            if op.operands[port.slot] in call.arrays
+        }
+        if op.param("differentiated") and op.param("prevent_cse"):
+            found.barriers.update(arrays.values())
+        copies = call.copies * self._sizes.copies(op)
+        path, phase = (*call.path, at, number), op.phase or call.phase
+        return _Call(live, path, phase, copies, arrays, iter(live.ops))
+
+    def _return(self, call: _Call, owner: Op, caller: _Call) -> None:
+        outputs = self._graph.bodies[call.live.body].outputs
+        values = self._graph.bodies[caller.live.body].values
+        for result, value in zip(owner.results, outputs):
+            if (array := call.arrays.get(value)) is not None:
+                caller.arrays[result] = array
+                if array.maker is not None:
+                    array.name = values[result].name or array.name
+
+    def _add(self, call: _Call, at: int, op: Op, found: Computation) -> None:
+        live, arrays = call.live, call.arrays
+        given = [arrays[v] for v in live.operands.get(at, op.operands) if v in arrays]
+        if op.primitive == "optimization_barrier":
+            found.barriers.update(given)
+        if op.primitive in _VIEWS and self._add_views(call, op):
+            return
+        step = Step(_kind(op), (*call.path, at), op.phase or call.phase, given, op=op)
+        found.steps.append(step)
+        if step.kind in ("loop", "call"):
+            step.inner, step.copies = live.inner[at], call.copies * self._sizes.copies(op)
+        if step.kind == "loop":
+            self._add_carries(call, step, op, op.regions[-1])
+        for result in op.results:
+            if result in live.values and result not in arrays:
+                self._new(call, result, step)
+        if step.kind == "update" and op.operands[0] in arrays:
+            step.targets = dict.fromkeys(step.results, arrays[op.operands[0]])
+
+    def _add_views(self, call: _Call, op: Op) -> bool:
+        body, nbytes = call.live.body, self._sizes.nbytes
+        pairs = [pair for pair in zip(op.operands, op.results) if pair[0] in call.live.values]
+        if not all(v in call.arrays and nbytes(body, v) == nbytes(body, r) for v, r in pairs):
+            return False
+        for operand, result in pairs:
+            array = call.arrays[result] = call.arrays[operand]
+            array.name = array.name or self._graph.bodies[body].values[result].name
+        return True
+
+    def _add_carries(self, call: _Call, step: Step, op: Op, region: Region) -> None:
+        """A carry takes memory even where only the loop itself reads it."""
+        slots = [port.slot for port in region.inputs if port.role == "carry"]
+        only_read = {call.arrays.get(v) for slot, v in enumerate(op.operands) if slot not in slots}
+        for position, slot in enumerate(slots):
+            if slot is not None and position in step.inner[len(op.regions) - 1].outputs:
+                carry = self._new(call, op.results[position], step)
+                first = call.arrays.get(op.operands[slot])
+                if first is not None and first not in only_read:
+                    step.targets[carry] = first
+
+
+def _kind(op: Op) -> Kind:
+    if op.form in ("scan", "while"):
+        return "loop"
+    if op.form in ("", "opaque", "kernel"):
+        return _KINDS.get(op.primitive, "kernel")
+    return "call"

@@ -1,0 +1,127 @@
+"""State: the arguments that come back, updated, among the results."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple, TypeAlias
+
+from jpviz._ir import Graph, Op, primitives
+from jpviz._ir.cache import per_graph
+from jpviz._ir.index import Index, index_of
+from jpviz._ir.repetition import running_regions
+
+Change: TypeAlias = Literal["unchanged", "incremented", "overwritten"]
+
+_MOST_STEPS = 48
+_CARRYING = primitives.VIEWS | primitives.PLACEMENTS | {"convert_element_type", "copy"}
+_INCREMENTS = primitives.family("add sub select_n clamp max min")
+"""One of them ends an update. A result that ends in a product is a step or a slope instead."""
+_STATE_NAMES = ("state", "cache", "carry", "buffer")
+
+
+class Returned(NamedTuple):
+    input: int
+    change: Change
+
+
+class _Trace(NamedTuple):
+    body: int
+    value: int
+    change: Change
+    callers: tuple[tuple[int, Op, int], ...] = ()
+    """The body, operation and region of each call on the way here."""
+
+
+@per_graph
+def returned_inputs(graph: Graph) -> Mapping[int, Returned]:
+    """By output: the input of the same type, and place in its pytree, that it is a new value of."""
+    root, index = graph.root, index_of(graph)
+    alike: dict[object, list[int]] = defaultdict(list)
+    for at, (leaf, value) in enumerate(zip(graph.inputs, root.inputs)):
+        alike[leaf.keys[1:], root.values[value].type[:2]].append(at)
+    found: dict[int, Returned] = {}
+    for at, (leaf, value) in enumerate(zip(graph.outputs, root.outputs)):
+        type_ = root.values[value].type[:2]
+        suffixes = (leaf.keys[cut:] for cut in range(1, len(leaf.keys) + 1))
+        if choices := next(filter(None, (alike.get((keys, type_)) for keys in suffixes)), None):
+            origins = (origin for origin in _origins(index, value) if origin.input in choices)
+            if (origin := next(origins, None)) is not None:
+                found[at] = origin
+    return found
+
+
+def updated_arguments(graph: Graph) -> dict[str, dict[int, int]]:
+    """The arguments that are state, by name. Each has the input that each of its outputs renews."""
+    returned: dict[str, dict[int, Returned]] = defaultdict(dict)
+    for output, origin in returned_inputs(graph).items():
+        returned[graph.inputs[origin.input].keys[0]].setdefault(output, origin)
+    leaves: dict[str, list[int]] = defaultdict(list)
+    for at, leaf in enumerate(graph.inputs):
+        leaves[leaf.keys[0]].append(at)
+    return {
+        name: {output: origin.input for output, origin in origins.items()}
+        for name, origins in returned.items()
+        if _is_state(graph, leaves[name], list(origins.values()))
+    }
+
+
+def input_bytes(graph: Graph, inputs: Iterator[int] | list[int] | set[int]) -> int:
+    return sum(graph.root.values[graph.root.inputs[at]].type.nbytes or 0 for at in inputs)
+
+
+def _is_state(graph: Graph, leaves: list[int], origins: list[Returned]) -> bool:
+    """A lone array that comes back with something added may be only a residual connection."""
+    changes = {origin.change for origin in origins}
+    returned = input_bytes(graph, {origin.input for origin in origins})
+    if changes == {"unchanged"} or 2 * returned <= input_bytes(graph, leaves):
+        return False
+    first = graph.inputs[leaves[0]]
+    if len(leaves) > 1 or first.role or "overwritten" in changes:
+        return True
+    is_training = any(op.phase for body in graph.bodies for op in body.ops)
+    return is_training or any(word in first.name.lower() for word in _STATE_NAMES)
+
+
+def _origins(index: Index, output: int) -> Iterator[Returned]:
+    """The inputs that an output is a new value of, the nearest first."""
+    bodies = index.graph.bodies
+    pending = [_Trace(len(bodies) - 1, output, "unchanged")]
+    for body, value, change, callers in itertools.islice(pending, _MOST_STEPS):
+        at = index.maker(body, value)
+        if at is not None:
+            pending += _before(index.graph, bodies[body].ops[at], _Trace(body, value, change, callers))
+        elif (position := index.position(body, value)) is None:
+            continue
+        elif not callers:
+            yield Returned(position, change)
+        else:
+            caller, op, region = callers[-1]
+            if (slot := op.regions[region].inputs[position].slot) is not None:
+                pending.append(_Trace(caller, op.operands[slot], change, callers[:-1]))
+
+
+def _before(graph: Graph, op: Op, trace: _Trace) -> list[_Trace]:
+    body, value, change, callers = trace
+    if op.phase in ("backward", "recompute"):
+        return []
+    if op.form not in ("", "opaque", "kernel"):
+        slot = op.results.index(value)
+        return [
+            _Trace(region.body, graph.bodies[region.body].outputs[slot], change, entered)
+            for number, region in running_regions(op)
+            if region.title != "test"
+            for entered in [(*callers, (body, op, number))]
+        ]
+    operands = op.operands
+    if op.primitive in primitives.UPDATES:
+        operands, change = operands[:1], "overwritten"
+    elif op.primitive in _INCREMENTS and change == "unchanged":
+        change = "incremented"
+    elif op.primitive not in (_CARRYING if change == "unchanged" else _KEEPING_SHAPE):
+        return []
+    values = graph.bodies[body].values
+    shape = values[value].type.shape
+    return [_Trace(body, v, change, callers) for v in operands if values[v].type.shape == shape]
+
+
+_KEEPING_SHAPE = _CARRYING | primitives.ELEMENTWISE
