@@ -2,8 +2,14 @@
 
 from jpviz._analysis.memory.donation import donations_of
 from jpviz._analysis.memory.estimate import Estimate
+from jpviz._analysis.per_device import Shares
 from jpviz._ir import Graph
 from jpviz._ir.cache import per_graph
+
+
+@per_graph
+def is_parallel(graph: Graph) -> bool:
+    return Shares(graph).devices > 1
 
 
 @per_graph
@@ -11,5 +17,15 @@ def estimate_of(graph: Graph, per_device: bool) -> Estimate:
     return Estimate(graph, per_device, donations_of(graph).aliases)
 
 
+def device_estimate(graph: Graph) -> Estimate:
+    """For one device, whether or not there are others."""
+    return estimate_of(graph, is_parallel(graph))
+
+
 def peak_bytes(graph: Graph) -> int:
     return estimate_of(graph, False).peak
+
+
+def peak_bytes_per_device(graph: Graph) -> int | None:
+    """None for a program on one device."""
+    return device_estimate(graph).peak if is_parallel(graph) else None

@@ -1,13 +1,14 @@
 """A body as XLA sees it: its calls inlined, and each view replaced by the array that it shows."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from jpviz._analysis.liveness import LiveSet, liveness_of
 from jpviz._analysis.memory.sizes import Sizes
-from jpviz._ir import Graph, Op, Path, Region, Type, primitives
+from jpviz._ir import Body, Graph, Op, Path, Region, Type, primitives
 from jpviz._ir.graph import Phase
 
 Kind: TypeAlias = Literal["fusible", "reduction", "update", "kernel", "loop", "call"]
@@ -15,6 +16,8 @@ Kind: TypeAlias = Literal["fusible", "reduction", "update", "kernel", "loop", "c
 
 _MOST_REPEATED_OPS = 50_000
 """That inlining one body may add. Past this it stays a call, which is worked out only once."""
+_SMALL_PRODUCT, _TINY_PRODUCT, _LEAST_DEPTH, _MOST_SPLITS = 128**2, 64**3, 16, 8
+"""Elements of the result, multiply-adds, and the limits of a split, as XLA chooses for an H100."""
 _VIEWS = primitives.VIEWS | primitives.PLACEMENTS | {"broadcast_in_dim", "transpose"}
 """If the size is unchanged. A transpose is mostly just a choice of layout."""
 _FUSIBLE = primitives.in_family("binary", "elementwise", "rearrangement", "selection", "random")
@@ -33,6 +36,8 @@ class Array:
     name: str
     maker: "Step | None" = None
     """None for an input or a constant."""
+    slot: int = 0
+    """Which of its maker's results it is."""
 
 
 @dataclass(eq=False, slots=True)
@@ -111,10 +116,10 @@ class Inliner:
         found.outputs = {at: array for at, array in used if array is not None}
         return found
 
-    def _new(self, call: _Call, value: int, maker: Step | None = None) -> Array:
+    def _new(self, call: _Call, value: int, maker: Step | None = None, slot: int = 0) -> Array:
         own = self._graph.bodies[call.live.body].values[value]
         nbytes = call.copies * self._sizes.nbytes(call.live.body, value)
-        array = call.arrays[value] = Array(own.type, nbytes, own.name, maker)
+        array = call.arrays[value] = Array(own.type, nbytes, own.name, maker, slot)
         if maker is not None:
             maker.results.append(array)
         return array
@@ -169,9 +174,11 @@ class Inliner:
             step.inner, step.copies = live.inner[at], call.copies * self._sizes.copies(op)
         if step.kind == "loop":
             self._add_carries(call, step, op, op.regions[-1])
-        for result in op.results:
+        for slot, result in enumerate(op.results):
             if result in live.values and result not in arrays:
-                self._new(call, result, step)
+                self._new(call, result, step, slot)
+        if op.primitive == "dot_general":
+            _add_partial_sums(step, op, self._graph.bodies[live.body])
         if step.kind == "update" and op.operands[0] in arrays:
             step.targets = dict.fromkeys(step.results, arrays[op.operands[0]])
 
@@ -191,7 +198,7 @@ class Inliner:
         only_read = {call.arrays.get(v) for slot, v in enumerate(op.operands) if slot not in slots}
         for position, slot in enumerate(slots):
             if slot is not None and position in step.inner[len(op.regions) - 1].outputs:
-                carry = self._new(call, op.results[position], step)
+                carry = self._new(call, op.results[position], step, position)
                 first = call.arrays.get(op.operands[slot])
                 if first is not None and first not in only_read:
                     step.targets[carry] = first
@@ -203,3 +210,17 @@ def _kind(op: Op) -> Kind:
     if op.form in ("", "opaque", "kernel"):
         return _KINDS.get(op.primitive, "kernel")
     return "call"
+
+
+def _add_partial_sums(step: Step, op: Op, body: Body) -> None:
+    """A GPU shares out a product with a small result by splitting its contraction (split-K)."""
+    dimensions: Any = op.param("dimension_numbers")
+    left, right, result = (body.values[value].type for value in (*op.operands, *op.results))
+    if not (left.size and right.size and result.size) or result.size > _SMALL_PRODUCT:
+        return
+    depth, batch = (math.prod(int(left.shape[a]) for a in axes[0]) for axes in dimensions)
+    has_vector = depth * batch in (left.size, right.size)
+    splits = min(depth // _LEAST_DEPTH, _MOST_SPLITS)
+    if splits > 1 and result.size * depth > _TINY_PRODUCT and not has_vector:
+        type_ = result._replace(shape=(splits, *result.shape), sharding=None)
+        step.results += [Array(type_, splits * a.nbytes, "partial sums", step) for a in step.results]

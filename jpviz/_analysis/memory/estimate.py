@@ -55,9 +55,9 @@ class Estimate:
             if at not in aliases
         }
         self.constants: dict[tuple[int, int], tuple[Value, int]] = {
-            (live.body, value): (body.values[value], sizes.nbytes(live.body, value))
+            (live.body, value): (graph.bodies[live.body].values[value], sizes.nbytes(live.body, value))
             for live in liveness.sets
-            for value in (body := graph.bodies[live.body]).consts
+            for value in graph.bodies[live.body].consts
             if value in live.values
         }
         self.written = self._times_written()
@@ -66,7 +66,8 @@ class Estimate:
 
         reserved = sum(self.arguments.values()) + sum(self.results.values())
         reserved += sum(nbytes for _, nbytes in self.constants.values())
-        self.totals = [reserved + own - lent for own, lent in zip(self.root.levels, self._lent())]
+        self.lent = list(self._lent())
+        self.totals = [reserved + own - lent for own, lent in zip(self.root.levels, self.lent)]
         """The bytes in use at each time."""
         self.peak = max(self.totals, default=reserved)
 
@@ -74,6 +75,15 @@ class Estimate:
         """Where the peak falls: in the function, then in each loop or branch on the way down."""
         pairs = list(zip(self.totals, self.root.levels))
         return list(_moments(self.root, pairs.index(max(pairs)))) if pairs else []
+
+    def located(self) -> dict[Buffers, Path]:
+        """The computations that count, each with the path of the first region that runs it."""
+        paths: dict[Buffers, Path] = {self.root: ()}
+        for buffers in reversed(self.computations):
+            for at, inner in buffers.inner.items() if buffers in paths else ():
+                path = (*paths[buffers], *buffers.steps[at].path, inner.region)
+                paths.setdefault(inner.buffers, path)
+        return paths
 
     def _buffers(self, use: _Use) -> Generator[_Use, Buffers, Buffers]:
         buffers = Buffers(self._inliner.computation(use.live, use.sliced), dict(use.aliases))

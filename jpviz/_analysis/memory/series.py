@@ -1,59 +1,41 @@
 """Memory over the course of the program, in a bounded number of points that keep every summit."""
 
 import itertools
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from jpviz._analysis.memory.lifetimes import Profile
-from jpviz._ir import place_of
+from jpviz._analysis.memory.buffers import Buffers
+from jpviz._analysis.memory.estimate import Estimate
+from jpviz._ir import Path
 
 MOST_POINTS = 500
 
-_Trail: TypeAlias = "tuple[tuple[int, ...], _Trail] | None"
-"""A path as a linked list, so that a caller can prefix it without copying."""
+
+class Point(NamedTuple):
+    path: Path
+    nbytes: int
 
 
-class _Point(NamedTuple):
-    level: int
-    trail: _Trail
-
-
-def series_of(profiles: list[Profile], base: int) -> tuple[tuple[str, float], ...]:
+def series_of(estimate: Estimate) -> list[Point]:
     """A loop shows one iteration, and a cond its largest branch."""
-    steps: dict[Profile, int] = {}
-    points: dict[Profile, list[_Point]] = {}
-    thinned: dict[tuple[Profile, int], list[_Point]] = {}
-    for profile in profiles:
-        inside = sum(max(0, steps[inner.profile] - 1) for inner in profile.inner.values())
-        steps[profile] = len(profile.needs.ops) + inside
+    points: dict[Buffers, list[Point]] = {}
+    for buffers in estimate.computations:
+        levels = estimate.totals if buffers is estimate.root else buffers.levels
         own = []
-        for at in profile.needs.ops:
-            inner = profile.inner.get(at)
-            if inner is None or not steps[inner.profile]:
-                own.append(_Point(profile.level(at), ((at,), None)))
+        for at, (step, level) in enumerate(zip(buffers.steps, levels)):
+            inner = buffers.inner.get(at)
+            if inner is None or not points[inner.buffers]:
+                own.append(Point(step.path, level))
                 continue
-            key = (inner.profile, max(1, MOST_POINTS * steps[inner.profile] // steps[profile]))
-            if key not in thinned:
-                thinned[key] = _thin(points[inner.profile], key[1])
-            own += [
-                _Point(profile.levels[at] + inner.copies * level, ((at, inner.region), trail))
-                for level, trail in thinned[key]
-            ]
-        if own and profile.peak > max(point.level for point in own):
-            own[-1] = _Point(profile.peak, ((profile.needs.ops[-1],), None))
-        points[profile] = _thin(own, MOST_POINTS)
-    return tuple((_place(trail), base + level) for level, trail in points[profiles[-1]])
+            around = level - inner.copies * inner.buffers.peak
+            for path, nbytes in _thinned(points[inner.buffers], 1 + MOST_POINTS // len(buffers.inner)):
+                path = (*step.path, inner.region, *path) if path else step.path
+                own.append(Point(path, around + inner.copies * nbytes))
+        points[buffers] = _thinned(own, MOST_POINTS)
+    return points[estimate.root]
 
 
-def _thin(points: list[_Point], count: int) -> list[_Point]:
+def _thinned(points: list[Point], count: int) -> list[Point]:
     if len(points) <= count:
         return points
     cuts = [len(points) * at // count for at in range(count + 1)]
-    return [max(points[a:b], key=lambda point: point.level) for a, b in itertools.pairwise(cuts)]
-
-
-def _place(trail: _Trail) -> str:
-    path: list[int] = []
-    while trail is not None:
-        steps, trail = trail
-        path += steps
-    return place_of(tuple(path))
+    return [max(points[a:b], key=lambda point: point.nbytes) for a, b in itertools.pairwise(cuts)]

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from jpviz._ir import Graph, Op, primitives
@@ -14,6 +14,7 @@ Change: TypeAlias = Literal["unchanged", "incremented", "overwritten"]
 
 _MOST_STEPS = 48
 _CARRYING = primitives.VIEWS | primitives.PLACEMENTS | {"convert_element_type", "copy"}
+_KEEPING_SHAPE = _CARRYING | primitives.ELEMENTWISE
 _INCREMENTS = primitives.family("add sub select_n clamp max min")
 """One of them ends an update. A result that ends in a product is a step or a slope instead."""
 _STATE_NAMES = ("state", "cache", "carry", "buffer")
@@ -65,7 +66,7 @@ def updated_arguments(graph: Graph) -> dict[str, dict[int, int]]:
     }
 
 
-def input_bytes(graph: Graph, inputs: Iterator[int] | list[int] | set[int]) -> int:
+def input_bytes(graph: Graph, inputs: Iterable[int]) -> int:
     return sum(graph.root.values[graph.root.inputs[at]].type.nbytes or 0 for at in inputs)
 
 
@@ -122,6 +123,3 @@ def _before(graph: Graph, op: Op, trace: _Trace) -> list[_Trace]:
     values = graph.bodies[body].values
     shape = values[value].type.shape
     return [_Trace(body, v, change, callers) for v in operands if values[v].type.shape == shape]
-
-
-_KEEPING_SHAPE = _CARRYING | primitives.ELEMENTWISE

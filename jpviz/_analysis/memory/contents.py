@@ -1,0 +1,163 @@
+"""What is in memory: the arrays at the peak, the residuals of a gradient, and updates in place."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+from jpviz._analysis.memory.buffers import Buffers
+from jpviz._analysis.memory.dataflow import Array
+from jpviz._analysis.memory.estimate import Estimate
+from jpviz._analysis.memory.state import returned_inputs
+from jpviz._analysis.parameters import parameters_of
+from jpviz._ir import Graph, Path, Type
+from jpviz._ir.index import index_of
+
+Category: TypeAlias = Literal[
+    "parameter", "optimizer", "state", "input", "gradient", "activation", "temporary", "result"
+]
+
+_DERIVED = ("backward", "recompute")
+
+
+class Stored(NamedTuple):
+    """An array in memory."""
+
+    nbytes: int
+    category: Category
+    name: str
+    type: Type
+    modules: tuple[str, ...] = ()
+    path: Path = ()
+    """Of the operation that made it; empty for an argument or a constant."""
+    input: int | None = None
+
+
+class Peak(NamedTuple):
+    path: Path
+    """Of the operation that runs then; empty if the program has none."""
+    arrays: list[Stored]
+    reserved_bytes: int
+    """Set aside for results that are not yet written, and lent to no other array."""
+
+    def by_category(self) -> Counter[Category]:
+        parts: Counter[Category] = Counter({"result": self.reserved_bytes})
+        for array in self.arrays:
+            parts[array.category] += array.nbytes
+        return +parts
+
+
+class Update(NamedTuple):
+    """A write to part of an array, or a loop that writes to its carry."""
+
+    path: Path
+    in_place_bytes: int
+    copied_bytes: int
+
+
+class Contents:
+    def __init__(self, graph: Graph, estimate: Estimate) -> None:
+        self._graph, self._estimate, self._index = graph, estimate, index_of(graph)
+        self._read_in: dict[Buffers, dict[Array, set[bool]]] = {}
+
+    @functools.cached_property
+    def peak(self) -> Peak:
+        estimate, moments = self._estimate, self._estimate.peak_moments()
+        now = moments[0].at if moments else -1
+        arrays = [self._argument(at, nbytes) for at, nbytes in estimate.arguments.items()]
+        arrays += [Stored(n, "input", v.name, v.type) for v, n in estimate.constants.values()]
+        arrays += [self._result(at) for at, time in estimate.written.items() if time <= now]
+        for buffers, at, path, copies in moments:
+            made = (self._made(buffers, path, array) for array in buffers.alive(at))
+            arrays += [array._replace(nbytes=copies * array.nbytes) for array in made]
+        paths = [(*m.path, *own) for m in moments if (own := m.buffers.steps[m.at].path)]
+        unwritten = sum(n for at, n in estimate.results.items() if estimate.written[at] > now)
+        reserved = unwritten - estimate.lent[now] if moments else unwritten
+        return Peak(paths[-1] if paths else (), [a for a in arrays if a.nbytes], reserved)
+
+    def residuals(self) -> list[Stored]:
+        """What a forward pass stores and the backward pass reads. Arguments cost nothing more."""
+        return [
+            self._made(buffers, path, array)
+            for buffers, path in self._estimate.located().items()
+            for array, in_backward in self._readers(buffers).items()
+            if True in in_backward and array.nbytes
+            if array.maker is not None and array.maker.phase == "forward"
+        ]
+
+    def updates(self) -> Iterator[Update]:
+        for buffers, path in self._estimate.located().items():
+            for step in buffers.steps:
+                if step.targets and step.phase not in _DERIVED:
+                    sizes: Counter[bool] = Counter()
+                    for result in step.targets:
+                        sizes[result in buffers.overwritten] += result.nbytes
+                    yield Update((*path, *step.path), sizes[True], sizes[False])
+
+    def _argument(self, at: int, nbytes: int) -> Stored:
+        leaf, root = self._graph.inputs[at], self._graph.root
+        type_ = root.values[root.inputs[at]].type
+        return Stored(nbytes, leaf.role or "input", leaf.name, type_, self._modules_of(at), (), at)
+
+    def _result(self, at: int) -> Stored:
+        graph, root = self._graph, self._estimate.root
+        array = self._made(root, (), root.outputs[at])
+        keys = graph.output_names[at] if graph.output_names else graph.outputs[at].keys
+        array = array._replace(nbytes=self._estimate.results[at], name="".join(keys))
+        if (renewed := returned_inputs(graph).get(at)) is not None:
+            return array._replace(category="result", modules=self._modules_of(renewed.input))
+        is_derived = self._index.phase(array.path) == "backward"
+        return array._replace(category="gradient" if is_derived else "result")
+
+    def _made(self, buffers: Buffers, region: Path, array: Array) -> Stored:
+        path, name = _origin(buffers, region, array)
+        modules = self._index.modules(path)
+        phase = (array.maker and array.maker.phase) or self._index.phase(region)
+        in_backward = self._readers(buffers).get(array, set())
+        category: Category = "temporary"
+        if phase == "backward":
+            leaves_backward = False in in_backward and self._index.phase(region) != "backward"
+            category = "gradient" if leaves_backward else "temporary"
+        elif in_backward and (phase or modules or True in in_backward):
+            category = "activation"
+        return Stored(array.nbytes, category, name, array.type, modules, path)
+
+    def _readers(self, buffers: Buffers) -> dict[Array, set[bool]]:
+        """For each array, whether each kernel that reads it is in a backward pass."""
+        if buffers not in self._read_in:
+            found = self._read_in[buffers] = {}
+            for step in buffers.steps:
+                for array in step.operands:
+                    found.setdefault(array, set()).add(step.phase in _DERIVED)
+        return self._read_in[buffers]
+
+    def _modules_of(self, at: int) -> tuple[str, ...]:
+        """An optimiser's moment is in the module of the parameter whose keys end its own."""
+        keys = self._graph.inputs[at].keys
+        use = parameters_of(self._graph).first_use.get(at)
+        if use is None and self._graph.inputs[at].role == "optimizer":
+            suffixes = (keys[cut:] for cut in range(1, len(keys)))
+            use = next(filter(None, map(self._uses_by_keys.get, suffixes)), None)
+        return self._index.modules(use) if use else ()
+
+    @functools.cached_property
+    def _uses_by_keys(self) -> dict[tuple[str, ...], Path]:
+        """By a parameter's keys, less the argument's name, and less a train state's field."""
+        uses = parameters_of(self._graph).first_use.items()
+        return {self._graph.inputs[at].keys[cut:]: use for cut in (2, 1) for at, use in uses}
+
+
+def _origin(buffers: Buffers, region: Path, array: Array) -> tuple[Path, str]:
+    """The operation that made an array, inside any loop or branch that returned it, and its name."""
+    path, name = region[:-1], array.name
+    while array.maker is not None and array.maker.path:
+        path = (*region, *array.maker.path)
+        inner = buffers.inner.get(buffers.written[array])
+        if inner is None or array.slot not in inner.buffers.outputs or array.maker.op is None:
+            break
+        if array.maker.op.regions[inner.region].title == "test":
+            break
+        buffers, region = inner.buffers, (*path, inner.region)
+        array = buffers.outputs[array.slot]
+        name = name or array.name
+    return path, name
