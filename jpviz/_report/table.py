@@ -82,13 +82,14 @@ def lines_of(graph: Graph, by: By) -> list[Line]:
 
 
 def totals_of(graph: Graph) -> dict[str, Any]:
-    from jpviz._analysis.memory import peak_bytes, xla_bytes
+    from jpviz._analysis.memory import peak_bytes, peak_bytes_per_device
 
     flops = live_flops(graph, False).total
     timed, sent = measures.seconds(graph), measures.communication(graph)
     least = measures.least_time(graph)
     known = {
-        "xla_bytes": xla_bytes(graph),
+        "peak_bytes_per_device": peak_bytes_per_device(graph),
+        "xla_bytes": graph.compiled and graph.compiled.memory and graph.compiled.memory.total_bytes,
         "communication_bytes": sent and _figure("", *sent.total),
         "seconds": timed and timed.total.amount,
         "least_seconds": least and least.seconds.total.amount,

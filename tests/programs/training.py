@@ -37,7 +37,9 @@ def _split(devices, tree, axis_of):
 
     def sharding_of(shape):
         axis = axis_of(shape)
-        return NamedSharding(mesh, PartitionSpec(*([] if axis is None else [None] * axis + ["data"])))
+        return NamedSharding(
+            mesh, PartitionSpec(*([] if axis is None else [None] * axis + ["data"]))
+        )
 
     return _placed(tree, sharding_of)
 
@@ -138,7 +140,12 @@ def lstm(devices):
         _, hs = lax.scan(cell, (jnp.zeros((128, 512)),) * 2, xs)
         return jnp.mean((hs @ params["out"] - y) ** 2)
 
-    params = {"in": spec(64, 2048), "back": spec(512, 2048), "bias": spec(2048), "out": spec(512, 8)}
+    params = {
+        "in": spec(64, 2048),
+        "back": spec(512, 2048),
+        "bias": spec(2048),
+        "out": spec(512, 8),
+    }
     return _trained(loss, params, [spec(200, 128, 64), spec(200, 128, 8)], devices)
 
 

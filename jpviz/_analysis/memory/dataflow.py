@@ -223,4 +223,6 @@ def _add_partial_sums(step: Step, op: Op, body: Body) -> None:
     splits = min(depth // _LEAST_DEPTH, _MOST_SPLITS)
     if splits > 1 and result.size * depth > _TINY_PRODUCT and not has_vector:
         type_ = result._replace(shape=(splits, *result.shape), sharding=None)
-        step.results += [Array(type_, splits * a.nbytes, "partial sums", step) for a in step.results]
+        step.results += [
+            Array(type_, splits * a.nbytes, "partial sums", step) for a in step.results
+        ]

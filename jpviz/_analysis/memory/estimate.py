@@ -55,7 +55,10 @@ class Estimate:
             if at not in aliases
         }
         self.constants: dict[tuple[int, int], tuple[Value, int]] = {
-            (live.body, value): (graph.bodies[live.body].values[value], sizes.nbytes(live.body, value))
+            (live.body, value): (
+                graph.bodies[live.body].values[value],
+                sizes.nbytes(live.body, value),
+            )
             for live in liveness.sets
             for value in graph.bodies[live.body].consts
             if value in live.values
@@ -114,7 +117,9 @@ class Estimate:
         spans = [(array.nbytes, *span) for array, span in self.root.lifetimes.items()]
         for at in self.root.inner:
             for moment in list(_moments(self.root, at))[1:]:
-                spans += [(moment.copies * a.nbytes, at, at) for a in moment.buffers.alive(moment.at)]
+                spans += [
+                    (moment.copies * a.nbytes, at, at) for a in moment.buffers.alive(moment.at)
+                ]
         for nbytes, first, last in spans:
             changes[first].append((nbytes, 1, 0))
             changes[last + 1].append((nbytes, -1, 0))

@@ -27,7 +27,9 @@ def series_of(estimate: Estimate) -> list[Point]:
                 own.append(Point(step.path, level))
                 continue
             around = level - inner.copies * inner.buffers.peak
-            for path, nbytes in _thinned(points[inner.buffers], 1 + MOST_POINTS // len(buffers.inner)):
+            for path, nbytes in _thinned(
+                points[inner.buffers], 1 + MOST_POINTS // len(buffers.inner)
+            ):
                 path = (*step.path, inner.region, *path) if path else step.path
                 own.append(Point(path, around + inner.copies * nbytes))
         points[buffers] = _thinned(own, MOST_POINTS)

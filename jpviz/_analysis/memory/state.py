@@ -90,7 +90,9 @@ def _origins(index: Index, output: int) -> Iterator[Returned]:
     for body, value, change, callers in itertools.islice(pending, _MOST_STEPS):
         at = index.maker(body, value)
         if at is not None:
-            pending += _before(index.graph, bodies[body].ops[at], _Trace(body, value, change, callers))
+            pending += _before(
+                index.graph, bodies[body].ops[at], _Trace(body, value, change, callers)
+            )
         elif (position := index.position(body, value)) is None:
             continue
         elif not callers:
