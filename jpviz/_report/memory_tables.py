@@ -8,6 +8,7 @@ from jpviz._analysis.memory.contents import Category, Peak, Stored
 from jpviz._format import shorten, size
 from jpviz._ir import Graph, Row, Table, ops_along, place_of, source_of
 from jpviz._ir.index import index_of
+from jpviz._report.breakdown import module_path
 
 CATEGORIES: Mapping[Category, str] = {
     "parameter": "parameters",
@@ -69,7 +70,8 @@ def grouped(graph: Graph, arrays: list[Stored]) -> list[Alike]:
     """The largest first."""
     alike: dict[object, list[tuple[str, str, str, Stored]]] = {}
     for array in arrays:
-        name, module = array.name or _expression(graph, array), "/".join(array.modules)
+        name = array.name or _expression(graph, array)
+        module = module_path(array.modules) if array.modules else ""
         source = source_of(graph, array.path)
         key = (_NUMBER.sub("*", f"{name} {module}"), source, array.type, array.category)
         alike.setdefault(key, []).append((name, module, source, array))

@@ -5,27 +5,33 @@ An outer operation is taken to be meant when the user inserted an axis for it, a
 
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from jpviz._analysis.findings.survey import DERIVED_PHASES, Survey, spoken
-from jpviz._format import size
-from jpviz._ir import Finding, Op, Value, primitives
+from jpviz._analysis.findings.lookup import DERIVED_PHASES, is_builtin, maker_of, passed, written_bodies
+from jpviz._analysis.liveness import liveness_of
+from jpviz._ir import Graph, Op, Path, Type, Value, primitives
 
 _LEAST_GROWTH = 8
 _HUGE = 2**28
 """Bytes at which operands of different lengths are worth a word too."""
 _MOST_STEPS = 64
 _RESHAPES = ("broadcast_in_dim", "reshape", "expand_dims")
-_REMEDY = (
-    "Give both the same shape, as with .squeeze(-1) on the column. If every pair is meant, say so "
-    "with [:, None] and [None, :]."
-)
 
 
-def broadcasts(survey: Survey) -> Iterator[Finding]:
-    for number in survey.written_bodies():
-        body = survey.graph.bodies[number]
+class Broadcast(NamedTuple):
+    path: Path
+    operands: list[Value]
+    result: Type
+    growth: int
+    """The result's elements over those of the largest operand."""
+
+
+def broadcasts(graph: Graph) -> Iterator[Broadcast]:
+    liveness = liveness_of(graph)
+    for number in written_bodies(graph):
+        body = graph.bodies[number]
         values, ops = body.values, body.ops
-        for at in survey.needed[number]:
+        for at in liveness.ops[number]:
             op = ops[at]
             if op.primitive in primitives.BINARY:
                 shape = values[op.results[0]].type.shape
@@ -33,12 +39,11 @@ def broadcasts(survey: Survey) -> Iterator[Finding]:
                     continue
                 if shape == values[op.operands[1]].type.shape:
                     continue
-            elif not (op.regions and survey.is_builtin(op) and _is_elementwise(op, values)):
+            elif not (op.regions and is_builtin(graph, op) and _is_elementwise(op, values)):
                 continue
-            if op.phase not in DERIVED_PHASES and (message := _accident(survey, number, op)):
-                if _meets_its_like(survey, number, at):
-                    continue
-                yield survey.finding("broadcast", message, _REMEDY, survey.routes.path(number, at))
+            found = None if op.phase in DERIVED_PHASES else _accident(graph, number, at)
+            if found is not None and not _meets_its_like(graph, number, at):
+                yield found
 
 
 def _is_elementwise(op: Op, values: tuple[Value, ...]) -> bool:
@@ -53,34 +58,30 @@ def _is_elementwise(op: Op, values: tuple[Value, ...]) -> bool:
     return all({*column, 1} == {extent, 1} for column, extent in zip(columns, shape))
 
 
-def _accident(survey: Survey, body: int, op: Op) -> str:
-    values = survey.graph.bodies[body].values
+def _accident(graph: Graph, body: int, at: int) -> Broadcast | None:
+    values, op = graph.bodies[body].values, graph.bodies[body].ops[at]
     result = values[op.results[0]].type
-    given = [_before_promotion(survey, body, op, v) for v in op.operands if values[v].type.shape]
+    given = [_before_promotion(graph, body, op, v) for v in op.operands if values[v].type.shape]
     given = [value for value in given if values[value].type.size != 1]
     types = [values[value].type for value in given]
     if len(given) < 2 or not result.size or result.nbytes is None:
-        return ""
+        return None
     growth = result.size // max(type_.size or 1 for type_ in types)
     lengths = {tuple(extent for extent in type_.shape if extent != 1) for type_ in types}
     ranks = {len(type_.shape) for type_ in types}
     is_mismatch = len(lengths) == 1 and len(ranks) > 1 and len(result.shape) in ranks
     if growth < _LEAST_GROWTH or not (is_mismatch or result.nbytes >= _HUGE):
-        return ""
+        return None
     if all(len(type_.shape) < len(result.shape) for type_ in types):  # As under nested vmaps.
-        return ""
-    if any(_has_inserted_axis(survey, body, value) for value in given):
-        return ""
-    operands = " and ".join(spoken(values[value]) for value in given)
-    return (
-        f"Broadcasting {operands} gives {result.text}: {size(result.nbytes)}, "
-        f"{growth:,} times as many elements as either."
-    )
+        return None
+    if any(_has_inserted_axis(graph, body, value) for value in given):
+        return None
+    return Broadcast(liveness_of(graph).path(body, at), [values[v] for v in given], result, growth)
 
 
-def _meets_its_like(survey: Survey, number: int, at: int) -> bool:
+def _meets_its_like(graph: Graph, number: int, at: int) -> bool:
     """Whether the result is combined with an array that has that shape without any broadcast."""
-    body = survey.graph.bodies[number]
+    body = graph.bodies[number]
     grown = set(body.ops[at].results)
     shape = body.values[body.ops[at].results[0]].type.shape
     pending = []
@@ -90,7 +91,7 @@ def _meets_its_like(survey: Survey, number: int, at: int) -> bool:
             grown.update(op.results)
     for value in itertools.islice(pending, _MOST_STEPS):
         if body.values[value].type.shape == shape:
-            maker = survey.maker(number, value)
+            maker = maker_of(graph, number, value)
             if maker is None or maker.primitive in primitives.CONTRACTIONS:
                 return True
             if maker.primitive in primitives.ELEMENTWISE:
@@ -98,37 +99,37 @@ def _meets_its_like(survey: Survey, number: int, at: int) -> bool:
     return False
 
 
-def _before_promotion(survey: Survey, body: int, op: Op, value: int) -> int:
+def _before_promotion(graph: Graph, body: int, op: Op, value: int) -> int:
     """The operand as the user gave it, before the same expression raised its rank or type."""
-    while (maker := survey.maker(body, value)) is not None and maker.frame == op.frame:
+    while (maker := maker_of(graph, body, value)) is not None and maker.frame == op.frame:
         if maker.primitive not in (*_RESHAPES, "convert_element_type"):
             break
         value = maker.operands[0]
     return value
 
 
-def _has_inserted_axis(survey: Survey, body: int, value: int) -> bool:
+def _has_inserted_axis(graph: Graph, body: int, value: int) -> bool:
     """Follow an array back through the work that keeps its shape, to where it got that shape."""
     pending = [(body, value)]
     for body, value in pending:
         if len(pending) > _MOST_STEPS:
             break
-        values = survey.graph.bodies[body].values
-        shape, maker = values[value].type.shape, survey.maker(body, value)
+        values = graph.bodies[body].values
+        shape, maker = values[value].type.shape, maker_of(graph, body, value)
         if 1 not in shape:
             continue
         if maker is None:
-            pending += filter(None, [survey.passed(body, value)])
+            pending += filter(None, [passed(graph, body, value)])
         elif maker.primitive in _RESHAPES:
-            before = survey.maker(body, maker.operands[0])
+            before = maker_of(graph, body, maker.operands[0])
             keeps_dims = (
                 before and before.frame == maker.frame and before.primitive not in _RESHAPES
             )
             if not keeps_dims:
                 return True
-        elif maker.form and not survey.is_builtin(maker) and maker.regions[-1].outputs:
+        elif maker.form and not is_builtin(graph, maker) and maker.regions[-1].outputs:
             inner = maker.regions[-1].body
-            pending.append((inner, survey.graph.bodies[inner].outputs[maker.results.index(value)]))
+            pending.append((inner, graph.bodies[inner].outputs[maker.results.index(value)]))
         elif maker.primitive not in primitives.CONTRACTIONS:
             size_ = values[value].type.size
             pending += [(body, v) for v in maker.operands if values[v].type.size == size_]

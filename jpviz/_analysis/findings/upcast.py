@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from jpviz._analysis.cost.flops import flops_of
-from jpviz._analysis.findings.survey import DERIVED_PHASES, Survey, spoken
-from jpviz._analysis.liveness import Needs, solved
-from jpviz._ir import Finding, Op, Path, call_stack, ops_along, primitives, source_of
+from jpviz._analysis.findings.lookup import DERIVED_PHASES, dtypes_in, is_builtin, maker_of
+from jpviz._analysis.liveness import LiveSet, liveness_of
+from jpviz._analysis.recursion import solved
+from jpviz._ir import Graph, Op, Path, Value, call_stack, primitives
+from jpviz._ir.index import index_of
 
 _WIDTHS = {"bf16": 2, "f16": 2, "f32": 4, "f64": 8}
 _HEAVY = primitives.CONTRACTIONS | primitives.family(
@@ -19,6 +21,18 @@ _HEAVY = primitives.CONTRACTIONS | primitives.family(
 )
 _LEAST_FLOPS = 1000
 _SHAPING = primitives.VIEWS | {"broadcast_in_dim", "transpose"}
+
+
+class Upcast(NamedTuple):
+    path: Path
+    narrow: str
+    wide: str
+    forcer: Value
+    """The wide operand."""
+    work: Path
+    """The first heavy operation that runs in the wide type."""
+    is_layers: bool
+    """A layer of a model library made it, to match its parameters."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +44,7 @@ class _Cause:
     path: Path
     narrow: str
     wide: str
-    forcer: str
+    forcer: Value
     forcing_input: int | None
     """The forcing operand's position, if the body was given it: the caller has a better name."""
     is_layers: bool
@@ -45,7 +59,7 @@ class _Cast(NamedTuple):
 
 _State: TypeAlias = _Cause | _Cast | int | Literal["meant"]
 """Why a value is wide. An int is the position of an input that has a cause in the caller."""
-_Question: TypeAlias = tuple[Needs, tuple[_State | None, ...]]
+_Question: TypeAlias = tuple[LiveSet, tuple[_State | None, ...]]
 
 
 class _Answer(NamedTuple):
@@ -54,34 +68,19 @@ class _Answer(NamedTuple):
     """For each cause, the first two pieces of heavy work that it reaches."""
 
 
-def upcasts(survey: Survey) -> Iterator[Finding]:
-    graph = survey.graph
-    dtypes = {value.type.dtype for body in graph.bodies for value in body.values}
-    if len({_WIDTHS[dtype] for dtype in dtypes if dtype in _WIDTHS}) < 2:
+def upcasts(graph: Graph) -> Iterator[Upcast]:
+    if len({_WIDTHS[dtype] for dtype in dtypes_in(graph) if dtype in _WIDTHS}) < 2:
         return
-    question: _Question = (survey.uses[0], (None,) * len(graph.root.inputs))
-    answer = solved(question, lambda asked: _Flow(survey, *asked).follow())[question]
+    question: _Question = (liveness_of(graph).root, (None,) * len(graph.root.inputs))
+    answer = solved(question, lambda asked: _Flow(graph, *asked).follow())[question]
     for cause, works in answer.reached.values():
         assert isinstance(cause, _Cause)
-        if cause.is_layers and _is_a_wide_layer(survey, cause, works):
-            continue
-        work = ops_along(graph, works[0])[-1][2].primitive
-        where = source_of(graph, works[0])
-        work += f" at {where}" if where and where != source_of(graph, cause.path) else ""
-        message = (
-            f"{cause.narrow} is silently widened to {cause.wide} by {cause.forcer}, "
-            f"so {work} runs in {cause.wide}."
-        )
-        cure = f"Cast that operand to {cause.narrow}; a Python number keeps the array's type."
-        if cause.is_layers:
-            cure = f"Give the layer a dtype of {cause.narrow}, or cast its parameters."
-        remedy = f"{cure} If {cause.wide} is meant, say so with .astype."
-        yield survey.finding("upcast", message, remedy, cause.path)
+        if not (cause.is_layers and _is_a_wide_layer(graph, cause, works)):
+            yield Upcast(cause.path, cause.narrow, cause.wide, cause.forcer, works[0], cause.is_layers)
 
 
-def _is_a_wide_layer(survey: Survey, cause: _Cause, works: list[Path]) -> bool:
+def _is_a_wide_layer(graph: Graph, cause: _Cause, works: list[Path]) -> bool:
     """One wide layer in a narrow model, such as the logits', is a common choice."""
-    graph = survey.graph
     for frame in call_stack(graph, cause.path):
         if not frame.library:
             if "float" in graph.sources.get(frame.file, {}).get(frame.line, ""):
@@ -97,20 +96,20 @@ def _is_a_wide_layer(survey: Survey, cause: _Cause, works: list[Path]) -> bool:
 class _Flow:
     """Follows wide values forward through one use of a body."""
 
-    def __init__(self, survey: Survey, needs: Needs, given: tuple[_State | None, ...]) -> None:
-        self._survey, self._needs = survey, needs
-        self._body = survey.graph.bodies[needs.body]
+    def __init__(self, graph: Graph, live: LiveSet, given: tuple[_State | None, ...]) -> None:
+        self._graph, self._live = graph, live
+        self._body = graph.bodies[live.body]
         self._widths = [_WIDTHS.get(value.type.dtype, 0) for value in self._body.values]
         self._states = {v: state for v, state in zip(self._body.inputs, given) if state is not None}
         self._reached: dict[object, tuple[_Cause | int, list[Path]]] = {}
 
     def follow(self) -> Generator[_Question, _Answer, _Answer]:
         states = self._states
-        for at in self._needs.ops:
+        for at in self._live.ops:
             op = self._body.ops[at]
             if op.phase in DERIVED_PHASES:
                 states.update(dict.fromkeys(op.results, "meant"))
-            elif at in self._needs.inner:
+            elif at in self._live.inner:
                 yield from self._call(at, op)
             elif op.primitive == "convert_element_type":
                 self._cast(op)
@@ -171,23 +170,23 @@ class _Flow:
         if op.primitive not in _HEAVY and is_smaller:  # The work was wide already.
             return None
         return _Cause(
-            (self._needs.body, at),
+            (self._live.body, at),
             (at,),
             values[widened].type.dtype,
             "f64" if width == 8 else "f32",
-            spoken(values[forcer]),
-            self._survey.links.position(self._needs.body, forcer),
+            values[forcer],
+            index_of(self._graph).position(self._live.body, forcer),
             is_layers,
         )
 
     def _is_by_flax(self, cast: Op) -> bool:
-        frame = None if cast.frame is None else self._survey.graph.frames[cast.frame]
+        frame = None if cast.frame is None else self._graph.frames[cast.frame]
         return frame is not None and frame.library and frame.file.endswith("/dtypes.py")
 
     def _as_given(self, value: int) -> int:
         """Before it was broadcast or transposed to fit."""
         while not self._body.values[value].name:
-            maker = self._survey.maker(self._needs.body, value)
+            maker = maker_of(self._graph, self._live.body, value)
             if maker is None or maker.primitive not in _SHAPING:
                 break
             value = maker.operands[0]
@@ -203,12 +202,12 @@ class _Flow:
         known += works[: 2 - len(known)]
 
     def _call(self, at: int, op: Op) -> Generator[_Question, _Answer, None]:
-        for number, needs in self._needs.inner[at].items():
+        for number, live in self._live.inner[at].items():
             region = op.regions[number]
             operands = [None if p.slot is None else op.operands[p.slot] for p in region.inputs]
             outside = [_settled(self._states.get(v)) if v is not None else None for v in operands]
             given = (n if isinstance(s, _Cause | int) else s for n, s in enumerate(outside))
-            answer = yield needs, tuple(given)
+            answer = yield live, tuple(given)
             for state, works in answer.reached.values():
                 cause = outside[state] if isinstance(state, int) else self._lift(state, at, number)
                 assert isinstance(cause, _Cause | int)
@@ -223,18 +222,18 @@ class _Flow:
 
     def _lift(self, cause: _Cause, at: int, number: int) -> _Cause:
         """As the caller sees it. In a function of JAX's own, the call is the place."""
-        op, body = self._body.ops[at], self._needs.body
-        is_builtin = self._survey.is_builtin(op)
+        op, body = self._body.ops[at], self._live.body
+        is_jaxs = is_builtin(self._graph, op)
         cause = replace(cause, path=(at, number, *cause.path))
-        if is_builtin:
+        if is_jaxs:
             cause = replace(cause, site=(body, at), path=(at,))
         inputs = op.regions[number].inputs
         slot = None if cause.forcing_input is None else inputs[cause.forcing_input].slot
         if slot is None:
             return replace(cause, forcing_input=None)
         value = self._body.values[op.operands[slot]]
-        forcer = spoken(value) if value.name or value.literal or is_builtin else cause.forcer
-        position = self._survey.links.position(body, op.operands[slot])
+        forcer = value if value.name or value.literal or is_jaxs else cause.forcer
+        position = index_of(self._graph).position(body, op.operands[slot])
         return replace(cause, forcer=forcer, forcing_input=position)
 
 

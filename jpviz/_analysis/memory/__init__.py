@@ -1,15 +1,15 @@
 """Peak memory, estimated as XLA would lay the program out for a GPU."""
 
-from jpviz._analysis.memory.donation import donations_of
+from jpviz._analysis.donation import donations_of
 from jpviz._analysis.memory.estimate import Estimate
-from jpviz._analysis.per_device import Shares
+from jpviz._analysis.per_device import PerDevice
 from jpviz._ir import Graph
 from jpviz._ir.cache import per_graph
 
 
 @per_graph
 def is_parallel(graph: Graph) -> bool:
-    return Shares(graph).devices > 1
+    return PerDevice(graph).devices > 1
 
 
 @per_graph

@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple, TypeAlias
 from jpviz._analysis.memory.buffers import Buffers
 from jpviz._analysis.memory.dataflow import Array
 from jpviz._analysis.memory.estimate import Estimate
-from jpviz._analysis.memory.state import returned_inputs
+from jpviz._analysis.state import returned_inputs
 from jpviz._analysis.parameters import parameters_of
 from jpviz._ir import Graph, Path, Type
+from jpviz._ir.graph import Phase
 from jpviz._ir.index import index_of
 
 Category: TypeAlias = Literal[
@@ -51,6 +52,7 @@ class Update(NamedTuple):
     """A write to part of an array, or a loop that writes to its carry."""
 
     path: Path
+    is_loop: bool
     in_place_bytes: int
     copied_bytes: int
 
@@ -58,7 +60,7 @@ class Update(NamedTuple):
 class Contents:
     def __init__(self, graph: Graph, estimate: Estimate) -> None:
         self._graph, self._estimate, self._index = graph, estimate, index_of(graph)
-        self._read_in: dict[Buffers, dict[Array, set[bool]]] = {}
+        self._read_in: dict[Buffers, dict[Array, set[Phase]]] = {}
 
     @functools.cached_property
     def peak(self) -> Peak:
@@ -80,8 +82,8 @@ class Contents:
         return [
             self._made(buffers, path, array)
             for buffers, path in self._estimate.located().items()
-            for array, in_backward in self._readers(buffers).items()
-            if True in in_backward and array.nbytes
+            for array, read_in in self._readers(buffers).items()
+            if array.nbytes and not read_in.isdisjoint(_DERIVED)
             if array.maker is not None and array.maker.phase == "forward"
         ]
 
@@ -92,7 +94,7 @@ class Contents:
                     sizes: Counter[bool] = Counter()
                     for result in step.targets:
                         sizes[result in buffers.overwritten] += result.nbytes
-                    yield Update((*path, *step.path), sizes[True], sizes[False])
+                    yield Update((*path, *step.path), bool(step.inner), sizes[True], sizes[False])
 
     def _argument(self, at: int, nbytes: int) -> Stored:
         leaf, root = self._graph.inputs[at], self._graph.root
@@ -112,23 +114,23 @@ class Contents:
     def _made(self, buffers: Buffers, region: Path, array: Array) -> Stored:
         path, name = _origin(buffers, region, array)
         modules = self._index.modules(path)
-        phase = (array.maker and array.maker.phase) or self._index.phase(region)
-        in_backward = self._readers(buffers).get(array, set())
+        around = self._index.phase(region)
+        phase = (array.maker and array.maker.phase) or around
+        read_in = {own or around for own in self._readers(buffers).get(array, ())}
         category: Category = "temporary"
         if phase == "backward":
-            leaves_backward = False in in_backward and self._index.phase(region) != "backward"
-            category = "gradient" if leaves_backward else "temporary"
-        elif in_backward and (phase or modules or True in in_backward):
+            category = "gradient" if read_in.difference(_DERIVED) else "temporary"
+        elif any(read_in) or (read_in and modules and not phase):
             category = "activation"
         return Stored(array.nbytes, category, name, array.type, modules, path)
 
-    def _readers(self, buffers: Buffers) -> dict[Array, set[bool]]:
-        """For each array, whether each kernel that reads it is in a backward pass."""
+    def _readers(self, buffers: Buffers) -> dict[Array, set[Phase]]:
+        """For each array, the passes of the kernels that read it."""
         if buffers not in self._read_in:
             found = self._read_in[buffers] = {}
             for step in buffers.steps:
                 for array in step.operands:
-                    found.setdefault(array, set()).add(step.phase in _DERIVED)
+                    found.setdefault(array, set()).add(step.phase)
         return self._read_in[buffers]
 
     def _modules_of(self, at: int) -> tuple[str, ...]:
@@ -148,7 +150,7 @@ class Contents:
 
 
 def _origin(buffers: Buffers, region: Path, array: Array) -> tuple[Path, str]:
-    """The operation that made an array, inside any loop or branch that returned it, and its name."""
+    """The operation that made an array, within any loop that returned it, and its name."""
     path, name = region[:-1], array.name
     while array.maker is not None and array.maker.path:
         path = (*region, *array.maker.path)

@@ -52,7 +52,7 @@ class Step:
     results: list[Array] = field(default_factory=list)
     op: Op | None = None
     targets: dict[Array, Array] = field(default_factory=dict)
-    """For each result of an update and each carry of a loop, the operand that it would overwrite."""
+    """For an update's result and a loop's carries, the operand that each would overwrite."""
     inner: dict[int, LiveSet] = field(default_factory=dict)
     """By region, the bodies that it runs."""
     copies: int = 1

@@ -1,6 +1,6 @@
 """The bytes that each value takes, in the whole program or on one device."""
 
-from jpviz._analysis.per_device import Shares
+from jpviz._analysis.per_device import PerDevice
 from jpviz._ir import Graph, Op, Type
 from jpviz._ir.repetition import devices_of
 
@@ -8,9 +8,12 @@ from jpviz._ir.repetition import devices_of
 class Sizes:
     def __init__(self, graph: Graph, per_device: bool) -> None:
         self._graph = graph
-        self._shards = Shares(graph) if per_device else None
+        self._shards = PerDevice(graph) if per_device else None
         self._known: dict[Type, int | None] = {}
         self._gathered: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        gathered = self._shards.gathered if self._shards else {}
+        for (body, value), (first, nbytes) in gathered.items():
+            self._gathered.setdefault((body, first), []).append((value, nbytes))
 
     @property
     def is_complete(self) -> bool:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from jpviz._analysis.memory import device_estimate, is_parallel, peak_bytes
 from jpviz._analysis.memory.contents import Contents, Peak, Stored
-from jpviz._analysis.memory.donation import donations_of
+from jpviz._analysis.donation import donations_of
 from jpviz._analysis.memory.series import series_of
 from jpviz._format import counted, size
 from jpviz._ir import Graph, Note, Overlay, place_of, source_of
+from jpviz._report import xla
 from jpviz._report.memory_tables import arrays_table, parts_table, parts_text
 from jpviz._report.rollup import Rollup
 
@@ -27,7 +28,7 @@ def overlay(graph: Graph) -> Overlay:
     amounts: dict[str, float] = {"": peak.reserved_bytes}
     for array in peak.arrays:
         amounts[place_of(array.path)] = amounts.get(place_of(array.path), 0) + array.nbytes
-    notes = dict([*_donation_notes(graph), *_update_notes(contents), *_residual_notes(residuals)])
+    notes = dict([*_donation_notes(graph), *_update_notes(contents, estimate.peak), *_residual_notes(residuals)])
     if peak.path:
         text = f"Memory peaks here: {size(estimate.peak)} in {counted(len(peak.arrays), 'array')}."
         notes[place_of(peak.path)] = Note(text, f"peak {size(estimate.peak)}", "alert")
@@ -36,6 +37,7 @@ def overlay(graph: Graph) -> Overlay:
         parts_table(f"Parts of the peak{each}", peak),
         arrays_table(graph, f"Alive at the peak{each}", peak.arrays),
         arrays_table(graph, f"Residuals kept for the backward pass{each}", residuals),
+        *xla.tables(graph),
     ]
     described = Overlay(
         "memory",
@@ -74,8 +76,11 @@ def _donation_notes(graph: Graph) -> Iterator[tuple[str, Note]]:
         yield f"out{output}", Note(text, "in place")
 
 
-def _update_notes(contents: Contents) -> Iterator[tuple[str, Note]]:
-    for path, in_place, copied in contents.updates():
+def _update_notes(contents: Contents, peak: int) -> Iterator[tuple[str, Note]]:
+    """Nearly every loop copies a counter, so one is marked only for a copy that matters."""
+    for path, is_loop, in_place, copied in contents.updates():
+        if is_loop and 100 * copied < peak:
+            continue
         if copied:
             text = f"{size(copied)} is copied first: it is needed later, or is not donated."
             yield place_of(path), Note(text, f"copies {size(copied)}")

@@ -8,15 +8,25 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.findings.survey import DERIVED_PHASES, Survey
-from jpviz._ir import Body, Finding, Frame, Op, place_of, primitives
+from jpviz._analysis.findings.lookup import DERIVED_PHASES, is_builtin, written_bodies
+from jpviz._analysis.liveness import liveness_of
+from jpviz._ir import Body, Frame, Graph, Op, Path, primitives
+from jpviz._ir.index import index_of
 
 _LEAST_TURNS = 16
 _LONG = 50
 _VERY_LONG = 100
 _MANY_OPERATIONS = 2000
-_SCAN = "Use jax.lax.scan or jax.lax.fori_loop, which trace and compile the step once."
-_MAP = "No turn depends on another: use jax.vmap, or jax.lax.map to save memory."
+
+
+class UnrolledLoop(NamedTuple):
+    path: Path
+    frame: Frame
+    """A line in the loop."""
+    turns: int
+    operations: int
+    is_sequential: bool
+    """A turn reads what the one before it made."""
 
 
 class _Loop(NamedTuple):
@@ -33,12 +43,12 @@ class _Loop(NamedTuple):
         return body.ops[start : start + self.period]
 
 
-def unrolled_loops(survey: Survey) -> Iterator[Finding]:
-    for number in survey.written_bodies():
-        body = survey.graph.bodies[number]
+def unrolled_loops(graph: Graph) -> Iterator[UnrolledLoop]:
+    for number in written_bodies(graph):
+        body = graph.bodies[number]
         for loop in sorted(_repeats(body)) if len(body.ops) >= _LEAST_TURNS else ():
-            if (finding := _judged(survey, number, loop)) is not None:
-                yield finding
+            if (found := _judged(graph, number, loop)) is not None:
+                yield found
 
 
 def _repeats(body: Body) -> Iterator[_Loop]:
@@ -68,8 +78,8 @@ def _repeats(body: Body) -> Iterator[_Loop]:
                 yield _Loop(start, period, turns)
 
 
-def _judged(survey: Survey, number: int, loop: _Loop) -> Finding | None:
-    graph, body = survey.graph, survey.graph.bodies[number]
+def _judged(graph: Graph, number: int, loop: _Loop) -> UnrolledLoop | None:
+    body = graph.bodies[number]
     # The first turn may differ, as when it starts from a Python number.
     types = (_types(body, loop.turn(body, turn)) for turn in range(1, loop.turns))
     if not all(before == after for before, after in itertools.pairwise(types)):
@@ -81,7 +91,7 @@ def _judged(survey: Survey, number: int, loop: _Loop) -> Finding | None:
     new = used - made - {value for op in earlier for value in op.operands}
     new -= {value for op in later for value in op.results}
     inside = sum(graph.bodies[region.body].size for op in later for region in op.regions)
-    if not all(_is_an_element(survey, number, value, loop) for value in new):
+    if not all(_is_an_element(graph, number, value, loop) for value in new):
         has_modules = any(
             g.kind == "module" and loop.start <= g.start < loop.stop for g in body.groups
         )
@@ -92,34 +102,29 @@ def _judged(survey: Survey, number: int, loop: _Loop) -> Finding | None:
     else:
         is_selection = all(op.primitive in primitives.SELECTIONS | primitives.VIEWS for op in later)
         is_long = loop.turns >= _VERY_LONG and not is_selection
-    frame = _frame_of(survey, body, loop) if is_long else None
+    frame = _frame_of(graph, body, loop) if is_long else None
     if frame is None or frame.library:
         return None
-    message = (
-        f"A Python loop in {frame.function} is unrolled: {loop.turns:,} turns make "
-        f"{loop.turns * loop.period:,} operations, and compile time grows with them."
-    )
-    place = place_of(survey.routes.path(number, loop.start))
-    remedy = _SCAN if carried else _MAP
-    return Finding("unrolled_loop", message, f"{frame.file}:{frame.line}", remedy, place)
+    path = liveness_of(graph).path(number, loop.start)
+    return UnrolledLoop(path, frame, loop.turns, loop.turns * loop.period, bool(carried))
 
 
 def _types(body: Body, ops: tuple[Op, ...]) -> list[object]:
     return [body.values[value].type[:2] for op in ops for value in op.results]
 
 
-def _is_an_element(survey: Survey, body: int, value: int, loop: _Loop) -> bool:
+def _is_an_element(graph: Graph, body: int, value: int, loop: _Loop) -> bool:
     """Whether it is a piece of one array, as in `for x in xs`, or comes from an earlier turn."""
-    at = survey.links.maker(body, value)
+    at = index_of(graph).maker(body, value)
     if at is None:
         return False
-    maker = survey.graph.bodies[body].ops[at]
+    maker = graph.bodies[body].ops[at]
     is_piece = maker.primitive in primitives.SELECTIONS or maker.primitive == "squeeze"
-    is_unstacked = survey.is_builtin(maker) and len(maker.results) > len(maker.operands)
+    is_unstacked = is_builtin(graph, maker) and len(maker.results) > len(maker.operands)
     return at >= loop.start or is_piece or is_unstacked
 
 
-def _frame_of(survey: Survey, body: Body, loop: _Loop) -> Frame | None:
+def _frame_of(graph: Graph, body: Body, loop: _Loop) -> Frame | None:
     """A line of the function that holds the loop: the largest call in a turn, if it makes one."""
     at = loop.start + loop.period
     calls = [
@@ -130,4 +135,4 @@ def _frame_of(survey: Survey, body: Body, loop: _Loop) -> Frame | None:
     ]
     call = max(calls, key=lambda g: (g.kind != "primitive", g.stop - g.start), default=None)
     index = body.ops[at].frame if call is None else call.frame
-    return None if index is None else survey.graph.frames[index]
+    return None if index is None else graph.frames[index]

@@ -1,0 +1,45 @@
+"""`donation`: a jitted function returns large state, updated, and is not allowed to overwrite it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from jpviz._analysis.state import input_bytes, updated_arguments
+from jpviz._ir import Graph, Op
+
+_LEAST_BYTES = 8 * 2**20
+
+
+class KeptState(NamedTuple):
+    names: list[str]
+    """Of the arguments."""
+    inputs: list[int]
+    nbytes: int
+
+
+def undonated_state(graph: Graph) -> Iterator[KeptState]:
+    """One for each call of `jit` or `pmap` that the function itself makes. Only they can donate."""
+    root = graph.root
+    calls = [op for op in root.ops if op.regions and _can_donate(graph, op)]
+    if not calls or input_bytes(graph, range(len(root.inputs))) < _LEAST_BYTES:
+        return
+    arguments = updated_arguments(graph)
+    for op in calls:
+        flags = op.param("donated_invars")
+        assert isinstance(flags, tuple)
+        kept = {value for value, is_donated in zip(op.operands, flags) if not is_donated}
+        kept.difference_update(*(other.operands for other in root.ops if other is not op))
+        results = set(op.results)
+        found = {
+            name: {at for out, at in renewed.items() if root.inputs[at] in kept and root.outputs[out] in results}
+            for name, renewed in arguments.items()
+        }
+        inputs = sorted(set().union(*found.values()))
+        if (nbytes := input_bytes(graph, inputs)) >= _LEAST_BYTES:
+            yield KeptState([name for name, own in found.items() if own], inputs, nbytes)
+
+
+def _can_donate(graph: Graph, op: Op) -> bool:
+    """The user cannot reach the `jit` inside `jnp.add`, or one that a library applies."""
+    is_reachable = op.frame is None or not graph.frames[op.frame].library
+    is_builtin = graph.bodies[op.regions[0].body].origin == "jax"
+    return is_reachable and not is_builtin and op.param("donated_invars") is not None

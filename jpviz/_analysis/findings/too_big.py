@@ -1,0 +1,113 @@
+"""`too_big`: the program needs more than the device's memory. What would save the most?"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from jpviz._analysis.donation import donations_of
+from jpviz._analysis.memory import device_estimate, is_parallel
+from jpviz._analysis.memory.contents import Contents, Peak, Stored
+from jpviz._analysis.memory.estimate import Estimate
+from jpviz._analysis.per_device import PerDevice
+from jpviz._analysis.state import updated_arguments
+from jpviz._ir import Graph, ops_along
+from jpviz._ir.index import index_of
+
+_LEAST_SHARE = 0.02
+"""Of the peak, that a remedy must save."""
+
+
+class Saving(NamedTuple):
+    action: Literal["donate", "checkpoint", "shard", "shrink"]
+    names: tuple[str, ...]
+    """The arguments, the module's class or function, or the array."""
+    nbytes: int
+    """On each device. Only a donation's is worked out in full; the others are upper bounds."""
+
+
+class Excess(NamedTuple):
+    needed_bytes: int
+    peak: Peak
+    savings: list[Saving]
+    """The largest first."""
+
+
+def excess_memory(graph: Graph, capacity: int) -> Excess | None:
+    estimate = device_estimate(graph)
+    if estimate.peak <= capacity:
+        return None
+    contents = Contents(graph, estimate)
+    savings = [
+        *_by_donating(graph, estimate),
+        *_by_checkpointing(graph, contents),
+        *_by_sharding(graph, contents.peak),
+        *_by_shrinking(contents),
+    ]
+    worthwhile = (saving for saving in savings if saving.nbytes >= _LEAST_SHARE * estimate.peak)
+    return Excess(estimate.peak, contents.peak, sorted(worthwhile, key=lambda s: -s.nbytes))
+
+
+def _by_donating(graph: Graph, estimate: Estimate) -> Iterator[Saving]:
+    aliases = dict(donations_of(graph).aliases)
+    donated = set(aliases.values())
+    names = []
+    for name, renewed in updated_arguments(graph).items():
+        if donated.isdisjoint(renewed.values()):
+            names.append(name)
+            aliases = renewed | aliases
+    if names:
+        peak = Estimate(graph, is_parallel(graph), aliases).peak
+        yield Saving("donate", tuple(names), estimate.peak - peak)
+
+
+def _by_checkpointing(graph: Graph, contents: Contents) -> Iterator[Saving]:
+    """A checkpoint keeps one call's residuals at a time, so it pays where there are many calls."""
+    alive = {array.path for array in contents.peak.arrays}
+    calls: dict[str, Counter[tuple[object, int]]] = {}
+    for array in contents.residuals():
+        if array.path in alive:
+            for name, call, trips in _calls_round(graph, array):
+                calls.setdefault(name, Counter())[call, trips] += array.nbytes
+    savings = [
+        Saving("checkpoint", (name,), sizes.total() - max(n // trips for (_, trips), n in sizes.items()))
+        for name, sizes in calls.items()
+    ]
+    if savings:
+        yield max(savings, key=lambda saving: saving.nbytes)
+
+
+def _calls_round(graph: Graph, array: Stored) -> Iterator[tuple[str, object, int]]:
+    """The functions and modules that made an array, each with its call and that call's trips."""
+    index = index_of(graph)
+    for depth, (number, at, _) in enumerate(ops_along(graph, array.path)):
+        body, region = graph.bodies[number], array.path[: 2 * depth]
+        trips = index.trips(region) or 1
+        if body.name and body.origin != "jax":
+            yield body.class_name or body.name, region, trips
+        groups, group = [], index.group(number, at)
+        while group is not None:
+            groups.append(body.groups[group])
+            group = body.groups[group].parent
+        for found in reversed(groups):
+            if found.kind in ("function", "module"):
+                yield found.class_name or found.name, (region, found.call or found.start), trips
+
+
+def _by_sharding(graph: Graph, peak: Peak) -> Iterator[Saving]:
+    """What each device holds whole. With no mesh yet, a second device would halve it."""
+    devices = max(2, PerDevice(graph).devices)
+    whole: Counter[str] = Counter()
+    for array in peak.arrays:
+        if array.input is not None and array.nbytes == array.type.nbytes:
+            whole[graph.inputs[array.input].keys[0]] += array.nbytes
+    names = tuple(name for name, nbytes in whole.most_common(3) if 10 * nbytes >= whole.total())
+    if names:
+        yield Saving("shard", names, sum(whole[name] for name in names) * (devices - 1) // devices)
+
+
+def _by_shrinking(contents: Contents) -> Iterator[Saving]:
+    """One array that is most of the work in progress, such as a matrix of all pairs."""
+    made = [a for a in contents.peak.arrays if a.category in ("activation", "temporary")]
+    largest = max(made, key=lambda array: array.nbytes, default=None)
+    if largest is not None and 4 * largest.nbytes >= sum(array.nbytes for array in made):
+        yield Saving("shrink", (f"{largest.name} {largest.type.text}".strip(),), largest.nbytes)
