@@ -5,7 +5,6 @@ import importlib
 import pkgutil
 from types import ModuleType
 
-from jpviz._analysis.findings import find
 from jpviz._ir import Finding, Graph, Note, Overlay
 from jpviz._ir.cache import cache_of, per_graph
 from jpviz._report import findings, overlays
@@ -81,7 +80,7 @@ class Facts:
         kinds = [kind for kind in KINDS if kind in _KINDS_IF_UNFINISHED or not is_unfinished]
         rules = (importlib.import_module(f"{findings.__name__}.{kind}") for kind in kinds)
         found = (finding for rule in rules for finding in rule.find(graph))
-        return (*graph.findings, *(() if is_unfinished else find(graph)), *found)
+        return (*graph.findings, *found)
 
     @functools.cached_property
     def finding_marks(self) -> Overlay:

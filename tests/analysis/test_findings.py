@@ -213,13 +213,21 @@ def dropped_scan(x):
 
 
 @mistake("unused", f32(64, 64))
-def dropped_result_of_a_jit(x):
-    @jax.jit
-    def both(x):
-        gram = x @ x  # here
-        return x + 1, gram
+def dropped_call_of_a_helper_that_is_also_used(x):
+    def square(x):
+        gram = x @ x
+        return gram
 
-    return both(x)[0]
+    x = square(x)
+    square(x)  # here
+    return x
+
+
+@mistake("unused", f32(64, 64), says="go into hidden")
+def result_that_the_next_line_ignores(x):
+    hidden = jnp.tanh(x @ x)  # here
+    hidden = x + 1
+    return hidden
 
 
 @pytest.mark.parametrize("name", MISTAKES)
@@ -287,3 +295,13 @@ def test_flax_layers_that_were_not_given_a_dtype():
     assert finding.kind == "upcast"
     assert "['layers_0']['kernel']" in finding.message
     assert "dtype" in finding.remedy
+
+
+def test_the_badge_on_a_pytree_counts_its_unused_leaves():
+    def model(params, x):
+        for name in "abcdefghijk":
+            x = x @ params[name]
+        return x
+
+    params = {name: f32(4, 4) for name in [*"abcdefghijk", "spare"]}
+    assert "1 of 12 unused" in jpviz.draw(model)(params, f32(4)).to_string()

@@ -1,5 +1,7 @@
 """A finding that cries wolf is a fault: none of these programs has one."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import optax
@@ -9,7 +11,7 @@ from jax import lax
 import jpviz
 from tests.analysis.shapes import bf16, f32, i32
 from tests.analysis.traced import model
-from tests.programs import constructs, models
+from tests.programs import constructs, learning, models, science
 
 FAULTY = {
     "accidental_upcast",
@@ -66,7 +68,51 @@ def distances(column, row):
     return jax.jit(lambda a, b: jnp.abs(2 * a - b))(column[:, None], row)
 
 
+def readouts_in_a_scan(h, w, xs):
+    def step(h, x):
+        readout = x @ w
+        return jnp.tanh(h + x), readout
+
+    h, readouts = lax.scan(step, h, xs)
+    return h.sum() + readouts.sum()
+
+
+def two_heads(x, w):
+    hidden = jnp.tanh(x @ w)
+    policy = hidden @ w
+    extras = {"gram": hidden @ hidden.T}
+    return hidden.sum(), policy, extras
+
+
+def value_only(x, w):
+    value, _, _ = two_heads(x, w)
+    return value
+
+
+def penalised(w, x):
+    penalty = x @ x
+    total = w + penalty
+    return total
+
+
+class Particle(NamedTuple):
+    position: jax.Array
+    force: jax.Array
+
+
 HEALTHY = {
+    "grad_drops_from_a_scan": (jax.grad(readouts_in_a_scan), (X, W, f32(10, 64, 64))),
+    "caller_drops_results": (value_only, (X, W)),
+    "caller_drops_results_of_a_jit": (lambda x, w: jax.jit(two_heads)(x, w)[0], (X, W)),
+    "jacfwd_drops_the_value": (jax.jacfwd(penalised), (f32(), X)),
+    "field_that_is_only_written": (
+        lambda p: Particle(p.position + 1, -p.position),
+        (Particle(X, X),),
+    ),
+    "argument_that_a_library_ignores": (
+        lambda grads, params: optax.scale(2).update(grads, (), params)[0],
+        (W, W),
+    ),
     "cast_then_multiply": (lambda x, w: (x @ w).astype(jnp.float32) @ w, HALF),
     "cast_both": (lambda x, w: x.astype("float32") @ jnp.asarray(w, jnp.float32), HALF),
     "cast_then_scale": (lambda x, w, s: (jnp.float32(x) * s) @ w, (*HALF, f32(64))),
@@ -196,3 +242,27 @@ def test_a_module_with_state_that_this_call_does_not_read():
     net.eval()
     assert findings_of(net, (images,)) == []
     assert findings_of(nnx.grad(lambda net, x: net(x).sum()), (net, images)) == []
+
+
+@pytest.mark.once
+def test_a_mask_that_is_broadcast_into_a_flax_scan():
+    assert findings_of(*learning.moe_stack(2)) == []
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("build", "library"),
+    [
+        (learning.haiku_resnet50_train_step, "haiku"),
+        (learning.ppo_update, "gymnax"),
+        (learning.kv_cache_decode, "jax"),
+        (learning.nnx_llama_train_step, "flax"),
+        (science.hamiltonian_chain, "blackjax"),
+        (science.curve_fit, "optimistix"),
+        (science.molecular_dynamics, "jax"),
+    ],
+)
+def test_programs_of_researchers_lack_at_most_a_donation(build, library):
+    pytest.importorskip(library)
+    expected = ["donation"] if "train_step" in build.__name__ else []
+    assert [kind for kind, _, _ in findings_of(*build())] == expected

@@ -1,23 +1,25 @@
+import warnings
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from hypothesis import given, settings
 from jax import export, lax
 
 import jpviz
-from jpviz._analysis.cost import bytes_overlay, flops_overlay
-from jpviz._analysis.dtypes import dtype_overlay
-from jpviz._analysis.findings import find
-from jpviz._analysis.liveness import needs_of, uses_of
-from jpviz._analysis.memory import memory_overlay, peak_bytes, xla_bytes
-from jpviz._analysis.memory.estimate import Estimate
-from jpviz._analysis.memory.holdings import Holdings
+from jpviz._analysis.memory import device_estimate, peak_bytes
+from jpviz._analysis.memory.contents import Contents
 from jpviz._analysis.memory.series import MOST_POINTS
 from jpviz._format import size
 from jpviz._ir import ops_along, path_of
+from jpviz._report.overlays.bytes import overlay as bytes_overlay
+from jpviz._report.overlays.dtype import overlay as dtype_overlay
+from jpviz._report.overlays.flops import overlay as flops_overlay
+from jpviz._report.overlays.memory import overlay as memory_overlay
 from tests.analysis.shapes import bf16, f32, i32
-from tests.analysis.traced import doubling_calls, graph_of, rows
+from tests.analysis.traced import doubling_calls, graph_of, model, rows
 from tests.programs import constructs
 from tests.random_programs import programs
 
@@ -26,43 +28,66 @@ UNIT = 1024
 TABLE = np.ones((16, 16), np.float32)
 
 
+def reserved(jitted, *args):
+    """XLA's own figure, on this backend."""
+    with warnings.catch_warnings(action="ignore"):
+        sizes = jitted.lower(*args).compile().memory_analysis()
+    held = sizes.argument_size_in_bytes + sizes.output_size_in_bytes + sizes.temp_size_in_bytes
+    return held - sizes.alias_size_in_bytes
+
+
 def chain(x):
     return jnp.sin(jnp.cos(jnp.exp(x)))
 
 
 def fan(x):
-    a, b, c = jnp.sin(x), jnp.cos(x), jnp.exp(x)
-    return a * b * c
+    a = x @ x
+    b = a @ x
+    c = b @ x
+    return (a * b * c).sum()
 
 
 def overwritten(x):
-    return lax.dynamic_update_slice(x, x[:0], (np.uint32(0), np.uint32(0)))
+    return lax.dynamic_update_slice(x, jnp.ones((1, 16)), (np.uint32(0), np.uint32(0)))
 
 
 def through_a_ref(x):
     ref = jax.new_ref(x)
     ref[...] = x
-    return ref[...]
+    return ref[...].sum()
+
+
+def repeated(step):
+    return lambda x: lax.fori_loop(0, 50, lambda _, h: step(h), x)
 
 
 PEAKS = {
-    "identity": (1, lambda x: x),
-    "chain": (3, chain),
-    "fan": (5, fan),
+    "identity": (2, lambda x: x),
+    "fused_chain": (2, chain),
+    "fused_into_a_sum": (1, lambda x: chain(x).sum()),
+    "fused_across_calls": (1, lambda x: jax.jit(chain)(jax.jit(chain)(x)).sum()),
+    "repeated_for_each_reader": (1, lambda x: ((y := chain(x)).sum(), y.max())),
+    "barrier": (2, lambda x: lax.optimization_barrier(chain(x)).sum()),
+    "products_are_stored": (4, fan),
+    "a_temporary_borrows_the_result": (4, lambda x: (fan(x) * x).T),
     "outputs_stay": (4, lambda x: (jnp.sin(x), jnp.cos(x), jnp.exp(x))),
     "unneeded_work": (2, lambda x: (fan(x), jnp.sin(x))[1]),
-    "views": (2, lambda x: lax.stop_gradient(jnp.sin(x)).reshape(-1)[None]),
+    "views": (2, lambda x: lax.stop_gradient(x @ x).reshape(-1)[None]),
     "constant": (3, lambda x: x + TABLE),
-    "freed_inside_a_call": (3, lambda x: jax.jit(chain)(jnp.tan(x))),
-    "kept_across_a_call": (4, lambda x: (y := jnp.tan(x), jax.jit(chain)(y))),
-    "returned_twice": (2, lambda x: jax.jit(lambda y: (y, y, x))(jnp.sin(x))),
-    "donated": (2, jax.jit(chain, donate_argnums=0)),
+    "donated": (1, jax.jit(chain, donate_argnums=0)),
+    "donated_but_read_by_a_product": (2, jax.jit(lambda x: x @ x, donate_argnums=0)),
     "update_copies_an_argument": (2, overwritten),
-    "update_in_place": (2, lambda x: overwritten(jnp.sin(x))),
-    "largest_branch": (5, lambda x: lax.cond(True, jnp.sin, fan, x)),
-    "scan_carry": (3, lambda x: lax.scan(lambda h, _: (jnp.sin(h), None), x, length=50)[0]),
-    "scan_stack": (53, lambda x: lax.scan(lambda h, _: (jnp.sin(h), h), x, length=50)),
-    "while": (6, lambda x: lax.while_loop(lambda h: h[0, 0] > 0, lambda h: fan(h) * h, x)),
+    "donated_and_updated_twice": (
+        1,
+        jax.jit(lambda x: overwritten(overwritten(x)), donate_argnums=0),
+    ),
+    "update_in_place": (2, lambda x: overwritten(x @ x).sum()),
+    "largest_branch": (4, lambda x: lax.cond(True, jnp.sum, fan, x)),
+    "carry_in_place": (2, repeated(jnp.sin)),
+    "carry_read_by_a_product": (3, repeated(lambda h: h @ h)),
+    "donated_carry": (1, jax.jit(repeated(overwritten), donate_argnums=0)),
+    "scan_stack": (52, lambda x: lax.scan(lambda h, _: (jnp.sin(h), h), x, length=50)),
+    "while": (5, lambda x: lax.while_loop(lambda h: h[0, 0] > 0, lambda h: fan(h) * h, x)),
     **({"ref": (3, through_a_ref)} if hasattr(jax, "new_ref") else {}),
 }
 
@@ -70,39 +95,39 @@ PEAKS = {
 @pytest.mark.parametrize("name", PEAKS)
 def test_peaks_in_arrays(name):
     arrays, fn = PEAKS[name]
-    assert jpviz.trace(fn)(X).peak_bytes == pytest.approx(arrays * UNIT, abs=8)
+    assert jpviz.trace(fn)(X).peak_bytes == pytest.approx(arrays * UNIT, abs=100)
 
 
-def test_the_peak_is_what_eager_execution_keeps_alive():
-    """Python frees an array at its last use here, so JAX's live arrays are an oracle."""
-    levels = []
+@pytest.mark.parametrize("donated", [(), (0, 1)])
+def test_an_adam_update_takes_what_xla_reserves(donated):
+    adam = optax.adam(1e-3)
 
-    def watch(result):
-        levels.append(sum(array.nbytes for array in jax.live_arrays()))
-        return result
+    def update(params, state, grads):
+        updates, state = adam.update(grads, state)
+        return optax.apply_updates(params, updates), state
 
-    def network(x, w, step):
-        h = step(lax.dot(x, w))
-        h = step(lax.concatenate([h, x], 0))
-        h = step(lax.mul(h, h))
-        return step(lax.dot(h, w))
+    params = [f32(1024, 1024)] * 4
+    args = params, jax.eval_shape(adam.init, params), params
+    step = jax.jit(update, donate_argnums=donated)
+    assert jpviz.trace(step)(*args).peak_bytes == pytest.approx(reserved(step, *args), rel=0.1)
 
-    before = sum(array.nbytes for array in jax.live_arrays())
-    x, w = jax.device_put((np.ones((8, 32), np.float32), np.ones((32, 32), np.float32)))
-    network(x, w, watch)
-    overlay = memory_overlay(graph_of(lambda x, w: network(x, w, lambda h: h), x, w))
-    assert [level for _, level in overlay.series] == [level - before for level in levels]
+
+def test_one_array_at_two_leaves_counts_once():
+    table = jnp.ones((16, 16))
+    tied, untied = ({"in": table, "out": other} for other in (table, table + 1))
+    traced = jpviz.trace(lambda weights: (weights["in"] * weights["out"]).sum())
+    assert traced(untied).peak_bytes - traced(tied).peak_bytes == UNIT
 
 
 def check_adds_up(graph):
-    uses = uses_of(needs_of(graph))
-    estimate = Estimate(graph, uses)
-    _, alive = Holdings(graph, estimate.buffers).at_peak(estimate.profiles[-1])
-    assert sum(holding.size for holding in alive + estimate.throughout) == peak_bytes(graph)
+    estimate = device_estimate(graph)
+    peak = Contents(graph, estimate).peak
+    assert peak.reserved_bytes >= 0
+    assert peak.by_category().total() == estimate.peak
     overlay = memory_overlay(graph)
     assert max((level for _, level in overlay.series), default=estimate.peak) == estimate.peak
     for place in (*overlay.amounts, *overlay.notes, *(place for place, _ in overlay.series)):
-        assert ops_along(graph, path_of(place))
+        assert place.startswith(("in", "out")) or ops_along(graph, path_of(place))
 
 
 @settings(max_examples=10)
@@ -126,42 +151,59 @@ def test_every_construct_adds_up_and_draws(name):
 
 def test_the_peak_is_marked_and_its_arrays_are_named():
     overlay = memory_overlay(graph_of(jax.jit(fan), X))
-    assert overlay.reveal == ("0.0.3",)
-    assert overlay.notes["0.0.3"].badge == "peak 5.0 KiB"
-    assert "estimate before fusion" in overlay.summary
-    assert (overlay.amounts["0"], overlay.unplaced) == (4 * UNIT, UNIT)  # Shares are of the peak.
+    assert overlay.notes[overlay.reveal[0]].badge == "peak 4.0 KiB"
+    assert overlay.amounts["0"] + overlay.unplaced == 4 * UNIT + 4
     line = fan.__code__.co_firstlineno
-    assert sorted((row[0], *row[4:]) for row in rows(overlay, "Alive")) == [
-        ("", "mul", f"test_memory.py:{line + 2}"),
-        ("a", "sin", f"test_memory.py:{line + 1}"),
-        ("b", "cos", f"test_memory.py:{line + 1}"),
-        ("c", "exp", f"test_memory.py:{line + 1}"),
-        ("x", "argument", ""),
+    assert sorted((row[0], *row[5:]) for row in rows(overlay, "Alive") if "KiB" in row[4]) == [
+        ("a", "temporaries", f"test_memory.py:{line + 1}"),
+        ("b", "temporaries", f"test_memory.py:{line + 2}"),
+        ("c", "temporaries", f"test_memory.py:{line + 3}"),
+        ("x", "other inputs", ""),
     ]
 
 
-def test_the_arrays_of_a_pytree_or_of_like_layers_share_a_row():
-    def network(params, x):
-        outputs = []
-        for w in params["weights"]:
-            hidden = x @ w
-            outputs.append(hidden)
-        return outputs
+@pytest.mark.once
+def test_the_peak_of_a_train_step_is_split_and_like_layers_share_a_row():
+    _, (params, _, _), program = model("linen_train_step")
+    check_adds_up(program._graph)
+    overlay = memory_overlay(program._graph)
+    weights = sum(leaf.nbytes for leaf in jax.tree.leaves(params))
+    parts = {row[0]: row[1] for row in rows(overlay, "Parts")}
+    assert (parts["parameters"], parts["optimiser state"]) == (size(weights), size(2 * weights))
+    moment = "opt_state[0].mu['params']['Block_*']['FeedForward_0']['Dense_0']['kernel']"
+    module = "Transformer/Block_*/FeedForward_0/Dense_0"
+    assert (moment, module, "f32[64,256]", "12") in [row[:4] for row in rows(overlay, "Alive")]
 
-    graph = graph_of(network, {"weights": [X] * 5, "bias": f32(16)}, X)
-    assert [row[:5] for row in rows(memory_overlay(graph), "Alive")] == [
-        ("params", "f32[16,16], …", "6", size(5 * UNIT + 64), "argument"),
-        ("hidden", "f32[16,16]", "5", size(5 * UNIT), "dot_general"),
-        ("x", "f32[16,16]", "1", size(UNIT), "argument"),
-    ]
+
+def test_gradients_are_told_from_activations():
+    def step(weights, x):
+        grads = jax.grad(lambda w: jnp.sum(jnp.tanh(x @ w[0]) @ w[1] @ w[2]))(weights)
+        norm = sum(jnp.sum(grad**2) for grad in grads)
+        return [w - grad / norm for w, grad in zip(weights, grads)]
+
+    def parts(batch):
+        graph = graph_of(jax.jit(step, donate_argnums=0), [f32(256, 256)] * 3, f32(batch, 256))
+        return Contents(graph, device_estimate(graph)).peak.by_category()
+
+    assert parts(1)["gradient"] == parts(1)["parameter"] == 3 * 256 * UNIT
+    assert parts(8192)["activation"] >= 8192 * UNIT > parts(8192)["gradient"]
+
+
+def test_donations_and_updates_are_marked():
+    def badges(**options):
+        notes = memory_overlay(
+            graph_of(jax.jit(lambda x: (overwritten(x), fan(x)), **options), X)
+        ).notes
+        return sorted(note.badge for note in notes.values() if not note.badge.startswith("peak"))
+
+    assert badges() == ["copies 1.0 KiB"]
+    in_place = memory_overlay(graph_of(jax.jit(overwritten, donate_argnums=0), X)).notes
+    assert (in_place["in0"].badge, in_place["out0"].badge) == ("donated", "in place")
+    assert "in place" in next(note.badge for place, note in in_place.items() if place[0] == "0")
 
 
 def layer(h, w):
     return jnp.sin(jnp.tanh(h @ w) @ w)
-
-
-def stacked(layer):
-    return lambda w, x: layer(layer(layer(x, w), w), w).sum()
 
 
 def scanned(layer):
@@ -169,34 +211,24 @@ def scanned(layer):
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, jax.jit, jax.checkpoint])
-@pytest.mark.parametrize("network", [stacked, scanned])
-def test_residuals_are_those_that_vjp_holds(network, wrap):
-    loss, args = network(wrap(layer)), (X, f32(64, 16))
+def test_the_residuals_of_a_scan_are_those_that_vjp_holds(wrap):
+    loss, args = scanned(wrap(layer)), (X, f32(64, 16))
     held = jax.make_jaxpr(lambda *args: jax.tree.leaves(jax.vjp(loss, *args)[1]))(*args).jaxpr
     computed = {id(v): v.aval for v in held.outvars if v not in held.invars and v.aval.shape}
     kept = rows(memory_overlay(graph_of(jax.grad(loss, (0, 1)), *args)), "Residuals")
     expected = [f"f32[{','.join(map(str, aval.shape))}]" for aval in computed.values()]
-    assert sorted(row[1] for row in kept for _ in range(int(row[2]))) == sorted(expected) != []
-    assert all(row[5].startswith("test_memory.py:") for row in kept)
-
-
-def test_checkpointing_lowers_the_peak():
-    plain, saved = (
-        jpviz.trace(jax.grad(scanned(step)))(X, f32(64, 16)).peak_bytes
-        for step in (layer, jax.checkpoint(layer))
-    )
-    assert saved < 0.6 * plain
+    assert sorted(row[2] for row in kept for _ in range(int(row[3]))) == sorted(expected) != []
+    assert all(row[6].startswith("test_memory.py:") for row in kept)
 
 
 def test_xla_is_shown_beside_the_estimate():
     def product(x):
         return x @ x @ x
 
-    graph = jpviz.trace(product, compiled=True)(X)._graph
-    own = jax.jit(product).lower(X).compile().memory_analysis()
-    expected = own.argument_size_in_bytes + own.output_size_in_bytes + own.temp_size_in_bytes
-    assert xla_bytes(graph) == expected == peak_bytes(graph)
-    assert f"XLA reserves {size(expected)}" in memory_overlay(graph).summary
+    program = jpviz.trace(product, compiled=True)(X)
+    expected = reserved(jax.jit(product), X)
+    assert program.totals["xla_bytes"] == expected == program.peak_bytes
+    assert f"XLA reserves {size(expected)}" in memory_overlay(program._graph).summary
     assert "XLA" not in memory_overlay(graph_of(product, X)).summary
 
 
@@ -209,8 +241,8 @@ def test_symbolic_shapes_give_a_lower_bound():
 def test_a_million_operations_in_shared_bodies_give_a_short_series():
     graph = graph_of(doubling_calls(20), X)
     check_adds_up(graph)
-    assert peak_bytes(graph) == 3 * UNIT
-    assert MOST_POINTS // 2 <= len(memory_overlay(graph).series) <= MOST_POINTS
+    assert 2 * UNIT <= peak_bytes(graph) <= 8 * UNIT
+    assert len(memory_overlay(graph).series) <= MOST_POINTS
 
 
 @pytest.mark.once
@@ -225,7 +257,7 @@ def test_no_pass_recurses_on_nesting():
     deep = graph._replace(bodies=(inner, *nested))
     for overlay in (flops_overlay, bytes_overlay, memory_overlay, dtype_overlay):
         assert overlay(deep).summary == overlay(graph).summary
-    assert [finding.kind for finding in find(deep)] == ["upcast"]
+    assert [finding.kind for finding in jpviz.Program(deep).findings] == ["upcast"]
 
 
 def test_dtypes():

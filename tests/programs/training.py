@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import lax
-from jax.sharding import Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tests.programs import learning, models
 from tests.programs.learning import spec
@@ -28,7 +28,8 @@ def _placed(tree, sharding_of):
 
 
 def _on_one(devices, tree):
-    return _placed(tree, lambda shape: SingleDeviceSharding(devices[0]))
+    whole = NamedSharding(Mesh(np.array(devices[:1]), ("data",)), PartitionSpec())
+    return _placed(tree, lambda shape: whole)
 
 
 def _split(devices, tree, axis_of):

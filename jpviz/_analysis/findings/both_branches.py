@@ -67,7 +67,9 @@ def _unbroadcast(graph: Graph, number: int, value: int) -> int:
     return value
 
 
-def _measured(graph: Graph, number: int, index: int, branches: dict[int, int]) -> BatchedCond | None:
+def _measured(
+    graph: Graph, number: int, index: int, branches: dict[int, int]
+) -> BatchedCond | None:
     body, liveness = graph.bodies[number], liveness_of(graph)
     start = index_of(graph).maker(number, min(branches)) or 0
     members: dict[int, int] = {}
@@ -96,7 +98,9 @@ def _measured(graph: Graph, number: int, index: int, branches: dict[int, int]) -
         return None
     dearest = max(costs, key=lambda at: (flops[members[at]], costs[at]))
     lanes = body.values[index].type.size
-    return BatchedCond(liveness.path(number, picks[0]), lanes, flops, liveness.path(number, dearest), has_loop)
+    return BatchedCond(
+        liveness.path(number, picks[0]), lanes, flops, liveness.path(number, dearest), has_loop
+    )
 
 
 def _branch_of(op: Op, branches: dict[int, int]) -> int | None:

@@ -7,7 +7,13 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.findings.lookup import DERIVED_PHASES, is_builtin, maker_of, passed, written_bodies
+from jpviz._analysis.findings.lookup import (
+    DERIVED_PHASES,
+    is_builtin,
+    maker_of,
+    passed,
+    written_bodies,
+)
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Graph, Op, Path, Type, Value, primitives
 

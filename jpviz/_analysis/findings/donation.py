@@ -1,4 +1,4 @@
-"""`donation`: a jitted function returns large state, updated, and is not allowed to overwrite it."""
+"""`donation`: a jitted function returns large state, updated, but may not overwrite it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -30,7 +30,11 @@ def undonated_state(graph: Graph) -> Iterator[KeptState]:
         kept.difference_update(*(other.operands for other in root.ops if other is not op))
         results = set(op.results)
         found = {
-            name: {at for out, at in renewed.items() if root.inputs[at] in kept and root.outputs[out] in results}
+            name: {
+                at
+                for out, at in renewed.items()
+                if root.inputs[at] in kept and root.outputs[out] in results
+            }
             for name, renewed in arguments.items()
         }
         inputs = sorted(set().union(*found.values()))

@@ -61,7 +61,10 @@ def reused_keys(graph: Graph) -> Iterator[KeyReuse]:
     seen = set()
     for name, first, second in flow.conflicts:
         found = _judged(graph, name, first, second)
-        if found is not None and (lines := (found.first_frame[:2], found.second_frame[:2])) not in seen:
+        if (
+            found is not None
+            and (lines := (found.first_frame[:2], found.second_frame[:2])) not in seen
+        ):
             seen.add(lines)
             if not _are_alternatives(graph, first.path, second.path):
                 yield found
@@ -100,7 +103,9 @@ class _KeyFlow:
             is_exact = not is_inexact(body.values[op.results[0]].type.dtype)
             if at in live.inner and op.form != "kernel" and self._draws(op):
                 operands = [number(value) for value in op.operands]
-                results = yield from self._enter(op, live.inner[at], operands, _Use((*region, at), turns))
+                results = yield from self._enter(
+                    op, live.inner[at], operands, _Use((*region, at), turns)
+                )
                 numbers.update(zip(op.results, results))
             elif op.primitive in _CONSUMERS:
                 self._consume(number(op.operands[0]), _Use((*region, at), turns))

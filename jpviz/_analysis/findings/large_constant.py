@@ -45,9 +45,7 @@ def _first_use(
         ops = graph.bodies[live.body].ops
         if live not in first_uses:
             first_uses[live] = {
-                v: at
-                for at in reversed(live.ops)
-                for v in live.operands.get(at, ops[at].operands)
+                v: at for at in reversed(live.ops) for v in live.operands.get(at, ops[at].operands)
             }
         at = first_uses[live].get(value)
         if at is None:
@@ -56,9 +54,7 @@ def _first_use(
         receivers = (
             (number, inner, inside)
             for number, inner in live.inner.get(at, {}).items()
-            for port, inside in zip(
-                op.regions[number].inputs, graph.bodies[inner.body].inputs
-            )
+            for port, inside in zip(op.regions[number].inputs, graph.bodies[inner.body].inputs)
             if port.slot is not None and op.operands[port.slot] == value and inside in inner.values
         )
         receiver = None if is_builtin(graph, op) else next(receivers, None)

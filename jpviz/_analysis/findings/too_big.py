@@ -69,7 +69,11 @@ def _by_checkpointing(graph: Graph, contents: Contents) -> Iterator[Saving]:
             for name, call, trips in _calls_round(graph, array):
                 calls.setdefault(name, Counter())[call, trips] += array.nbytes
     savings = [
-        Saving("checkpoint", (name,), sizes.total() - max(n // trips for (_, trips), n in sizes.items()))
+        Saving(
+            "checkpoint",
+            (name,),
+            sizes.total() - max(n // trips for (_, trips), n in sizes.items()),
+        )
         for name, sizes in calls.items()
     ]
     if savings:

@@ -20,7 +20,9 @@ class UnusedInputs(NamedTuple):
 def unused_inputs(graph: Graph) -> Iterator[UnusedInputs]:
     root, leaves, live = graph.root, graph.inputs, liveness_of(graph).root.values
     idle = [at for at, value in enumerate(root.inputs) if value not in live]
-    used = {leaf.keys[0] for leaf, value in zip(leaves, root.inputs) if value in live} if idle else ()
+    used = (
+        {leaf.keys[0] for leaf, value in zip(leaves, root.inputs) if value in live} if idle else ()
+    )
     idle = [at for at in idle if _should_be_read(graph, at, leaves[at].keys[0] in used)]
     if not idle:
         return
@@ -76,9 +78,11 @@ def _template_shapes(graph: Graph) -> set[object]:
 
 
 def _is_left_to_a_library(graph: Graph, name: str) -> bool:
-    """Whether a library wrote the function, or is handed the argument: `adam.update` ignores one."""
+    """Whether a library wrote the function, or is handed the argument and ignores it."""
     mention = re.compile(rf"(?<![\w.]){re.escape(name)}\b(?!=)")
     callers = (graph.frames[f.caller] for f in graph.frames if f.library and f.caller is not None)
     if any(not frame.library and mention.search(frame.expression) for frame in callers):
         return True
-    return bool(graph.frames) and all(frame.library for frame in graph.frames if frame.caller is None)
+    return bool(graph.frames) and all(
+        frame.library for frame in graph.frames if frame.caller is None
+    )

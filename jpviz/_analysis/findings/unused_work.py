@@ -40,7 +40,7 @@ def unused_work(graph: Graph) -> Iterator[UnusedWork]:
 class _Search:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._liveness = graph, liveness_of(graph)
-        self._forgetful: dict[tuple[int, int | None], Frame | None] = {}
+        self._forgetters: dict[tuple[int, int | None], Frame | None] = {}
 
     def in_body(self, number: int) -> Iterator[UnusedWork]:
         body = self._graph.bodies[number]
@@ -66,25 +66,25 @@ class _Search:
         for at in sorted(dead, reverse=True):
             op = body.ops[at]
             end = next((ends[value] for value in op.results if value in ends), at)
-            if end == at and excused.isdisjoint(op.results):
-                if (statement := self._statement_that_forgets(number, at)) is not None:
-                    chains[at] = statement, []
-            if end in chains and excused.isdisjoint(op.results):
+            is_excused = not excused.isdisjoint(op.results)
+            if end == at and not is_excused and (statement := self._forgetter(number, at)):
+                chains[at] = statement, []
+            if end in chains and not is_excused:
                 ends.update(dict.fromkeys(op.operands, end))
                 chains[end][1].append(at)
             else:
                 excused.update(op.operands)
         return chains
 
-    def _statement_that_forgets(self, number: int, at: int) -> Frame | None:
+    def _forgetter(self, number: int, at: int) -> Frame | None:
         body = self._graph.bodies[number]
         op = body.ops[at]
-        if (number, op.frame) not in self._forgetful:
+        if (number, op.frame) not in self._forgetters:
             stack = call_stack(self._graph, self._liveness.path(number, at))
             dead = [f for f in stack if not f.library and _key(f) not in self._live_statements]
             is_forgotten = bool(dead) and not _hands_on(self._graph, dead[-1])
-            self._forgetful[number, op.frame] = dead[-1] if is_forgotten else None
-        statement = self._forgetful[number, op.frame]
+            self._forgetters[number, op.frame] = dead[-1] if is_forgotten else None
+        statement = self._forgetters[number, op.frame]
         is_scalar = not any(body.values[value].type.shape for value in op.results)
         may_be_a_loss = statement is not None and is_scalar and has_gradient(self._graph)
         return None if may_be_a_loss or not op.results else statement
@@ -93,7 +93,9 @@ class _Search:
     def _live_statements(self) -> set[tuple[str, int]]:
         """Those that make a live operation, or call something that does."""
         bodies, frames = self._graph.bodies, self._graph.frames
-        found = {bodies[body].ops[at].frame for body, ops in self._liveness.ops.items() for at in ops}
+        found = {
+            bodies[body].ops[at].frame for body, ops in self._liveness.ops.items() for at in ops
+        }
         for index in reversed(range(len(frames))):
             if index in found:
                 found.add(frames[index].caller)

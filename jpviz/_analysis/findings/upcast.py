@@ -76,7 +76,9 @@ def upcasts(graph: Graph) -> Iterator[Upcast]:
     for cause, works in answer.reached.values():
         assert isinstance(cause, _Cause)
         if not (cause.is_layers and _is_a_wide_layer(graph, cause, works)):
-            yield Upcast(cause.path, cause.narrow, cause.wide, cause.forcer, works[0], cause.is_layers)
+            yield Upcast(
+                cause.path, cause.narrow, cause.wide, cause.forcer, works[0], cause.is_layers
+            )
 
 
 def _is_a_wide_layer(graph: Graph, cause: _Cause, works: list[Path]) -> bool:

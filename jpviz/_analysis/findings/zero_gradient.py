@@ -65,7 +65,9 @@ def _follow(
             results = yield from _through(graph, op, operands)
         outer_cuts = {_INTACT} | {cut for operand in operands for cut, _ in operand}
         for value, found in zip(op.results, results):
-            is_cut = op.primitive in _STEP_FUNCTIONS or not is_inexact(body.values[value].type.dtype)
+            is_cut = op.primitive in _STEP_FUNCTIONS or not is_inexact(
+                body.values[value].type.dtype
+            )
             moved = {_INTACT} if is_cut else set()
             if is_builtin(graph, op):  # The call is the place, not what JAX wrote inside it.
                 moved |= {cut for cut, _ in found} - outer_cuts

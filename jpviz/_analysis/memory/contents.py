@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from jpviz._analysis.memory.buffers import Buffers
 from jpviz._analysis.memory.dataflow import Array
 from jpviz._analysis.memory.estimate import Estimate
-from jpviz._analysis.state import returned_inputs
 from jpviz._analysis.parameters import parameters_of
+from jpviz._analysis.state import returned_inputs
 from jpviz._ir import Graph, Path, Type
 from jpviz._ir.graph import Phase
 from jpviz._ir.index import index_of

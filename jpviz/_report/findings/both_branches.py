@@ -19,7 +19,9 @@ def find(graph: Graph) -> Iterator[Finding]:
 
 def _finding(graph: Graph, found: BatchedCond) -> Finding:
     count = len(found.flops)
-    call, branches = ("cond", "both branches") if count == 2 else ("switch", f"all {count} branches")
+    call, branches = (
+        ("cond", "both branches") if count == 2 else ("switch", f"all {count} branches")
+    )
     lanes = "every lane" if found.lanes is None else f"each of the {found.lanes:,} lanes"
     cost = "a while loop" if found.has_loop else quantity(max(found.flops), "FLOP")
     message = (

@@ -31,7 +31,11 @@ def _of_unusable(graph: Graph, inputs: list[int]) -> Finding:
         f"left to take its place, so it saves nothing.{more if others else ''}"
     )
     count = sum(other.keys[0] == leaf.keys[0] for other in graph.inputs)
-    badge = "donation not used" if len(inputs) == count else f"{len(inputs):,} of {count:,} donations not used"
+    badge = (
+        "donation not used"
+        if len(inputs) == count
+        else f"{len(inputs):,} of {count:,} donations not used"
+    )
     return Finding("donation", message, definition_of(graph), _UNUSABLE_REMEDY, f"in{first}", badge)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from jpviz._analysis.donation import donations_of
 from jpviz._analysis.memory import device_estimate, is_parallel, peak_bytes
 from jpviz._analysis.memory.contents import Contents, Peak, Stored
-from jpviz._analysis.donation import donations_of
 from jpviz._analysis.memory.series import series_of
 from jpviz._format import counted, size
 from jpviz._ir import Graph, Note, Overlay, place_of, source_of
@@ -28,7 +28,13 @@ def overlay(graph: Graph) -> Overlay:
     amounts: dict[str, float] = {"": peak.reserved_bytes}
     for array in peak.arrays:
         amounts[place_of(array.path)] = amounts.get(place_of(array.path), 0) + array.nbytes
-    notes = dict([*_donation_notes(graph), *_update_notes(contents, estimate.peak), *_residual_notes(residuals)])
+    notes = dict(
+        [
+            *_donation_notes(graph),
+            *_update_notes(contents, estimate.peak),
+            *_residual_notes(residuals),
+        ]
+    )
     if peak.path:
         text = f"Memory peaks here: {size(estimate.peak)} in {counted(len(peak.arrays), 'array')}."
         notes[place_of(peak.path)] = Note(text, f"peak {size(estimate.peak)}", "alert")

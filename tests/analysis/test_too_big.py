@@ -1,0 +1,54 @@
+import jax
+import pytest
+
+import jpviz
+from jpviz._format import size
+from tests.analysis.shapes import f32
+from tests.programs import training
+
+pytestmark = pytest.mark.once
+
+
+def too_big(fn, args, gibibytes):
+    device = {"memory_bytes": int(gibibytes * 2**30), "bytes_per_second": 1, "flops_per_second": 1}
+    program = jpviz.trace(fn, device=device)(*args)
+    return program, [finding for finding in program.findings if finding.kind == "too_big"]
+
+
+def test_a_program_that_fits_has_no_finding():
+    assert too_big(*training.mlp(jax.devices(), remat=True), 2)[1] == []
+
+
+@pytest.mark.parametrize(("build", "function"), [(training.mlp, "layer"), (training.gpt, "block")])
+def test_activations_call_for_a_checkpoint_round_each_layer(build, function):
+    program, (finding,) = too_big(*build(jax.devices()), 3)
+    assert f"{size(program.peak_bytes - 3 * 2**30)} more than the 3.0 GiB" in finding.message
+    assert "activations" in finding.message
+    assert finding.remedy.startswith(f"What would help most: put jax.checkpoint round {function} ")
+    assert too_big(*build(jax.devices(), remat=True), 3)[1] == []
+
+
+def test_the_saving_of_a_donation_is_what_donating_gives():
+    (plain, (finding,)), (donated, _) = (
+        too_big(*training.adam_update(jax.devices(), donate), 0.3) for donate in (False, True)
+    )
+    saved = size(plain.peak_bytes - donated.peak_bytes)
+    assert f"donate params and state (saves {saved})" in finding.remedy
+
+
+def test_only_replicated_arguments_are_to_be_sharded():
+    replicated, sharded = (
+        too_big(*training.mlp(jax.devices(), remat=True, layout=layout), 0.1)[1][0].remedy
+        for layout in ("data", "full")
+    )
+    assert "shard opt_state and params" in replicated
+    assert "shard" not in sharded
+
+
+def test_one_huge_array_is_named():
+    def attend(q):
+        scores = q @ q.T
+        return scores @ q
+
+    (finding,) = jpviz.trace(attend, device="h100")(f32(200_000, 64)).findings
+    assert "make scores f32[200000,200000] in pieces" in finding.remedy
