@@ -6,15 +6,16 @@ from benchmarks.harness import Result, in_fresh_process
 _CODE = """
 import json, statistics, time, timeit
 import jax, jpviz
-from jpviz._analysis.findings import find
 from tests.programs import models
 jax.make_jaxpr(jax.jit(lambda x: jax.numpy.cos(x) + 1))(1.0)
 {program}
-start = time.process_time()
+start = time.perf_counter()
 jax.make_jaxpr(fn)(*args)
-tracing = time.process_time() - start
+tracing = time.perf_counter() - start
 graph = jpviz.trace(fn)(*args)._graph
-searches = timeit.repeat(lambda: find(graph), timer=time.process_time, number=1, repeat=5)
+def search():  # Of a copy, for which nothing is cached.
+    return jpviz.Program(graph._replace()).findings
+searches = timeit.repeat(search, number=1, repeat=5)
 print(json.dumps([statistics.median(searches), tracing]))
 """
 _CHAIN = """
@@ -28,7 +29,7 @@ args = (jax.numpy.ones((16, 16), "bfloat16"), jax.numpy.ones(()))
 
 
 def _seconds(program: str) -> list[float]:
-    """Processor time of the search, and of `make_jaxpr`."""
+    """Seconds of the search, and of `make_jaxpr`."""
     return in_fresh_process(_CODE.format(program=program))
 
 

@@ -60,9 +60,9 @@ def updated_arguments(graph: Graph) -> dict[str, dict[int, int]]:
     for at, leaf in enumerate(graph.inputs):
         leaves[leaf.keys[0]].append(at)
     return {
-        name: {output: origin.input for output, origin in origins.items()}
-        for name, origins in returned.items()
-        if _is_state(graph, leaves[name], list(origins.values()))
+        name: {output: origin.input for output, origin in returned[name].items()}
+        for name, own in leaves.items()
+        if name in returned and _is_state(graph, own, list(returned[name].values()))
     }
 
 

@@ -89,7 +89,7 @@ def test_a_cache_that_is_written_in_a_loop_should_be_donated():
 QUIET = {
     "not_jitted": (train_step, (PARAMS, STATE, f32(8, 2048))),
     "small_state": (jax.jit(lambda state: state + 1), (f32(64, 64),)),
-    "gradients": (jax.jit(jax.grad(lambda p: optax.global_norm(p) + p["w"].sum())), (PARAMS,)),
+    "gradients": (jax.jit(jax.grad(lambda p: (p["w"] ** 2 + p["w"] * p["b"]).sum())), (PARAMS,)),
     "updates": (jax.jit(lambda p, g: ADAM.update(g, ADAM.init(p), p)[0]), (PARAMS, PARAMS)),
     "residual_block": (jax.jit(lambda x, w: x + jnp.tanh(x @ w)), (BIG, BIG)),
     "cast": (jax.jit(lambda p: jax.tree.map(jnp.float32, p)), ([bf16(2048, 2048)] * 2,)),

@@ -190,16 +190,12 @@ def test_gradients_are_told_from_activations():
 
 
 def test_donations_and_updates_are_marked():
-    def badges(**options):
-        notes = memory_overlay(
-            graph_of(jax.jit(lambda x: (overwritten(x), fan(x)), **options), X)
-        ).notes
-        return sorted(note.badge for note in notes.values() if not note.badge.startswith("peak"))
+    def badges(*donated):
+        notes = memory_overlay(graph_of(jax.jit(overwritten, donate_argnums=donated), X)).notes
+        return [note.badge for _, note in sorted(notes.items())]
 
-    assert badges() == ["copies 1.0 KiB"]
-    in_place = memory_overlay(graph_of(jax.jit(overwritten, donate_argnums=0), X)).notes
-    assert (in_place["in0"].badge, in_place["out0"].badge) == ("donated", "in place")
-    assert "in place" in next(note.badge for place, note in in_place.items() if place[0] == "0")
+    assert badges() == ["peak 2.0 KiB, copies 1.0 KiB"]
+    assert badges(0) == ["peak 1.0 KiB, in place", "donated", "in place"]
 
 
 def layer(h, w):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jpviz._analysis.findings.lookup import is_builtin, is_users
 from jpviz._analysis.state import input_bytes, updated_arguments
 from jpviz._ir import Graph, Op
 
@@ -44,6 +45,5 @@ def undonated_state(graph: Graph) -> Iterator[KeptState]:
 
 def _can_donate(graph: Graph, op: Op) -> bool:
     """The user cannot reach the `jit` inside `jnp.add`, or one that a library applies."""
-    is_reachable = op.frame is None or not graph.frames[op.frame].library
-    is_builtin = graph.bodies[op.regions[0].body].origin == "jax"
-    return is_reachable and not is_builtin and op.param("donated_invars") is not None
+    is_reachable = op.frame is None or (is_users(graph, op) and not is_builtin(graph, op))
+    return is_reachable and op.param("donated_invars") is not None

@@ -66,8 +66,9 @@ def _by_checkpointing(graph: Graph, contents: Contents) -> Iterator[Saving]:
     calls: dict[str, Counter[tuple[object, int]]] = {}
     for array in contents.residuals():
         if array.path in alive:
-            for name, call, trips in _calls_round(graph, array):
-                calls.setdefault(name, Counter())[call, trips] += array.nbytes
+            outermost = dict(reversed([*_calls_round(graph, array)]))
+            for name, call in reversed(outermost.items()):
+                calls.setdefault(name, Counter())[call] += array.nbytes
     savings = [
         Saving(
             "checkpoint",
@@ -80,21 +81,21 @@ def _by_checkpointing(graph: Graph, contents: Contents) -> Iterator[Saving]:
         yield max(savings, key=lambda saving: saving.nbytes)
 
 
-def _calls_round(graph: Graph, array: Stored) -> Iterator[tuple[str, object, int]]:
+def _calls_round(graph: Graph, array: Stored) -> Iterator[tuple[str, tuple[object, int]]]:
     """The functions and modules that made an array, each with its call and that call's trips."""
     index = index_of(graph)
     for depth, (number, at, _) in enumerate(ops_along(graph, array.path)):
         body, region = graph.bodies[number], array.path[: 2 * depth]
         trips = index.trips(region) or 1
         if body.name and body.origin != "jax":
-            yield body.class_name or body.name, region, trips
+            yield body.class_name or body.name, (region, trips)
         groups, group = [], index.group(number, at)
         while group is not None:
             groups.append(body.groups[group])
             group = body.groups[group].parent
         for found in reversed(groups):
             if found.kind in ("function", "module"):
-                yield found.class_name or found.name, (region, found.call or found.start), trips
+                yield found.class_name or found.name, ((region, found.call or found.start), trips)
 
 
 def _by_sharding(graph: Graph, peak: Peak) -> Iterator[Saving]:

@@ -31,7 +31,8 @@ class Buffers:
             for at, array in self.outputs.items()
             if at in aliases
         }
-        self._returned = set(self.outputs.values())
+        self._returned = {a for at, a in self.outputs.items() if a.maker or at in aliases}
+        """An input that is returned elsewhere has been copied there."""
         self.steps = scheduled(computation, self._replaced)
         self.written = {array: at for at, step in enumerate(self.steps) for array in step.results}
         self._last = self.written | {

@@ -37,7 +37,9 @@ def overlay(graph: Graph) -> Overlay:
     )
     if peak.path:
         text = f"Memory peaks here: {size(estimate.peak)} in {counted(len(peak.arrays), 'array')}."
-        notes[place_of(peak.path)] = Note(text, f"peak {size(estimate.peak)}", "alert")
+        other = notes.get(place_of(peak.path), Note(""))
+        badge = ", ".join(filter(None, [f"peak {size(estimate.peak)}", other.badge]))
+        notes[place_of(peak.path)] = Note(f"{text}\n{other.text}".strip(), badge, "alert")
     each = ", on each device" if is_parallel(graph) else ""
     tables = [
         parts_table(f"Parts of the peak{each}", peak),
