@@ -26,7 +26,7 @@ def _ring(devices, axis):
 
 
 def _on(devices, extents, dtype):
-    return shape(extents, dtype, sharding=jax.sharding.SingleDeviceSharding(devices[0]))
+    return shape(extents, dtype, sharding=NamedSharding(Mesh(np.array(devices[:1]), ("one",)), P()))
 
 
 def _mlp_loss(params, x):

@@ -9,10 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from jpviz._analysis.hlo.equations import product_under_layout, types_at
 from jpviz._analysis.hlo.stack_frames import SourceLine, source_line, stack_reader
 from jpviz._analysis.hlo.text import Instruction, Module
-from jpviz._ir import Graph, Op, Path, call_stack, ops_along
+from jpviz._analysis.hlo.work import is_product
+from jpviz._ir import Graph, Op, Path, call_stack
 from jpviz._ir.index import index_of
+from jpviz._ir.primitives import CONTRACTIONS
 from jpviz._ir.repetition import running_regions
 
 _WORD = re.compile(r"[\w.]+")
@@ -86,9 +89,11 @@ def match(graph: Graph, module: Module, text: str) -> None:
     equations, named = Equations(graph), signatures(module, text)
     words = [{word for one in side for word in one.scopes} for side in (equations.paths, named)]
     common, uses_lines = words[0] & words[1], lines_agree(equations, list(named))
-    groups: dict[tuple[object, ...], list[Instruction]] = defaultdict(list)
+    groups: dict[tuple[tuple[Signature, ...], str, object], list[Instruction]] = defaultdict(list)
     for wanted, instructions in named.items():
         options = equations.at_line(wanted) if uses_lines else ()
+        if uses_lines and not options and "while" in wanted.scopes:  # A loop's own bookkeeping.
+            options = equations.of_primitive("while")
         options = options or equations.of_primitive(wanted.primitive)
         scores = {option: _score(wanted, option, common) for option in options}
         top = max(scores.values(), default=None)
@@ -96,11 +101,22 @@ def match(graph: Graph, module: Module, text: str) -> None:
         for instruction in instructions if best else ():
             groups[best, instruction.opcode, instruction.arrays].append(instruction)
     depths = _depths(module)
-    for (best, _, _), instructions in groups.items():
+    taken: set[Path | None] = {None}
+    # A product that bears a transpose's name has fewer equations to choose from, so it goes first.
+    for (best, _, _), instructions in sorted(groups.items(), key=lambda pair: _is_dot(pair[0][0])):
         paths = sorted(path for option in best for path in equations.paths[option])
+        if is_product(instructions[0]):
+            products = {path: product_under_layout(graph, path) for path in paths}
+            paths = [path for path in paths if products[path] not in taken] or paths
         paths = _of_size(graph, paths, instructions[0].size, module.devices)
         for at, instruction in enumerate(sorted(instructions, key=depths.__getitem__)):
             instruction.path = paths[at * len(paths) // len(instructions)]
+            if is_product(instruction):
+                taken.add(products[instruction.path])
+
+
+def _is_dot(options: Sequence[Signature]) -> bool:
+    return options[0].primitive in CONTRACTIONS
 
 
 def _score(wanted: Signature, option: Signature, common: set[str]) -> tuple[int, ...]:
@@ -115,13 +131,11 @@ def _score(wanted: Signature, option: Signature, common: set[str]) -> tuple[int,
 
 
 def _of_size(graph: Graph, paths: list[Path], size: int, devices: int) -> list[Path]:
-    """Those whose result has this size, else a shard of it, else all."""
-    sizes = {}
-    for path in paths:
-        body, _, op = ops_along(graph, path)[-1]
-        sizes[path] = graph.bodies[body].values[op.results[0]].type.size if op.results else None
-    shards = {size * count for count in range(1, devices + 1) if devices % count == 0}
-    return [path for path in paths if sizes[path] in shards] or paths
+    """Those of whose result this is the size or a shard's, else a split product's, else all."""
+    sizes = {path: sum(one.size or 0 for one in types_at(graph, path)[1][:1]) for path in paths}
+    wholes = {size * count for count in range(1, devices + 1) if devices % count == 0}
+    fitting = [path for path in paths if sizes[path] in wholes]
+    return fitting or [path for path in paths if sizes[path] and size % sizes[path] == 0] or paths
 
 
 def _depths(module: Module) -> dict[Instruction, tuple[int, ...]]:

@@ -21,7 +21,7 @@ def normalised(weights: Fractions) -> Fractions:
 
 
 def origins(graph: Graph, instruction: Instruction) -> Fractions:
-    """An instruction without a name goes with the one that it feeds."""
+    """One without a name goes with what it feeds, unless it calls something unknown."""
     if is_product(instruction):
         return _products(graph, instruction)
     if (product := _finished_product(graph, instruction)) is not None:
@@ -29,8 +29,14 @@ def origins(graph: Graph, instruction: Instruction) -> Fractions:
     path = _own_path(graph, instruction)
     if path is not None:
         return {path: 1}
-    served = _served(instruction, ())
-    return {} if served is None else origins(graph, served)
+    if instruction.opcode == "custom-call":
+        return {}
+    if (served := _served(instruction, ())) is not None:
+        return origins(graph, served)
+    # It lays out a result for the caller.
+    sources = search([instruction], producers, lambda one: one.opcode in MOVES and not one.path)
+    source = next((one for one in sources if one.path is not None), None)
+    return {} if source is None or source is instruction else origins(graph, source)
 
 
 def _own_path(graph: Graph, instruction: Instruction) -> Path | None:

@@ -93,6 +93,6 @@ def profile_of(
     return Profile(
         kernels=kernels,
         overhead_seconds=max(sum(measured.values()) - total, 0),
-        is_rough=cost * sum(counts.values()) > _ROUGH * total,
+        is_rough=cost * sum(counts.values()) > _ROUGH * max(total, plain_seconds or 0),
         unrecorded_seconds=None if used[-1].is_whole else max((plain_seconds or 0) - total, 0),
     )

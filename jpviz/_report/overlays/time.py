@@ -33,7 +33,8 @@ def overlay(graph: Graph) -> Overlay | None:
     if not profile.kernels:
         summary = f"the profiler gave no per-operation events; {apart}"
         return Overlay("time", "Time", summary, unit="s", tables=(stages,))
-    ranked = [rollup.table(by, "s") for by in ("module", "function", "line")]
+    coarse = [rollup.table(by, "s") for by in ("module", "function")]
+    ranked = [*(table for table in coarse if len(table.rows) > 1), rollup.table("line", "s")]
     blank = Overlay(
         "time",
         "Time",
@@ -41,7 +42,7 @@ def overlay(graph: Graph) -> Overlay | None:
         _METHOD if profile.unrecorded_seconds is None else _METHOD + _CUT_SHORT,
         unit="s",
         notes=_notes(graph, profile),
-        tables=(*(table for table in ranked if table.rows), _by_kernel(graph, profile), stages),
+        tables=(*ranked, _by_kernel(graph, profile), stages),
     )
     return with_shares_of_peak(graph, rollup.onto(blank))
 
