@@ -7,6 +7,7 @@ from jpviz._analysis.parallel.communication import added_transfers
 from jpviz._analysis.parallel.resharding import same_extents
 from jpviz._analysis.propagation import likely_shardings
 from jpviz._ir import Graph, Op, Type, ops_along, path_of, primitives
+from jpviz._ir.cache import per_graph
 from jpviz._ir.index import index_of
 from jpviz._ir.mesh import Sharding, shard_count, shard_type
 from jpviz._ir.repetition import devices_of
@@ -60,6 +61,11 @@ class PerDevice:
 
 
 Shares = PerDevice
+
+
+@per_graph
+def per_device_of(graph: Graph) -> PerDevice:
+    return PerDevice(graph)
 
 
 def _measured_partitions(graph: Graph) -> dict[tuple[int, int], int]:

@@ -12,7 +12,7 @@ from jpviz._analysis.cost import live_bytes, live_flops
 from jpviz._analysis.cost.fusion import Fusion, Kernel
 from jpviz._analysis.cost.kernels import is_launch
 from jpviz._analysis.liveness import liveness_of
-from jpviz._analysis.per_device import PerDevice
+from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Total
 from jpviz._ir import Body, Graph, Op, primitives, shared_place
 from jpviz._ir.device import Device
@@ -74,7 +74,7 @@ class Roofline:
         self._runs: dict[int, float] = defaultdict(float, {len(graph.bodies) - 1: 1})
         self._fused: dict[int, Least] = {}
         """For a body that is fused into its callers' kernels: its part of them, in all its runs."""
-        type_of = PerDevice(graph).type
+        type_of = per_device_of(graph).type
         fusions: dict[int, Fusion] = {}
         for number in reversed(self._live):
             types = functools.partial(type_of, number)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jpviz._analysis.hlo import matching, tagged_module
 from jpviz._analysis.hlo.identity import Mismatch, mismatch
+from jpviz._analysis.hlo.signatures import Signatures
 from jpviz._analysis.hlo.text import Module, parse
 from jpviz._analysis.profile import samples, timeline
 from jpviz._ir import Graph
@@ -54,9 +55,10 @@ def _find(traced: Traced, graph: Graph, trace: Trace, file: Path) -> tuple[str, 
     reasons: dict[str, Mismatch] = {}
     for program, text in traces.program_texts(file, list(dict.fromkeys([*namesakes, *ran]))):
         module = parse(text)
-        found = mismatch(graph, module, text, is_namesake=program in namesakes)
+        known = Signatures(graph, module, text)
+        found = mismatch(graph, module, known, is_namesake=program in namesakes)
         if found is None:
-            matching.match(graph, module, text)
+            matching.match(graph, module, known)
             return program, module
         reasons[program] = found
     if without_text := [program for program in namesakes if program not in reasons]:

@@ -73,7 +73,7 @@ class Buffer(NamedTuple):
 
 class Compiled(NamedTuple):
     platform: str = "cpu"
-    """`cpu`, `gpu` or `tpu`."""
+    """`cpu`, `gpu` or `tpu`. Empty in a file of format version 1, which has only the memory."""
     devices: int = 1
     memory: XlaMemory | None = None
     transfers: tuple[Transfer, ...] = ()

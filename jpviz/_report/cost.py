@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from jpviz._analysis.cost import kernels
 from jpviz._analysis.liveness import liveness_of
-from jpviz._analysis.per_device import PerDevice
+from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Total, Totals
 from jpviz._format import counted, quantity
 from jpviz._ir import Graph, Note, Op, Overlay, Row, Table, primitives
@@ -34,7 +34,7 @@ _ASSUMPTIONS = {
 
 def cost_overlay(graph: Graph, blank: Overlay, cost: Callable[[Graph, bool], Totals]) -> Overlay:
     whole = cost(graph, False)
-    each = cost(graph, True) if PerDevice(graph).devices > 1 else None
+    each = cost(graph, True) if per_device_of(graph).devices > 1 else None
     rollup = Rollup.of_totals(graph, whole)
     badges = _badges(graph, whole, blank.unit)
     notes = _dead_notes(graph)

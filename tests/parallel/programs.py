@@ -1,7 +1,7 @@
 """Small programs for a GPU's compiler. Each takes four devices, and returns (jitted, shapes).
 
-A docstring gives, by hand, the bytes that each device sends round a ring, or the FLOPs. The files
-in recordings/ name this file's lines: remake them with `record_gpu` after an edit.
+A docstring gives, by hand, the bytes that each device sends round a ring, or the FLOPs. After
+an edit, remake the files in recordings/ with `record_gpu`.
 """
 
 import jax
@@ -121,6 +121,35 @@ def resharded(devices):
     return jax.jit(turn), (array((1024, 1024), "i"),)
 
 
+def gated_gradient(devices):
+    """Two products that a GPU merges, and one more. Each weight of 512 KiB is gathered, and its
+    gradient reduce-scattered, at its own line: 6 × 512 KiB × 3/4 = 2.25 MiB.
+    """
+    _, array = _ring(devices, "data")
+
+    def loss(params, x):
+        gate = x @ params["gate"]
+        up = x @ params["up"]
+        predicted = (jax.nn.silu(gate) * up) @ params["down"]
+        return jnp.sum(predicted**2)
+
+    shapes = {"gate": (256, 512), "up": (256, 512), "down": (512, 256)}
+    params = {name: array(extents, "data") for name, extents in shapes.items()}
+    step = jax.jit(jax.grad(loss), out_shardings={k: v.sharding for k, v in params.items()})
+    return step, (params, array((8192, 256), "data"))
+
+
+def combined_sums(devices):
+    """Two psums of arguments, which a GPU combines under no name: 2 × (1 + 0.5) × 3/4 = 2.25 MiB."""
+    mesh, array = _ring(devices, "i")
+
+    def add_up(a, b):
+        return lax.psum(a, "i"), lax.psum(b, "i")
+
+    mapped = jax.shard_map(add_up, mesh=mesh, in_specs=P("i"), out_specs=P())
+    return jax.jit(mapped), (array((2048, 512), "i"), array((2048, 256), "i"))
+
+
 def scanned_gradient(devices):
     """One device. Six trips each way, with one product forward and two backward:
     18 × 2 × 256 × 512 × 512 = 2,415,919,104 FLOPs in products.
@@ -172,6 +201,7 @@ def convolution_gradient(devices):
 
 SHARDED = (
     data_parallel, fully_sharded, tensor_parallel, scanned_layers, written_collectives, resharded,
+    gated_gradient, combined_sums,
 )  # fmt: skip
 ONE_DEVICE = (scanned_gradient, attention_gradient, convolution_gradient)
 WITH_CUBLAS = (data_parallel, attention_gradient)

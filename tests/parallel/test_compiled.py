@@ -2,6 +2,7 @@
 
 import linecache
 import runpy
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -14,6 +15,7 @@ from tests.parallel.helpers import (
     added,
     array,
     communication,
+    graph_of,
     kinds_added,
     kinds_compiled,
     mapped,
@@ -256,3 +258,86 @@ def test_one_device_has_memory_figures_and_no_communication():
     program = compiled(jnp.sin, unplaced(8))
     assert program._graph.compiled.memory.argument_bytes == 32
     assert communication(program) is None
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+@pytest.mark.parametrize("wrap", [jax.jit, lambda function: function])
+def test_a_result_that_cannot_be_split_evenly_is_not_shown_as_split(wrap, is_compiled):
+    def make_table(scale):
+        table = lax.with_sharding_constraint(jnp.ones((4099, 8)) * scale, named("model"))
+        return table, lax.with_sharding_constraint(jnp.ones((4096, 8)) * scale, named("model"))
+
+    uneven, even = jax.jit(make_table)(1.0)
+    assert uneven.sharding.is_fully_replicated and not even.sharding.is_fully_replicated
+    graph = graph_of(wrap(make_table), 1.0, compiled=is_compiled)
+    assert [result.text for result in outputs(graph)] == ["f32[4099,8]", "f32[4096@model,8]"]
+
+
+@pytest.mark.parametrize(
+    ("dtypes", "function", "expected"),
+    [
+        ((jnp.bfloat16, jnp.bfloat16), lambda x, w: x @ w, "bf16"),
+        ((jnp.bfloat16, jnp.bfloat16), partial(jnp.matmul, preferred_element_type="f"), "bf16"),
+        ((jnp.bfloat16, jnp.float32), lambda x, w: x @ w.astype(x.dtype), "bf16"),
+        ((jnp.bfloat16, jnp.float32), lambda x, w: x @ w, "f32"),
+        ((jnp.bfloat16, jnp.bfloat16), lambda x, w: x.T @ x, "bf16"),
+        ((jnp.float32, jnp.float32), lambda x, w: x.T @ x, "f32"),
+    ],
+)
+def test_traffic_is_not_doubled_where_only_the_cpu_widens_it(dtypes, function, expected):
+    shapes = (8192, 256), (256, 256)
+    program = compiled(function, *(array(s, "model", dtype=d) for s, d in zip(shapes, dtypes)))
+    (row,) = added(program)
+    assert row["array"] == f"{expected}[256,256]"
+    passes = {"all-gather": 1, "all-reduce": 2}[row["collective"]]
+    assert total(program) == passes * 256 * 256 * {"bf16": 2, "f32": 4}[expected] * 3 / 4
+    assert ("the CPU sends it as f32" in communication(program).summary) == (expected == "bf16")
+
+
+def gathers(function, *args):
+    program = compiled(function, *args)
+    assert "all-gather" in kinds_added(program)
+    return [finding for finding in program.findings if finding.kind == "resharding"]
+
+
+def through_layers(params, x):
+    return lax.scan(lambda h, w: (jnp.tanh(h @ (2 * w).astype(h.dtype)), None), x, params)[0]
+
+
+@pytest.mark.parametrize(
+    ("function", "weights"),
+    [
+        (lambda params, x: jnp.tanh(x @ params), array((1024, 1024), "model")),
+        (lambda up, x: jnp.tanh(x @ up), array((1024, 1024), "model")),
+        (through_layers, array((3, 1024, 1024), None, "model")),
+        (
+            jax.grad(lambda params, x: through_layers(params, x).sum()),
+            array((3, 1024, 1024), None, "model"),
+        ),
+    ],
+)
+def test_fully_sharded_weights_are_gathered_by_design(function, weights):
+    assert gathers(function, weights, array((16384, 1024), "model")) == []
+
+
+def test_new_weights_gathered_from_a_sharded_optimiser_are_by_design():
+    def step(params, opt_state, x):
+        momentum = 0.9 * opt_state + jax.grad(lambda w: jnp.tanh(x @ w).sum())(params)
+        return params - momentum, momentum
+
+    jitted = jax.jit(step, out_shardings=(named(), named("model")))
+    square = (1024, 1024)
+    assert gathers(jitted, array(square), array(square, "model"), array((64, 1024), "model")) == []
+
+
+def test_a_gathered_activation_is_a_finding_even_with_a_weight_s_shape():
+    def block(params, x):
+        hidden = jnp.tanh(x @ params["up"])
+        return hidden @ params["down"]
+
+    params = {"up": array((1024, 1024)), "down": array((1024, 16384), None, "model")}
+    jitted = jax.jit(block, out_shardings=named(None, "model"))
+    (finding,) = gathers(jitted, params, array((1024, 1024), "model"))
+    assert "hidden f32[1024,1024] (4.0 MiB) over model onto every device" in finding.message
+    assert "hidden @" in line_of(finding.source)
+    assert "weight" not in finding.remedy

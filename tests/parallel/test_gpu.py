@@ -13,6 +13,7 @@ import pytest
 import jpviz
 from jpviz._analysis.hlo import compiled_facts, matching
 from jpviz._analysis.hlo.origins import origins
+from jpviz._analysis.hlo.signatures import Signatures
 from jpviz._analysis.hlo.text import parse
 from jpviz._analysis.hlo.work import is_product
 from jpviz._ir import ops_along, path_of, source_of
@@ -30,7 +31,7 @@ def from_recording(name):
     function, shapes = record_gpu.VERSIONS[name][0](jax.devices())
     graph, text = jpviz.trace(function)(*shapes)._graph, record_gpu.recorded(name)
     module = parse(text)
-    matching.match(graph, module, text)
+    matching.match(graph, module, Signatures(graph, module, text))
     return jpviz.Program(graph._replace(compiled=compiled_facts(graph, module, "gpu"))), module
 
 
@@ -60,6 +61,11 @@ def of_products(kind, phase, sent):
 
 
 TURN = 'return jnp.cos(lax.with_sharding_constraint(jnp.sin(x), NamedSharding(mesh, P(None, "i"))))'
+GATED = (
+    'gate = x @ params["gate"]',
+    'up = x @ params["up"]',
+    'predicted = (jax.nn.silu(gate) * up) @ params["down"]',
+)
 TRANSFERS = {
     "data_parallel": (12, of_products("all-reduce", "backward", 6)),
     "data_parallel_cublas": (12, of_products("all-reduce", "backward", 6)),
@@ -74,6 +80,15 @@ TRANSFERS = {
     ),
     "written_collectives": (9.25, []),
     "resharded": (0.75, [("all-to-all", 0.75, "sharding_constraint", "", TURN)]),
+    "gated_gradient": (
+        2.25,
+        [
+            (kind, 0.375, "dot_general", phase, line)
+            for kind, phase in [("all-gather", "forward"), ("reduce-scatter", "backward")]
+            for line in GATED
+        ],
+    ),
+    "combined_sums": (2.25, []),
     "scanned_gradient": (0, []),
 }
 

@@ -10,6 +10,7 @@ from jax._src.lib import xla_client
 
 import jpviz
 from jpviz._analysis.hlo import matching, tagged_module
+from jpviz._analysis.hlo.signatures import Signatures
 from jpviz._analysis.hlo.text import parse
 from jpviz._analysis.hlo.work import work
 from jpviz._ir import source_of
@@ -99,6 +100,26 @@ def test_a_trace_without_its_program_is_matched_by_compiling(tmp_path):
         jpviz.profile(named("model", lambda x: x + 1), trace=tmp_path)(SHAPE)
 
 
+@pytest.mark.once
+def test_a_function_is_found_after_it_has_moved(tmp_path):
+    source = """
+def step(x):
+    small = x[:2] @ x
+    large = jnp.sin(x) @ x
+    return small, large
+"""
+
+    def defined(text, file):
+        namespace = {"jnp": jnp}
+        exec(compile(text, file, "exec"), namespace)
+        return namespace["step"]
+
+    jitted = jax.jit(defined(source, "on_the_cluster.py"))
+    record(tmp_path, lambda: jitted(SQUARE))
+    program = jpviz.profile(defined("\n" + source, "laptop.py"), trace=tmp_path)(SHAPE)
+    assert list(seconds_by(program, "line")) == ["laptop.py:5", "laptop.py:4"]
+
+
 def test_what_is_no_trace_is_named(tmp_path, logdir):
     with pytest.raises(TypeError, match="trace must be the path"):
         jpviz.profile(model, trace=True)
@@ -122,7 +143,7 @@ def test_without_tags_the_work_goes_to_the_line_and_module_that_tags_give(name):
     graph, index = executable.graph, index_of(executable.graph)
     text = re.sub(r"jpviz\d+_\d+_/?", "", executable.text())
     matched = parse(text)
-    matching.match(graph, matched, text)
+    matching.match(graph, matched, Signatures(graph, matched, text))
 
     def where(path):
         return path and (source_of(graph, path), index.modules(path), index.phase(path))

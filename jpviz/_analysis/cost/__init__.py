@@ -7,7 +7,7 @@ from jpviz._analysis.cost import kernels
 from jpviz._analysis.cost.flops import flops_of
 from jpviz._analysis.cost.traffic import bytes_of
 from jpviz._analysis.liveness import liveness_of
-from jpviz._analysis.per_device import PerDevice
+from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Totals
 from jpviz._ir import Graph, Op, Type
 from jpviz._ir.cache import per_graph
@@ -25,7 +25,7 @@ def live_flops(graph: Graph, per_device: bool) -> Totals:
     """Of the operations that are live in any call of their body."""
     own = _without_dead_calls(graph, _flops(graph, liveness_of(graph).ops))
     if per_device:
-        device = PerDevice(graph)
+        device = per_device_of(graph)
         for body, amounts in own.items():
             for at, amount in amounts.items():
                 partitions = device.partitions(body, graph.bodies[body].ops[at])
@@ -43,7 +43,7 @@ def all_flops(graph: Graph) -> Totals:
 @per_graph
 def live_bytes(graph: Graph, per_device: bool) -> Totals:
     """What each operation reads and writes. A kernel's inside is not in main memory."""
-    own_bytes = _memoized(bytes_of, PerDevice(graph).type if per_device else _whole_type(graph))
+    own_bytes = _memoized(bytes_of, per_device_of(graph).type if per_device else _whole_type(graph))
     own: _Amounts = {}
     for body, indices in liveness_of(graph).ops.items():
         amounts = own[body] = {}

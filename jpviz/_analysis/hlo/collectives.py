@@ -104,19 +104,18 @@ def _parts(graph: Graph, collective: Collective) -> Iterator[Part]:
         held = operand.array
         if kind == "all-to-all" and len(instruction.operands) > 1:  # A CPU cuts it up beforehand.
             held = held._replace(shape=(len(instruction.operands), *held.shape))
-        made, is_sum = _made_by(operand)
-        used = _used_by(instruction, (at,) if len(operands) > 1 else ())
         if named is not None and len(operands) == 1:
             path, is_part_written = named, is_written
         elif kind in REDUCING:
-            path = made or used
-            is_manual = _outside_manual(graph, made, axes) != made
-            is_part_written = is_manual or (is_written and not is_sum)
+            path, is_sum = _made_by(graph, operand)
+            is_manual = _outside_manual(graph, path, axes) != path
+            is_unnamed = path is None and _has_written(graph, collective, held)
+            is_part_written = is_manual or is_unnamed or (is_written and not is_sum)
+            path = path or _used_by(instruction, at)
         else:
-            path = _outside_manual(graph, used or made, axes)
-            is_part_written = is_written or (
-                named is None and _has_written(graph, collective, held)
-            )
+            near = _used_by(instruction, at) or _made_by(graph, operand)[0]
+            path = _outside_manual(graph, near, axes)
+            is_part_written = is_written or (not named and _has_written(graph, collective, held))
         if kind in REDUCING and path is not None:
             path = product_under_layout(graph, path) or path
         yield Part(operand, held, path or named, is_part_written)
@@ -149,30 +148,38 @@ def _unflattened(flat: Instruction) -> Instruction:
     return flat.operands[0] if is_view else flat
 
 
-def _made_by(operand: Instruction) -> tuple[Path | None, bool]:
+def _made_by(graph: Graph, operand: Instruction) -> tuple[Path | None, bool]:
     """The operation that made a value, and whether it sums: a partial sum needs reducing."""
     start = producer(operand)
 
+    def is_sum(other: Instruction) -> bool:
+        if other.opcode == "slice" and other.path is not None:  # It may be one of merged products.
+            return product_under_layout(graph, other.path) is not None
+        return other.opcode in _SUMS
+
     def is_fused_after(other: Instruction) -> bool:
         is_beside = other.computation is start.computation and other.computation.is_fused
-        return other.path is None or (is_beside and other.opcode not in _SUMS)
+        return other.path is None or (is_beside and not is_sum(other))
 
-    for source in search([start], producers, is_fused_after):
-        if source.opcode in _SUMS:
-            return source.path, True
-        if source.computation is start.computation:
-            break
+    source = next(search([start], producers, is_fused_after), None)
+    if source is not None and is_sum(source):
+        return source.path, True
     nearest = next(search([start], producers, lambda other: other.path is None), None)
     return (None if nearest is None else nearest.path), False
 
 
-def _used_by(instruction: Instruction, member: tuple[int, ...]) -> Path | None:
-    """The earliest of the operations that use a value, or one member of a tuple."""
+def _used_by(collective: Instruction, at: int) -> Path | None:
+    """The earliest of the operations that use one of its results."""
+    whole = next((user for user in collective.users if user.opcode.endswith("-done")), collective)
+    for user in whole.users if len(collective.operands) > 1 else ():
+        if user.numbers("index") == [at] and user.path not in (None, collective.path):
+            return user.path  # What picks it out has the name that it had before it was combined.
 
     def passes(user: Instruction) -> bool:
         return user.path is None or user.opcode in MOVES - {"transpose"}
 
-    users = search(consumers(instruction, member), consumers, passes)
+    member = (at,) if len(collective.operands) > 1 else ()
+    users = search(consumers(collective, member), consumers, passes)
     return min((user.path for user in users if user.path is not None), default=None)
 
 

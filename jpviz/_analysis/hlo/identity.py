@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from jpviz._analysis.hlo.equations import INPUT, upstream
-from jpviz._analysis.hlo.matching import Equations, lines_agree, signatures
+from jpviz._analysis.hlo.signatures import Signatures
 from jpviz._analysis.hlo.text import Instruction, Module
 from jpviz._analysis.hlo.work import is_product
 from jpviz._analysis.liveness import liveness_of
@@ -30,10 +30,10 @@ class Mismatch(NamedTuple):
     what: str
 
 
-def mismatch(graph: Graph, module: Module, text: str, is_namesake: bool) -> Mismatch | None:
+def mismatch(graph: Graph, module: Module, known: Signatures, is_namesake: bool) -> Mismatch | None:
     """The first difference, if any. Under another name, every primitive has to be there."""
     types = _type_mismatches(graph, module)
-    return next(types, None) or next(_primitive_mismatches(graph, module, text, is_namesake), None)
+    return next(types, None) or next(_primitive_mismatches(graph, module, known, is_namesake), None)
 
 
 def _type_mismatches(graph: Graph, module: Module) -> Iterator[Mismatch]:
@@ -81,19 +81,18 @@ def _is_shard(part: Type, whole: Type, counts: Sequence[int]) -> bool:
 
 
 def _primitive_mismatches(
-    graph: Graph, module: Module, text: str, is_namesake: bool
+    graph: Graph, module: Module, known: Signatures, is_namesake: bool
 ) -> Iterator[Mismatch]:
-    equations, named = Equations(graph), list(signatures(module, text))
-    uses_lines = lines_agree(equations, named)
+    named = known.instructions
     for wanted in named:
-        if wanted.primitive in _ELEMENTARY and not equations.of_primitive(wanted.primitive):
-            near = (equations.at_line(wanted) if uses_lines else ()) or equations.paths
+        if wanted.primitive in _ELEMENTARY and not known.of_primitive(wanted.primitive):
+            near = known.at_line(wanted) or known.equations
             if {one.primitive for one in near} <= _ELEMENTARY | _NO_ARITHMETIC:
                 yield Mismatch("extra", wanted.primitive)
     present = {one.primitive for one in named} | {one.opcode for one in module.instructions()}
     if any(map(is_product, module.instructions())):
         present |= primitives.CONTRACTIONS
-    if re.search(r'"epilogue":"\w*(GELU|SILU)|__cudnn\$fmha', text):  # These absorb a function.
+    if any(map(_absorbs_a_function, module.instructions())):
         present |= {"tanh", "exp"}
     liveness = liveness_of(graph)
     for body, live in liveness.ops.items():
@@ -105,3 +104,10 @@ def _primitive_mismatches(
                 is_launched = all(op.form != "kernel" for _, _, op in ops_along(graph, path))
                 if is_launched and INPUT in upstream(graph, path):
                     yield Mismatch("missing", name)
+
+
+def _absorbs_a_function(call: Instruction) -> bool:
+    has_activation = re.search(
+        r'"epilogue":"\w*(GELU|SILU)', call.attributes.get("backend_config", "")
+    )
+    return bool(has_activation) or call.target.startswith("__cudnn$fmha")

@@ -9,7 +9,7 @@ from jpviz._analysis.hlo.equations import op_at, product_under_layout, types_at,
 from jpviz._analysis.hlo.text import Instruction
 from jpviz._analysis.hlo.work import is_product
 from jpviz._ir import Graph, Path
-from jpviz._ir.primitives import CONTRACTIONS
+from jpviz._ir.primitives import CONTRACTIONS, REARRANGEMENTS
 
 Fractions = dict[Path, float]
 """They sum to 1, or there are none."""
@@ -44,7 +44,8 @@ def _own_path(graph: Graph, instruction: Instruction) -> Path | None:
     if path is None:
         return None
     op = op_at(graph, path)
-    if instruction.opcode == "concatenate" and op.primitive in CONTRACTIONS:
+    is_join = instruction.opcode == "concatenate" and op.primitive not in REARRANGEMENTS
+    if is_join and any(map(is_product, consumers(instruction))):
         return None  # It joins the operands of merged products, under the name of one's maker.
     if op.regions and (
         instruction.opcode in ("reduce", "reduce-window") or is_product(instruction)

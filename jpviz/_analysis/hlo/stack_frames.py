@@ -3,42 +3,57 @@
 import functools
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from jpviz._analysis.hlo.text import Instruction
 
-SourceLine = tuple[str, int]
-"""A file's name without its folders, which differ between machines, and a line number."""
-
-_FILE_NAMES = re.compile(r'^FileNames\n((?:\d+ ".*"\n)*)', re.MULTILINE)
-_LOCATION = re.compile(r"^(\d+) \{file_name_id=(\d+) .*?\bline=(\d+)", re.MULTILINE)
+_LOCATION = re.compile(
+    r"^(\d+) \{file_name_id=(\d+) function_name_id=(\d+) line=(\d+)", re.MULTILINE
+)
 _FRAME = re.compile(r"^(\d+) \{file_location_id=(\d+) parent_frame_id=(\d+)", re.MULTILINE)
 _INLINE = re.compile(r'source_file="(.*?)" source_line=(\d+)')
 
 
-def source_line(file: str, line: int | str) -> SourceLine:
-    return re.split(r"[/\\]", file)[-1], int(line)
+class Location(NamedTuple):
+    file: str
+    """Without its folders, which differ between machines."""
+    line: int
+    function: str
+    """Without its class. Empty if an older XLA does not say."""
 
 
-def stack_reader(text: str) -> Callable[[Instruction], tuple[SourceLine, ...]]:
+def location(file: str, line: int | str, function: str = "") -> Location:
+    return Location(re.split(r"[/\\]", file)[-1], int(line), function.rpartition(".")[2])
+
+
+def stack_reader(text: str) -> Callable[[Instruction], tuple[Location, ...]]:
     """From an instruction of the module with this text to its call stack, innermost first."""
-    files = dict(re.findall(r'(\d+) "(.*)"', "".join(_FILE_NAMES.findall(text))))
-    locations = {at: source_line(files.get(file, ""), n) for at, file, n in _LOCATION.findall(text)}
-    frames = {int(at): (location, int(parent)) for at, location, parent in _FRAME.findall(text)}
+    files, functions = _names(text, "FileNames"), _names(text, "FunctionNames")
+    locations = {
+        at: location(files.get(file, ""), line, functions.get(function, ""))
+        for at, file, function, line in _LOCATION.findall(text)
+    }
+    frames = {int(at): (where, int(parent)) for at, where, parent in _FRAME.findall(text)}
     # The first frame has no parent, and some versions of XLA print every parent's number plus one.
     shift = frames[1][1] if 1 in frames else 0
 
     @functools.cache
-    def from_frame(at: int) -> tuple[SourceLine, ...]:
-        lines = []
+    def from_frame(at: int) -> tuple[Location, ...]:
+        found = []
         while at in frames and frames[at][0] in locations:
-            lines.append(locations[frames[at][0]])
+            found.append(locations[frames[at][0]])
             at = min(frames[at][1] - shift, at - 1)
-        return tuple(lines)
+        return tuple(found)
 
-    def stack(instruction: Instruction) -> tuple[SourceLine, ...]:
+    def stack(instruction: Instruction) -> tuple[Location, ...]:
         metadata = instruction.attributes.get("metadata", "")
         frame, inline = re.search(r"stack_frame_id=(\d+)", metadata), _INLINE.search(metadata)
-        lines = from_frame(int(frame[1])) if frame else ()
-        return lines or ((source_line(*inline.groups()),) if inline else ())
+        found = from_frame(int(frame[1])) if frame else ()
+        return found or ((location(inline[1], inline[2]),) if inline else ())
 
     return stack
+
+
+def _names(text: str, table: str) -> dict[str, str]:
+    rows = re.search(rf'^{table}\n((?:\d+ ".*"\n)*)', text, re.MULTILINE)
+    return dict(re.findall(r'(\d+) "(.*)"', rows[1])) if rows else {}

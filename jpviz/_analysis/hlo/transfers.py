@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from jpviz._analysis.hlo.collectives import REDUCING, Collective, Part
 from jpviz._analysis.hlo.dataflow import producer, producers, search
-from jpviz._analysis.hlo.equations import types_at
+from jpviz._analysis.hlo.equations import op_at, types_at
 from jpviz._analysis.hlo.schedule import runs_by_computation
 from jpviz._analysis.hlo.text import Instruction, Module
 from jpviz._analysis.hlo.work import is_product
@@ -50,11 +50,14 @@ def _unwidened(graph: Graph, kind: str, part: Part) -> Type:
         operands, results = [], [graph.root.values[value].type for value in graph.root.outputs]
     else:
         operands, results = types_at(graph, part.path)
-    around = results if kind in REDUCING else operands + results
-    floats = [array for array in around if _is_float(array) and array.shape != ()] or results
+        if kind in REDUCING or op_at(graph, part.path).primitive == "convert_element_type":
+            operands = []
+    floats = [
+        array for array in operands + results if _is_float(array) and array.shape != ()
+    ] or results
     sized = [array for array in floats if (array.size or 0) % (part.held.size or 1) == 0]
     # A product may sum into a wider type than its operands have, and it is they that are moved.
-    moved = [array for array in sized if array in operands and kind not in REDUCING] or sized
+    moved = [array for array in sized if array in operands] or sized
     widest = max(moved or floats, key=lambda array: array.itemsize, default=part.held)
     if _is_float(widest) and _is_float(part.held) and widest.itemsize < part.held.itemsize:
         return part.held._replace(dtype=widest.dtype, itemsize=widest.itemsize)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jpviz._analysis.parallel.communication import added_transfers
 from jpviz._ir import Graph, Op, Type, Value, ops_along, path_of, primitives
 from jpviz._ir.compiled import Transfer
+from jpviz._ir.index import index_of
 
 _LARGE = 1 << 20
 
@@ -72,7 +73,7 @@ def _is_weight(graph: Graph, transfer: Transfer, cause: Op | None, around: list[
         return all(inputs[at][0] for at in transfer.arguments)
     # With a sharded optimiser, it is the new weights that are gathered.
     has_gradient = any(op.phase for body in graph.bodies for op in body.ops)
-    is_update = has_gradient and (cause is None or not cause.phase)
+    is_update = has_gradient and not index_of(graph).phase(path_of(transfer.place) or ())
     return is_update and any(same_extents(transfer.array, weight) for weight in weights)
 
 
@@ -97,7 +98,7 @@ def _is_whole(graph: Graph, transfer: Transfer, around: list[Value]) -> bool:
 
 
 def _name(graph: Graph, transfer: Transfer, around: list[Value]) -> str:
-    names = {value.name for value in around if same_extents(value.type, transfer.array)}
-    if len(transfer.arguments) == 1 and len(names - {""}) != 1:
+    names = {value.name for value in around if same_extents(value.type, transfer.array)} - {""}
+    if len(transfer.arguments) == 1 and len(names) != 1:
         return graph.inputs[transfer.arguments[0]].name
     return names.pop() if len(names) == 1 else ""

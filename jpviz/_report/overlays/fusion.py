@@ -16,7 +16,7 @@ _MOST_ROWS = 40
 
 
 def overlay(graph: Graph) -> Overlay | None:
-    if graph.compiled is None:
+    if graph.compiled is None or not graph.compiled.platform:
         return None
     fusion = fusion_of(graph)
     names = _categories(fusion)

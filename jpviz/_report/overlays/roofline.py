@@ -1,7 +1,7 @@
 """The `roofline` overlay: the least time on a device, and what bounds it."""
 
 from jpviz._analysis.cost import live_flops
-from jpviz._analysis.per_device import PerDevice
+from jpviz._analysis.per_device import per_device_of
 from jpviz._format import quantity
 from jpviz._ir import Graph, Overlay, Row, Table, place_of
 from jpviz._ir.device import Device
@@ -50,7 +50,7 @@ def _summary(graph: Graph, least: LeastTime) -> str:
     parts += assumptions(graph, live_flops(graph, True), "FLOP")
     if least.by_bound["communication"].total.unknown:
         parts.append("without communication of unknown time")
-    if PerDevice(graph).devices > 1 and graph.compiled is None and graph.mesh:
+    if per_device_of(graph).devices > 1 and graph.compiled is None and graph.mesh:
         parts.append("without any communication that XLA adds, which compiled=True shows")
     return ", ".join(parts)
 
