@@ -84,7 +84,10 @@ def _gathered(graph: Graph) -> dict[tuple[int, int], Gathered]:
         if transfer.kind != "all-gather" or path is None:
             continue
         body, at, op = ops_along(graph, path)[-1]
-        types = {value: graph.bodies[body].values[value].type for value in op.operands}
+        # A CPU names the gather of a cast or activated array after the operation that makes it.
+        is_maker = op.primitive in primitives.ELEMENTWISE and len(op.operands) == 1
+        values = op.results if is_maker else op.operands
+        types = {value: graph.bodies[body].values[value].type for value in values}
         size = transfer.array.size or 1
         fitting = [value for value in types if (types[value].size or 0) % size == 0]
         # The result of a constraint, and an input of a shard_map, are the gathered array itself.

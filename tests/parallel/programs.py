@@ -140,7 +140,7 @@ def gated_gradient(devices):
 
 
 def combined_sums(devices):
-    """Two psums of arguments, which a GPU combines under no name: 2 × (1 + 0.5) × 3/4 = 2.25 MiB."""
+    """Two psums of arguments, which a GPU combines, unnamed: 2 × (1 + 0.5) × 3/4 = 2.25 MiB."""
     mesh, array = _ring(devices, "i")
 
     def add_up(a, b):

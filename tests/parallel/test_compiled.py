@@ -339,5 +339,5 @@ def test_a_gathered_activation_is_a_finding_even_with_a_weight_s_shape():
     jitted = jax.jit(block, out_shardings=named(None, "model"))
     (finding,) = gathers(jitted, params, array((1024, 1024), "model"))
     assert "hidden f32[1024,1024] (4.0 MiB) over model onto every device" in finding.message
-    assert "hidden @" in line_of(finding.source)
+    assert "hidden" in line_of(finding.source)
     assert "weight" not in finding.remedy

@@ -19,7 +19,8 @@ NAMED = 'metadata={op_name="jit(jpviz)/jpviz0_0_/dot_general"}'
 
 def transfers(computations, entry, graph=None):
     graph = graph or graph_of(lambda x, w: x @ w, array((64, 32), None, "model"), array((32, 16)))
-    text = f"HloModule m, num_partitions=8\n{SUM}\n{computations}\nENTRY %main () -> f32[] {{\n{entry}\n}}"
+    main = f"ENTRY %main () -> f32[] {{\n{entry}\n}}"
+    text = "\n".join(["HloModule m, num_partitions=8", SUM, computations, main])
     compiled = compiled_facts(graph, tagged_module(graph, text), "tpu")
     found = [(t.kind, t.axes, t.array.text, t.total_bytes, t.place) for t in compiled.transfers]
     return found, jpviz.Program(graph._replace(compiled=compiled)).totals["communication_bytes"]

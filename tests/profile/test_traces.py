@@ -165,13 +165,14 @@ def plane(name, lines, stats=()):
     events, keys = {}, {}
 
     def stat(key, value):
-        kind = "int64" if isinstance(value, int) else "str"
-        return f"stats {{ metadata_id: {keys.setdefault(key, len(keys) + 1)} {kind}_value: {value!r} }}"
+        kind, number = "int64" if isinstance(value, int) else "str", len(keys) + 1
+        return f"stats {{ metadata_id: {keys.setdefault(key, number)} {kind}_value: {value!r} }}"
 
     def event(name, start, length, stats):
         number = events.setdefault(name, len(events) + 1)
         times = f"offset_ps: {start * 10**6} duration_ps: {length * 10**6}"
-        return f"events {{ metadata_id: {number} {times} {' '.join(map(stat, stats, stats.values()))} }}"
+        listed = " ".join(map(stat, stats, stats.values()))
+        return f"events {{ metadata_id: {number} {times} {listed} }}"
 
     parts = [stat(*pair) for pair in stats]
     for number, (title, found) in enumerate(lines.items()):
