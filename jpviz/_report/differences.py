@@ -34,7 +34,7 @@ _CAUSES = {
     "static": "static {name} changed, {detail}",
     "flag": "{name} changed, {detail}",
     "identity": "static {name} is a new object",
-    "function": "{after} is a new function",
+    "function": "it is a new function",
     "passing": "{name} is passed differently, {detail}",
     "setting": "{name} changed, {detail}",
 }
@@ -70,10 +70,11 @@ def detail(difference: Difference) -> str:
 
 def cause(difference: Difference) -> str:
     """A difference between two cache keys, as the clause after "JAX compiles again because"."""
+    if difference.aspect == "function" and difference.name:
+        return f"it ran outside jit, with a new {difference.name}"
     template = _CAUSES.get(difference.aspect, "{name} changed {title}, {detail}")
     return template.format(
         name=difference.name,
-        after=difference.after or "it",
         title=title(difference),
         detail=detail(difference),
     )

@@ -101,7 +101,7 @@ def test_functions_made_anew_in_a_loop():
         "Model was compiled 2 more times because it is a new function",
         "lambda was compiled 2 more times because it is a new function",
         "scaled was compiled 2 more times because it is a new function",
-        "scan was compiled 2 more times because its body is a new function",
+        "scan was compiled 2 more times because it ran outside jit, with a new body",
     ]
 
 

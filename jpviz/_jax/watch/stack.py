@@ -37,7 +37,10 @@ class JitStack:
 
     @property
     def function_name(self) -> str:
-        return "" if self._jit.function is None else name_of(self._jit.function)
+        function = self._jit.function
+        name = "" if function is None else name_of(function)
+        owner = getattr(function, "__qualname__", name).removesuffix(".__call__")
+        return owner.rpartition(".")[2] if name == "__call__" else name
 
     @property
     def caller(self) -> Caller:
@@ -115,7 +118,7 @@ class JitStack:
         if form not in ("scan", "while", "cond"):
             return None
         bodies = tuple(compat.definition_of(region.jaxpr) for region in regions)
-        body = KeyPart("", "function", Compared.of("its body", object()))
+        body = KeyPart("body", "function", Compared.of("", object()))
         return CompiledCall((bodies, _array_key(jaxpr)), ((body,),), jaxpr)
 
 

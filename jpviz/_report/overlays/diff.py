@@ -24,8 +24,9 @@ def overlay(graph: Graph) -> Overlay | None:
     comparison = graph.comparison
     if comparison is None:
         return None
+    arguments = [d for d in comparison.cache_key if d.aspect != "function"]
     tables = (
-        _differences_table("Arguments", [d for d in comparison.cache_key if d.name]),
+        _differences_table("Arguments", arguments),
         _source_table(comparison.changes),
         _operations_table(comparison.changes, graph.name),
         _differences_table("Results", comparison.outputs),
