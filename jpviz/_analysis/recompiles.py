@@ -97,11 +97,15 @@ class History:
 
 def _causes(old: CompiledCall, new: CompiledCall) -> tuple[Difference, ...]:
     """The differences at the first level that has any, which is the nearest to the user's call."""
+    last_resort: tuple[Difference, ...] = ()
     for keys in zip(old.keys, new.keys):
-        differences = key_differences(*keys) if all(keys) else ()
-        if causes := tuple(d for d in differences if d.aspect != "value"):
+        differences = key_differences(*keys) if all(keys) else []
+        # JAX's context also holds the sizes of mapped axes, which the shapes explain better.
+        unnamed = tuple(d for d in differences if d.aspect == "setting" and not d.name)
+        if causes := tuple(d for d in differences if d.aspect != "value" and d not in unnamed):
             return causes
-    return ()
+        last_resort = last_resort or unnamed
+    return last_resort
 
 
 def cause_group(cause: Difference) -> tuple[str, str]:

@@ -25,7 +25,7 @@ class KeyPart(NamedTuple):
     """One leaf, container or field of the key. A container comes before its members."""
 
     path: str
-    """`x`, `params['w']`, `config.dropout`; for a setting, its name."""
+    """`x`, `params['w']`, `config.dropout`; for a setting its name, or none for all of them."""
     kind: Literal[
         "array", "static", "flag", "object", "container", "passing", "setting", "function"
     ]

@@ -28,8 +28,8 @@ class Difference(NamedTuple):
     key: str = ""
     """Of an added leaf, the first key of its path that is new."""
     place: str = ""
-    excuse: Literal["", "unused", "in_shardings"] = ""
-    """Where only an argument's placement differs: why `jit` may ignore that."""
+    excuse: Literal["", "unused", "in_shardings", "own equality"] = ""
+    """Why `jit` may ignore this difference between two calls."""
 
 
 class Change(NamedTuple):

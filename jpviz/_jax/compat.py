@@ -576,3 +576,9 @@ def lower_with_devices(primitive: Any) -> None:
 def is_primitive_of_jax(primitive: Any) -> bool:
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("jax._src.")]
     return any(held is primitive for module in modules for held in list(vars(module).values()))
+
+
+def settings_hash() -> int:
+    """A hash of all the settings and contexts that JAX's caches are keyed on."""
+    current = _private("config.trace_context")
+    return hash(current()) if current else 0

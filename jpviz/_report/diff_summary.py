@@ -18,6 +18,7 @@ _EXCUSES = {
     "": "",
     "unused": ", unless jit drops it as unused",
     "in_shardings": ", unless in_shardings puts it in the same place",
+    "own equality": ", unless its class's __eq__ ignores that",
 }
 
 
@@ -78,7 +79,7 @@ def _for_equal_arguments(comparison: Comparison) -> str:
     if comparison.uncompared is None:
         return f"{verdict}, unless they differ in their structure, devices or static objects"
     if comparison.uncompared:
-        return f"{verdict}, unless {listed(comparison.uncompared, 2)} is a different object"
+        return f"{verdict}, unless {listed(comparison.uncompared, 2)} is a new or unequal object"
     return verdict
 
 

@@ -72,6 +72,8 @@ def cause(difference: Difference) -> str:
     """A difference between two cache keys, as the clause after "JAX compiles again because"."""
     if difference.aspect == "function" and difference.name:
         return f"it ran outside jit, with a new {difference.name}"
+    if difference.aspect == "setting" and not difference.name:
+        return "one of JAX's settings or context managers changed"
     template = _CAUSES.get(difference.aspect, "{name} changed {title}, {detail}")
     return template.format(
         name=difference.name,

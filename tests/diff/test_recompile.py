@@ -88,7 +88,7 @@ def test_a_new_static_object_recompiles_and_a_saved_one_may(tmp_path):
     first.save(tmp_path / "first.json")
     saved = jpviz.load(tmp_path / "first.json")
     assert saved == first == other
-    assert overlay_of(saved, other).summary.endswith("unless config is a different object")
+    assert overlay_of(saved, other).summary.endswith("unless config is a new or unequal object")
 
 
 def test_a_new_optimiser_in_a_train_state_recompiles():
@@ -123,7 +123,26 @@ def test_a_setting_recompiles():
     first = traced(V)
     with jax.numpy_rank_promotion("raise"):
         summary = overlay_of(first, traced(V)).summary
-    assert "because jax_numpy_rank_promotion changed, allow → raise" in summary
+    assert "because jax_numpy_rank_promotion changed, allow → raise;" in summary
+    with jax.debug_key_reuse(True):
+        assert "because one of JAX's settings" in overlay_of(first, traced(V)).summary
+
+
+def test_a_class_with_its_own_equality_gets_no_flat_verdict():
+    class Settings:
+        def __init__(self, name, secret):
+            self.name, self._secret = name, secret
+
+        def __eq__(self, other):
+            return self._secret == other._secret
+
+        def __hash__(self):
+            return 0
+
+    f = jax.jit(lambda x, settings: x, static_argnums=1)
+    renamed = summary_of(f, [V, Settings("a", 1)], [V, Settings("b", 1)])
+    assert "settings.name changed, 'a' → 'b', unless its class's __eq__" in renamed
+    assert "unless settings is" in summary_of(f, [V, Settings("a", 1)], [V, Settings("a", 2)])
 
 
 def test_a_bool_is_traced_under_jit_and_may_be_elsewhere():

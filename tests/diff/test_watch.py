@@ -124,6 +124,18 @@ def test_what_is_compiled_once_is_no_finding():
     assert eager["compiles"] >= 6 and "reduce_sum" in eager["name"]
 
 
+def test_shapes_are_seen_under_vmap_and_ahead_of_time():
+    f = jax.jit(lambda x: x * 5)
+    with watch() as log:
+        for size in (2, 3):
+            jax.vmap(f, axis_name="lane")(V[:size])
+            f.lower(V[: size + 1]).compile()
+    assert causes(log) == [
+        "lambda was compiled again because x changed shape, f32[2] → f32[3]",
+        "lambda was compiled again because x changed shape, f32[3] → f32[4]",
+    ]
+
+
 def test_a_recompile_of_equal_calls_says_where_to_look():
     f = jax.jit(lambda x: x + 2)
     with watch() as log:

@@ -24,12 +24,15 @@ def key_differences(old: Key, new: Key) -> list[Difference]:
     olds, news = _by_path(old), _by_path(new)
     found: list[Difference] = []
     replaced: tuple[str, ...] = ()
+    opaque: tuple[str, ...] = ()
     for scope, path in {**news, **olds}:
         if path.startswith(replaced):
             continue
         was, now = olds.get((scope, path)), news.get((scope, path))
         if was is not None and now is not None:
             differences = list(_differences(was, now))
+            if now.kind == "object" and not isinstance(now.text, Compared):
+                opaque += _member_prefixes(path)
         elif scope == "passing" and ("", path) in olds.keys() & news.keys():
             ways = ("position" if part is None else "keyword" for part in (was, now))
             differences = [Difference("passing", *ways, name=path)]
@@ -39,9 +42,17 @@ def key_differences(old: Key, new: Key) -> list[Difference]:
             aspect: Aspect = "added" if was is None else "removed"
             differences = [Difference(aspect, _text(was), _text(now), path)]
         if any(d.aspect in ("added", "removed", "kind", "structure") for d in differences):
-            replaced += (f"{path}[", f"{path}.")
+            replaced += _member_prefixes(path)
+        if path.startswith(opaque):
+            differences = [d._replace(excuse="own equality") for d in differences]
         found += differences
+    if sum(d.aspect == "setting" for d in found) > 1:  # The nameless one stands for all of them.
+        found = [d for d in found if d.aspect != "setting" or d.name]
     return found
+
+
+def _member_prefixes(path: str) -> tuple[str, str]:
+    return f"{path}[", f"{path}."
 
 
 def _by_path(key: Key) -> dict[tuple[str, str], KeyPart]:
@@ -61,7 +72,7 @@ def _differences(was: KeyPart, now: KeyPart) -> Iterator[Difference]:
         yield Difference("static" if is_static else "kind", _text(was), _text(now), now.path)
     elif not _are_equal(was, now):
         aspect = _ASPECTS[now.kind]
-        if was.text == now.text and aspect != "function":
+        if was.text == now.text and aspect not in ("function", "setting"):
             aspect = "identity"
         yield Difference(aspect, str(was.text), str(now.text), now.path)
 

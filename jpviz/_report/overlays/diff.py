@@ -24,7 +24,7 @@ def overlay(graph: Graph) -> Overlay | None:
     comparison = graph.comparison
     if comparison is None:
         return None
-    arguments = [d for d in comparison.cache_key if d.aspect != "function"]
+    arguments = [d for d in comparison.cache_key if d.name and d.aspect != "function"]
     tables = (
         _differences_table("Arguments", arguments),
         _source_table(comparison.changes),
