@@ -63,3 +63,5 @@ class CallFacts(NamedTuple):
     """Empty if it is not known."""
     stale: tuple[StaleFunction, ...] = ()
     failure: Failure | None = None
+    quiet_donation: bool = False
+    """The function's library donates all it can, and by design says nothing of the rest."""

@@ -200,3 +200,16 @@ def test_equinox_numbers_stay_static_as_under_filter_jit():
     drawn = inputs(lambda layer, x, key: layer(x, key=key), dropout, X, jax.random.key(0))
     assert drawn == ["x f32[3]", "key key<fry>[]"]
     assert inputs(eqx.filter_jit(lambda x, n: x * n), X, 2) == ["x f32[3]"]
+
+
+def test_equinox_donates_quietly_unless_asked_to_warn():
+    import equinox as eqx
+
+    class Model(eqx.Module):
+        @eqx.filter_jit(donate="all")
+        def step(self, x):
+            return x.sum()
+
+    functions = [eqx.filter_jit(jnp.sum, donate=how) for how in ("all", "warn", "none")]
+    calls = [jpviz.trace(f)(X)._graph.call for f in (*functions, Model().step, jax.jit(jnp.sum))]
+    assert [call.quiet_donation for call in calls] == [True, False, False, True, False]

@@ -43,7 +43,7 @@ def diagnose(
     if not numbers or isinstance(error, jax.errors.UnexpectedTracerError):
         return Diagnosis(frozenset(), position)
     suspects = _Suspects(Ancestry(trace), frozenset(numbers))
-    messages = (safely(str, one) for one in (error, error.__cause__))
+    messages = (safely(str, one) for one in (error, error.__cause__ or error.__context__))
     if not isinstance(error, NEEDS_A_VALUE) and not any(map(_NAMES_A_TRACER.search, messages)):
         return Diagnosis(suspects.among(_tested_values(frames)), position)
 

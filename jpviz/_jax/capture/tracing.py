@@ -92,7 +92,8 @@ def trace(
     graph = walk.graph(call.name, attempt.jaxpr, attempt.inputs, (*attempt.outputs,), statics)
     key = call.cache_key(attempt.traced) if comparable else ()
     failure = None if attempt.error is None else failure_of(graph, attempt.error, attempt.operands)
-    graph = graph._replace(call=CallFacts(key, _stale_functions(attempt), failure))
+    quiet = any(library.donates_quietly(function) for library in libraries.imported())
+    graph = graph._replace(call=CallFacts(key, _stale_functions(attempt), failure, quiet))
     options = compat.compiler_options(function)
     return Traced(graph, attempt.jaxpr, attempt.arguments, attempt.rebuild_result, options)
 

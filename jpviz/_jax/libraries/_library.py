@@ -87,6 +87,10 @@ class Library:
         """Whether the Python numbers that are given to this function are static."""
         return False
 
+    def donates_quietly(self, function: Any) -> bool:
+        """Whether this function silences JAX's warning about a donation that it cannot use."""
+        return False
+
     def role(self, node: Node) -> Role | None:
         """What the arrays in a container are; None to leave that to others."""
         return None

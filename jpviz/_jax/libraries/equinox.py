@@ -31,6 +31,11 @@ class Equinox(Library):
     def keeps_numbers_static(self, function: Any) -> bool:
         return type(function).__module__.startswith("equinox._")  # `filter_jit` and the like.
 
+    def donates_quietly(self, function: Any) -> bool:
+        # A method under `filter_jit` is bound as a `Partial`, which has `func`.
+        wrapper = getattr(function, "func", getattr(function, "__func__", function))
+        return isinstance(wrapper, equinox.Module) and getattr(wrapper, "filter_warning", False)
+
     def role(self, node: Node) -> Role | None:
         if issubclass(node.kind, equinox.nn.State | equinox.nn.StateIndex):
             return "state"
