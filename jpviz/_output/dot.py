@@ -184,6 +184,8 @@ def _common(box: Box) -> dict[str, Any]:
 
 
 def _frame(box: Box, theme: Theme) -> dict[str, Any]:
+    if not box.lines:
+        return {"class": _quoted(box.classes), "label": '""', "style": "invis", "margin": 0}
     look, lines = theme.looks[box.look], (*box.lines, *box.paint.lines)
     return {
         **_common(box),

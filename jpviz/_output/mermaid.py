@@ -32,9 +32,13 @@ def to_mermaid(diagram: Diagram) -> str:
     arrows = [arrow for arrow in diagram.arrows if arrow.stroke.dash != "invis"]
     styles: dict[str, list[str]] = {"fill:none,stroke:none,text-align:left": [_HEADING]}
     inside: dict[str | None, list[tuple[Box, bool]]] = {}
-    for boxes, is_open in ((diagram.nodes, False), (diagram.frames, True)):
+    unseen = {frame.id: frame.parent for frame in diagram.frames if not frame.lines}
+    for boxes, is_open in ((diagram.nodes, False), ([f for f in diagram.frames if f.lines], True)):
         for box in boxes:
-            inside.setdefault(box.parent, []).append((box, is_open))
+            parent = box.parent
+            while parent in unseen:
+                parent = unseen[parent]
+            inside.setdefault(parent, []).append((box, is_open))
             styles.setdefault(_style(box, is_open, theme), []).append(box.id)
     lines = [f"flowchart {'LR' if diagram.direction == 'right' else 'TB'}", _WIDE_LABELS]
     lines.append(f"  {_HEADING}[{_label(map(plain_text, diagram.heading))}]")

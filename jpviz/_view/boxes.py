@@ -7,15 +7,14 @@ from jpviz._ir import call_stack, place_of
 from jpviz._view.diagram import Box, Line, Stroke, line
 from jpviz._view.items import Item
 from jpviz._view.view import View
-from jpviz._view.wording import Words, joined_words, words_of, wrapped
+from jpviz._view.wording import Words, are_branches, joined_words, words_of, wrapped
 
 
 def node_words(view: View, node: Item) -> Words:
     members = view.nodes.members.get(node, [node])
     frame = view.nodes.frame_of.get(node)
-    is_minor = node.parent in view.sight.flattened and node not in view.sight.whole
-    if len(members) > 1 or (is_minor and not node.is_terminal):
-        return joined_words(view.scene, members, _position(view, node))
+    if len(members) > 1 or (_is_minor(view, node) and node.card.can_open and not node.is_terminal):
+        return joined_words(view.scene, members, frame, _position(view, node))
     return words_of(view.scene, node, frame.phase if frame else "", False)
 
 
@@ -27,9 +26,13 @@ def frame_words(view: View, frame: Item) -> Words:
     names = [name for name in dict.fromkeys(names) if name not in (first.title, first.detail)]
     details = [first.detail, *_hidden_loops(view, frame)]
     if frame.card.is_control or frame.card.kind == "region":
-        return first._replace(detail=" · ".join(filter(None, (*details, *names[-1:]))))
-    if names:
-        details[0] = others[-1].detail
+        return first._replace(
+            detail=" · ".join(
+                filter(None, (*details, *names[-1:], others[-1].detail if others else ""))
+            )
+        )
+    if others:
+        details[0] = others[-1].detail or first.detail
     title = " › ".join([first.title, *names[-2:]])
     holds = first.holds or (others[-1].holds if others else ())
     return first._replace(title=title, detail=" · ".join(filter(None, details)), holds=holds)
@@ -39,8 +42,8 @@ def node_box(view: View, node: Item) -> Box:
     members = view.nodes.members.get(node, [node])
     working = [item for item in members if not item.is_terminal]
     card = (working or members)[0].card
-    is_joined = len(members) > 1 and bool(working)
-    look = "library" if is_joined and card.kind != "region" else _look(node)
+    is_joined = bool(working) and (len(members) > 1 or (_is_minor(view, node) and card.can_open))
+    look = "library" if is_joined and not are_branches(members) else _look(node)
     if is_joined:
         classes = "folded part"
     elif card.kind == "op":
@@ -72,6 +75,10 @@ def frame_box(view: View, frame: Item) -> Box:
         around.id if around else None, view.painter.paint(frame, True),
         items=tuple(item.id for item in view.nodes.frames[frame]),
     )  # fmt: skip
+
+
+def _is_minor(view: View, node: Item) -> bool:
+    return node.parent in view.sight.flattened and node not in view.sight.whole
 
 
 def _node_lines(words: Words, classes: str, is_plain: bool) -> tuple[Line, ...]:

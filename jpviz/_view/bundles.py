@@ -1,5 +1,6 @@
 """Inputs, outputs, constants and ports, bundled along their pytree paths."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ _WIDEST = 24
 _ROW = 100
 """The characters of names that fit side by side."""
 _MOST_NAMELESS = 3
-_LONGEST_NAME = 40
+_LONGEST_NAME, _LONGEST_LIST = 40, 32
 
 
 class Terminal(NamedTuple):
@@ -92,9 +93,12 @@ def _contents(members: Sequence[Terminal], types: bool) -> str:
 
 
 def _listed(members: Sequence[Terminal]) -> str:
-    """The variables that hold them, if all have one and they are few."""
-    names = ", ".join(dict.fromkeys(member.path[0] for member in members if member.path))
-    return names if all(m.path for m in members) and len(names) <= _LONGEST_NAME else ""
+    """The variables that hold them if those are few, or the one that holds most of them."""
+    counts = Counter(member.path[0] for member in members if member.path)
+    names = ", ".join(counts)
+    if counts.total() == len(members) and len(counts) <= 4 and len(names) <= _LONGEST_LIST:
+        return names
+    return next((name for name, count in counts.items() if 2 * count > len(members)), "")
 
 
 def _is_small(members: Sequence[Terminal], kind: Kind) -> bool:

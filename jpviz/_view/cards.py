@@ -58,6 +58,8 @@ class Card:
     """The body that a region shows."""
     code: str = ""
     """The source that it reads as when it is closed."""
+    expression: str = ""
+    """For one operation of a longer statement: the source of its value."""
     package: str = ""
     transforms: tuple[str, ...] = ()
     is_module: bool = False
@@ -95,6 +97,10 @@ class Card:
     @property
     def is_loop(self) -> bool:
         return self.kind == "higher_order" and self.subkind in ("scan", "while")
+
+
+Pack = Callable[[list[Card]], list[Card]]
+"""Folds a long list of siblings into a short one."""
 
 
 def spanning(key: str, kind: Kind, title: str, look: str, members: Sequence[Card]) -> Card:

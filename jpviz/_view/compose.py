@@ -1,11 +1,13 @@
 """From a view to a diagram: boxes and arrows, with the rows that they lie in."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
 from jpviz._view import fold
 from jpviz._view.arrows import arrow_of, tag_of
 from jpviz._view.boxes import frame_box, node_box, node_words
+from jpviz._view.columns import in_columns
 from jpviz._view.diagram import Arrow, Box, Diagram, Stroke, line
 from jpviz._view.extent import box_width, extent
 from jpviz._view.flows import feeding
@@ -21,9 +23,10 @@ _PAGES = ((1040, 1440), (1480, 1000))
 """Width and height in points, within which the smallest text is still 8 pixels on a sheet."""
 _GLANCE = ((1040, 900),)
 """What a picture may grow to for the sake of a small part of the program."""
+_LOOSE = ("input", "const", "literal", "output")
 _MOST_ARROWS = 90
-_MAIN = 8
-"""The weight of an arrow on the way down a column."""
+_MAIN, _TAG, _SIDE = 24, 12, 4
+"""The weights of an arrow down a column, from a tag, and from an argument. A long one has 1."""
 
 
 def compose(view: View, border: dict[Item, Box] | None = None) -> Diagram:
@@ -41,8 +44,11 @@ def is_legible(view: View, whole_page: bool) -> bool:
     """Whether it fits, with few enough arrows, and few enough tags in place of arrows."""
     layout = _Layout(view, {})
     width, height = extent(layout.frames, layout.nodes, layout.arrows, layout.rows)
-    tags = sum(box.look != "input" for box in layout.nodes if box.stands_for)
-    is_tangled = tags > 3 + len(view.nodes.members) / 3 or len(layout.arrows) > _MOST_ARROWS
+    tags = Counter(box.stands_for for box in layout.nodes if box.stands_for and box.look != "input")
+    is_tangled = (
+        sum(min(count, 2) for count in tags.values()) > 3 + len(view.nodes.members) / 4
+        or len(layout.arrows) > _MOST_ARROWS
+    )
     fits = any(width <= w and height <= h for w, h in (_PAGES if whole_page else _GLANCE))
     return fits and not is_tangled
 
@@ -63,6 +69,8 @@ class _Layout:
         self._light(links)
         self.turn = STRAIGHT
         self.rows: dict[str, int] = {}
+        self._beside: dict[str, Item] = {}
+        """For each tag or argument that has a row of its own: the node that reads it."""
         self.nodes = list({box.id: box for box in self._boxes.values()}.values())
         is_folded = simplify or any(node.card.can_open for node in boxes)
         if is_folded and len(boxes) <= fold.MOST_NODES:
@@ -70,6 +78,7 @@ class _Layout:
         else:
             self.arrows = self._plain(links)
         self.frames = self._frames()
+        self._hold_columns()
 
     def _light(self, links: Sequence[Link]) -> None:
         """The links on a marked path, which may pass through ports."""
@@ -110,6 +119,7 @@ class _Layout:
         )
         choose_tags(view.nodes, links, ranks, self.turn.upward, room)
         self.rows = {box.id: 2 * ranks.get(item, 0) for item, box in self._boxes.items()}
+        self._bring_inside(links, ranks)
         arrows = [
             self._tagged(link, ranks) if link.is_tagged else self._arrow(link) for link in links
         ]
@@ -119,8 +129,44 @@ class _Layout:
         return [self._placed(arrow, link, ranks) for arrow, link in zip(arrows, links)]
 
     def _tagged(self, link: Link, ranks: dict[Item, int]) -> Arrow:
-        """A tag has a row of its own before its reader, outside any frame that starts there."""
-        nodes, target = self._view.nodes, link.target
+        parent, row = self._before(link.target, ranks)
+        words = node_words(self._view, link.source)
+        tag = tag_of(link, f"tag{len(self.nodes)}", self._boxes[link.source], words, parent)
+        self.nodes.append(tag)
+        self.rows[tag.id] = row
+        self._beside[tag.id] = link.target
+        return self._arrow(link)._replace(source=tag.id)
+
+    def _bring_inside(self, links: Sequence[Link], ranks: dict[Item, int]) -> None:
+        """Beside a forward pass, an argument could come between it and its derivative."""
+        forward = {node for run in self.turn.forward for node in run}
+        top = min((ranks[node] for node in forward if node in ranks), default=0)
+        drawn = [link for link in links if not link.is_tagged and link.kept is None]
+        for link in drawn:
+            source, target = link.source, link.target
+            is_given = source.card.kind in ("input", "const", "literal") and not link.enters
+            if is_given and target in forward and top <= ranks[source] == ranks[target] - 1:
+                parent, self.rows[source.id] = self._before(target, ranks)
+                self._beside[source.id] = target
+                self.nodes = [
+                    b._replace(parent=parent) if b.id == source.id else b for b in self.nodes
+                ]
+
+    def _hold_columns(self) -> None:
+        for number, run in enumerate(self.turn.forward):
+            backward = _derivative_of(run, list(self._view.nodes.members), self.turn.upward)
+            sides = [{node.id for node in side} for side in (backward, run)]
+            for side, members in zip(sides, (backward, run)):
+                rows = [self.rows[id_] for id_ in side]
+                near = (id_ for id_, target in self._beside.items() if target in members)
+                side.update(id_ for id_ in near if min(rows) < self.rows[id_] < max(rows))
+            self.frames, self.nodes = in_columns(
+                self.frames, self.nodes, sides, f"gradient{number}"
+            )
+
+    def _before(self, target: Item, ranks: dict[Item, int]) -> tuple[str | None, int]:
+        """A row of its own just before a node, and outside any frame that starts with that node."""
+        nodes = self._view.nodes
         step = 1 if target in self.turn.upward else -1
         frames = list(nodes.around(target)) if target in nodes.members else []
         earlier = {
@@ -129,19 +175,14 @@ class _Layout:
             if (ranks[n] - ranks[target]) * step > 0
             for f in nodes.around(n)
         }
-        parent = next((frame.id for frame in frames if frame in earlier), None)
-        words = node_words(self._view, link.source)
-        tag = tag_of(link, f"tag{len(self.nodes)}", self._boxes[link.source], words, parent)
-        self.nodes.append(tag)
-        self.rows[tag.id] = 2 * ranks[target] + step
-        return self._arrow(link)._replace(source=tag.id)
+        return next((f.id for f in frames if f in earlier), None), 2 * ranks[target] + step
 
     def _placed(self, arrow: Arrow, link: Link, ranks: dict[Item, int]) -> Arrow:
         if not link.is_tagged and (link.is_implied or link.kind == "carry"):
             return arrow._replace(rows=None)
         is_short = abs(ranks[link.target] - ranks[link.source]) <= 1
-        is_side = link.is_tagged or link.source.card.kind in ("input", "const", "literal")
-        weight = 1 if not is_short else 2 if is_side or link.kind != "data" else _MAIN
+        is_side = link.kind != "data" or link.source.card.kind in ("input", "const", "literal")
+        weight = _TAG if link.is_tagged else 1 if not is_short else _SIDE if is_side else _MAIN
         rows = self.rows[arrow.target] - self.rows[arrow.source]
         return arrow._replace(weight=weight, rows=max(rows, 0))
 
@@ -196,6 +237,15 @@ class _Layout:
             elif box.classes == "port carry" and not self.rows:
                 sets.setdefault(box.parent, []).append(box.id)
         return tuple(tuple(ids) for ids in sets.values() if self.turn.upward or len(ids) > 1)
+
+
+def _derivative_of(forward: list[Item], order: list[Item], upward: set[Item]) -> list[Item]:
+    after = (node for node in order[order.index(forward[-1]) :] if node.card.kind not in _LOOSE)
+    return list(
+        itertools.takewhile(
+            upward.__contains__, itertools.dropwhile(lambda n: n not in upward, after)
+        )
+    )
 
 
 def _across_border(

@@ -26,6 +26,10 @@ class Contents:
         ops = self._graph.bodies[body].ops[card.start : card.stop]
         return self._users(ops, self._user_frame(card.frame), self._users_in)
 
+    def is_users(self, card: Card) -> bool:
+        """Whether the line that made a card is the user's own."""
+        return card.frame is not None and not self._graph.frames[card.frame].library
+
     def has_module(self, body: int, card: Card) -> bool:
         """Whether a module is called from inside a card."""
         if card.body is not None:

@@ -13,7 +13,7 @@ _EDGE = 16
 def text_width(words: Line) -> float:
     def letter(style: str) -> float:
         font = FONTS[style]  # type: ignore[index]
-        return font.size * (0.62 if font.mono else 0.57 if font.bold else 0.52)
+        return font.size * (0.6 if font.mono else 0.55 if font.bold else 0.49)
 
     return sum(len(run.text) * letter(run.style) + 6 for run in words)
 
@@ -50,15 +50,16 @@ def extent(
         used = [row for row, width in enumerate(widths[frame.id]) if width]
         if not used:
             continue
-        width = max(*widths[frame.id], box_width(frame)) + FRAME_MARGIN
+        margin = FRAME_MARGIN if frame.lines else 0
+        width = max(*widths[frame.id], box_width(frame)) + 2 * margin - COLUMN_GAP
         for row in range(used[0], used[-1] + 1):
             widths[frame.parent][row] += width + COLUMN_GAP
-        title = 14 * (1 + len(frame.paint.lines)) + 6
+        title = 14 * (1 + len(frame.paint.lines)) + 6 if frame.lines else 0
         for stacked, total, row, extra in (
             (above, tops, used[0], title),
             (below, bottoms, used[-1], 0),
         ):
-            depth = stacked.get(frame.id, {}).get(row, 0) + FRAME_MARGIN + extra
+            depth = stacked.get(frame.id, {}).get(row, 0) + margin + extra
             outer = stacked.setdefault(frame.parent, {})
             outer[row] = max(outer.get(row, 0), depth)
             total[row] = max(total[row], depth)

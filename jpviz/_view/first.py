@@ -72,11 +72,14 @@ class FirstPicture:
             self._folding.recount()
 
     def _open_statements(self, sight: Sight, items: Iterable[Item]) -> None:
+        """And the calls into JAX that a derivative has added a few operations to."""
+        graph = self._scene.graph
+        is_transformed = any(group.transforms for body in graph.bodies for group in body.groups)
         for item in shown(items, sight.open.__contains__):
-            if (
-                item.card.kind == "statement"
-                and sum(not c.is_added for c in item.card.children) > 1
-            ):
+            card = item.card
+            is_derived = card.subkind == "primitive" and card.size <= 3
+            is_derived &= is_transformed or bool(graph.root.transforms or item.phase)
+            if (card.kind == "statement" or is_derived) and _steps(item) > (not is_derived):
                 sight.open.add(item)
                 sight.unframed.add(item)
 
@@ -87,7 +90,8 @@ class FirstPicture:
             card = item.card
             if card.kind == "port":
                 continue  # They open with their loop.
-            if card.count <= most and card.is_small:
+            is_named = card.kind != "const" or card.title != "constants"
+            if card.count <= most and card.is_small and is_named:
                 folding.attempt(functools.partial(_open_all, item), lambda: self._fits(False))
 
     def _open_best_first(
@@ -129,7 +133,7 @@ class FirstPicture:
         card = item.card
         trips = 2 ** sum(above.card.is_loop for above in item.ancestors())
         work = self._contents.work(item.body, card) * trips / max(self._work, 1)
-        held = self._parameters.in_range(item.path, card.start, card.stop)
+        held = self._parameters.in_range(item.path, card.start, card.stop) if card.is_module else 0
         return times * max(work, held / max(self._parameters.total, 1))
 
     def _is_major(self, item: Item, weight: float) -> bool:
@@ -165,6 +169,8 @@ class FirstPicture:
             return card.origin == "user" and self._is_branch_worth_opening(item)
         if _stem(item) in self._opened_stems:
             return False  # One of its kind is in sight.
+        if card.origin != "user" and self._is_detail(item):
+            return False
         if shows_structure(card):
             return True
         if card.origin != "user" or card.detail == "jit":
@@ -174,6 +180,15 @@ class FirstPicture:
         alike = Counter((i.card.stem, i.card.size) for i in self._calls_in_sight())
         is_only_step = item.parent is not None and _steps(item.parent) == 1
         return (_steps(item) > 1 or is_only_step) and alike[card.stem, card.size] <= 1
+
+    def _is_detail(self, module: Item) -> bool:
+        """A library's module is a building block inside the user's modules, and inside a repeat."""
+        if self._painter.is_numeric or self._contents.callbacks(module.body, module.card):
+            return False
+        around = [above for above in module.ancestors() if above.card.is_module]
+        is_in_users = any(above.card.origin == "user" for above in around)
+        is_in_member = any(above.card.subkind == "whole" for above in around[1:])
+        return is_in_users or (is_in_member and _steps(around[0]) > 1)
 
     def _is_branch_worth_opening(self, region: Item) -> bool:
         assert region.parent is not None

@@ -74,7 +74,9 @@ def flows(
     found = []
     for (source, target, kind), values in merged.items():
         # An operation shows each operand, unless many come from one folded node.
-        is_alone = len(nodes.members.get(target, ())) <= 1 and not target.card.code
+        is_alone = len(nodes.members.get(target, ())) <= 1 and not (
+            target.card.code or target.card.expression
+        )
         is_few = len(values) <= 2 or not source.card.can_open
         if target.card.kind == "op" and kind == "data" and is_alone and is_few:
             found += [Flow(source, target, kind, (each,), slot) for each, slot in values.values()]

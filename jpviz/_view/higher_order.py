@@ -117,6 +117,11 @@ def higher_order_children(
     by_role: dict[str, list[Terminal]] = {}
     for port in border.ports:
         by_role.setdefault(port.role, []).append(_terminal(port, value_of(port)))
+    if owner.origin != "user":  # A library's names for its state tell the reader nothing.
+        by_role = {
+            role: terminals if role == "literal" else [t._replace(path=()) for t in terminals]
+            for role, terminals in by_role.items()
+        }
     carries = by_role.get("carry", ())
     for role in by_role.keys() & {"next", "final"}:  # They are the same values, so named alike.
         by_role[role] = [t._replace(path=carry.path) for t, carry in zip(by_role[role], carries)]
@@ -129,7 +134,8 @@ def higher_order_children(
         unnamed = {"literal": "literals", "carry": "state", "next": "state"}.get(role, "")
         key = f"{owner.key}_{role}"
         for card in bundle(key, kind, unnamed, terminals, types, role, owner.start, words):
-            card.is_small &= card.count <= _MOST_PORTS
+            is_flat = card.count <= 2 or all(len(t.path) == 1 for t in terminals)
+            card.is_small &= card.count <= _MOST_PORTS and is_flat
             (before if role in _ENTRANCES else after).append(card)
     regions = [
         _region_card(graph, op, owner, number, cards_of) for number in range(len(op.regions))
@@ -156,5 +162,6 @@ def _region_card(
         name if name != title else "", owner.start, owner.stop, body.size, frame=owner.frame,
         stem=title, origin=body.origin, index=number, body=region.body, package=body.package,
         is_module=bool(body.class_name), inline=op.form in ("call", "mapped", "kernel", "scan"),
-        framed=bool(region.title), make_children=lambda: cards_of(region.body),
+        framed=bool(region.title or (body.class_name and op.form == "scan")),
+        make_children=lambda: cards_of(region.body),
     )  # fmt: skip

@@ -86,7 +86,9 @@ def _search(library: Item, contents: Contents) -> tuple[list[Item], list[Item]]:
         if item.is_terminal or card.subkind == "hoisted" or len(pending) > _MOST_SEARCHED:
             continue
         is_call = card.kind in ("group", "region") or card.subkind == "call"
-        if (is_call and card.origin == "user" and card.subkind != "scope") or _is_line(item):
+        if (is_call and card.origin == "user" and card.subkind != "scope") or _is_line(
+            item, contents
+        ):
             callbacks.append(item)
         elif is_call and card.is_module and not has_callbacks:
             modules.append(item)
@@ -99,9 +101,10 @@ def _search(library: Item, contents: Contents) -> tuple[list[Item], list[Item]]:
     return callbacks, modules
 
 
-def _is_line(item: Item) -> bool:
+def _is_line(item: Item, contents: Contents) -> bool:
     """A callback too short to be a group, such as `lambda t, y, args: -y`."""
-    return bool(item.card.code) and item.card.kind != "repeat"
+    card = item.card
+    return bool(card.code) and card.kind != "repeat" and contents.is_users(card)
 
 
 def _function(item: Item) -> str:

@@ -41,6 +41,7 @@ def links_of(flows: Iterable[Flow], nodes: Nodes, simplify: bool) -> list[Link]:
         if is_in_one_loop and {end.subkind for end in ends} == {"carry", "next"}:
             is_same = ends[0].title.strip("↻ ") == ends[1].title.removeprefix("next").strip("↻ ")
             link.is_implied = link.kind == "carry" or is_same
+        link.is_implied |= is_in_one_loop and ends[0].subkind == "test"
         # A second arrow between two nodes would only say that it also decides.
         link.is_implied |= link.kind == "control" and (link.source, link.target) in joined
     return links
@@ -67,8 +68,12 @@ def gather_at_frames(links: list[Link], nodes: Nodes) -> list[Link]:
         is_plain = link.kind == "data" and link.kept is None and not link.is_lit
         if not is_plain or link.is_implied or source not in order or target not in order:
             continue
-        is_tree = source.is_terminal and source.card.count > 1
-        is_collected = source.is_backward or (target.is_terminal and target.card.count > 1)
+        is_tree, is_collected = (
+            (end.is_terminal and end.card.count > 1) or len(nodes.members[end]) > 1
+            for end in (source, target)
+        )
+        is_collected |= source.is_backward and not target.is_backward
+        is_tree &= source.is_terminal or _outermost(nodes, source, target) is None
         if is_tree and (frame := _outermost(nodes, target, source)) is not None:
             fans.setdefault((source, frame, True), []).append(link)
         elif is_collected and (frame := _outermost(nodes, source, target)) is not None:
@@ -79,7 +84,8 @@ def gather_at_frames(links: list[Link], nodes: Nodes) -> list[Link]:
             {link.target if is_entering else link.source for link in fan}, key=order.__getitem__
         )
         is_at_ports = all(node.card.kind == "port" for node in inside)
-        if len(inside) < 2 or is_at_ports:
+        is_few = len(inside) < (2 if end.is_terminal or not is_entering else 3)
+        if is_few or is_at_ports:
             continue
         one = merged(fan, end, inside[0]) if is_entering else merged(fan, inside[-1], end)
         one.enters, one.leaves = (frame, None) if is_entering else (None, frame)

@@ -75,7 +75,11 @@ class _Rules:
         if (source, target) in self._level:
             return
         is_up, goes_up = source in self._upward, target in self._upward
-        if is_up and not goes_up:  # What follows the turn starts a column of its own.
+        if link.leaves and not is_up:
+            self._add(self._bottom(link.leaves), target, 1)
+        elif link.enters and not goes_up and self._upward:
+            self._add(source, self._top(link.enters), 1)
+        elif is_up and not goes_up:  # What follows the turn starts a column of its own.
             self._add(source, target, int(target.card.kind == "output"))
         elif goes_up and not is_up:
             self._add_turn(link)

@@ -49,7 +49,8 @@ class Scene:
         root = len(graph.bodies) - 1
         function = Card(
             "function", "region", graph.name, "group", size=graph.root.size, body=root,
-            framed=False, itself=True, make_children=lambda: _mark_itself(self.panel(root).cards),
+            framed=statements and bool(graph.root.class_name), itself=True,
+            make_children=lambda: _mark_itself(self.panel(root).cards),
         )  # fmt: skip
         self.roots = [
             *bundle("inputs", "input", "inputs", _inputs(graph), types),
@@ -147,7 +148,7 @@ class Panel:
         self.wires = Wires(self.body)
         self.results = Results(self.body)
         self._packer = Packer(scene.graph, index, scene.widest, scene.pins.get(index, ()))
-        self._statements = Statements(scene.graph, index, scene.contents)
+        self._statements = Statements(scene.graph, index, scene.contents, self._packer.pack)
         self._labels: dict[int, Label] = {}
         self._borders: dict[int, Border] = {}
         self._inside: dict[int | None, list[int]] = {}
@@ -227,10 +228,10 @@ class Panel:
         return None if number is None else self.body.groups[number].frame
 
     def _mark_hoisted(self, cards: list[Card]) -> None:
-        """Differentiation lifts the work that no trip changes out of a loop, to just before it."""
+        """A transformation lifts the work that no trip changes out of a loop, to just before it."""
         for at, loop in enumerate(cards):
-            for card in reversed(cards[:at]) if loop.is_loop and loop.phase else ():
-                if card.frame != loop.frame or card.is_control:
+            for card in reversed(cards[:at]) if loop.is_loop else ():
+                if card.frame is None or card.frame != loop.frame or card.is_control:
                     break
                 card.subkind = "hoisted" if card.kind != "op" else card.subkind
                 card.is_module = False

@@ -2,16 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Callable
 
-from jpviz._view.cards import Card, spanning
+from jpviz._view.cards import Card, Pack, spanning
 from jpviz._view.names import without_numbers
 
 _FEWEST_LAYERS = 12
 """A shorter list reads well as it is."""
 _WORD = re.compile(r"[^_/]+")
-
-Pack = Callable[[list[Card]], list[Card]]
 
 
 def in_sections(cards: list[Card], pack: Pack) -> list[Card]:
@@ -49,7 +46,7 @@ def _prefix(card: Card, depth: int) -> str | None:
 
 def _section(prefix: str, members: list[Card], depth: int, pack: Pack) -> Card:
     card = spanning("n", "group", prefix, "group", members)
-    card.subkind, card.is_module, card.frame = "section", True, None
+    card.subkind, card.is_module = "section", True
     card.stem = without_numbers(prefix)
     card.make_children = lambda: pack(_sections(members, depth + 1, pack))
     return card

@@ -45,7 +45,7 @@ class Sight:
             owner = next((above for above in item.ancestors() if not above.is_terminal), None)
             is_plumbing = owner is not None and owner.card.subkind == "call"
         else:
-            is_plumbing = card.is_added or (card.kind == "port" and card.subkind == "test")
+            is_plumbing = card.is_added
         return is_plumbing and item not in self.open and not self.is_needed(item)
 
 
@@ -142,7 +142,8 @@ class Nodes:
         for frame in list(self.frames):
             while frame in self.frames and len(contents.get(frame, ())) == 1:
                 (only,) = contents[frame]
-                if only not in self.frames or only.card.is_control or only.phase != frame.phase:
+                is_apart = only.card.is_control or (frame.card.is_control and only.card.is_module)
+                if only not in self.frames or is_apart or only.phase != frame.phase:
                     break
                 self.frames[frame] += self.frames.pop(only)
                 contents[frame] = contents.get(only, [])

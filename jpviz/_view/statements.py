@@ -4,10 +4,10 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from jpviz._ir import Frame, Graph
-from jpviz._view.cards import BACKWARD, Card, spanning
+from jpviz._ir import Frame, Graph, primitives
+from jpviz._view.cards import BACKWARD, Card, Pack, spanning
 from jpviz._view.contents import Contents
-from jpviz._view.names import common_name
+from jpviz._view.names import common_name, is_anonymous
 
 SHAPING = frozenset(
     {
@@ -23,14 +23,15 @@ SHAPING = frozenset(
 """The primitives that JAX adds by itself to make operands fit."""
 
 _ANONYMOUS = frozenset({"<lambda>", "<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>"})
+_LONGEST_EXPRESSION = 44
 _TARGET = re.compile(r"([\w.,()\[\]*'\" ]+?)(?::[^=]+)? [-+*/@|&]?= ")
 
 
 class Statements:
     """Those of one body."""
 
-    def __init__(self, graph: Graph, body: int, contents: Contents) -> None:
-        self._graph, self._body, self._contents = graph, body, contents
+    def __init__(self, graph: Graph, body: int, contents: Contents, pack: Pack) -> None:
+        self._graph, self._body, self._contents, self._pack = graph, body, contents, pack
         self._ops = graph.bodies[body].ops
         self._values = graph.bodies[body].values
 
@@ -46,9 +47,9 @@ class Statements:
 
     def _line(self, frame: int | None, scope: int | None) -> Frame | None:
         """The frame of the function's own statement, among those below its caller."""
-        chain = []
-        while frame is not None and frame != scope:
-            chain.append(self._graph.frames[frame])
+        chain, frames = [], self._graph.frames
+        while frame is not None and (scope is None or frames[frame][:3] != frames[scope][:3]):
+            chain.append(frames[frame])
             frame = chain[-1].caller
         readable = [f for f in chain if not f.library] or [f for f in chain if f.text]
         named = (f for f in readable if f.function not in _ANONYMOUS)
@@ -95,7 +96,9 @@ class Statements:
     def _starts_again(self, card: Card, members: list[Card]) -> bool:
         """Whether a Python loop has come back to the same place in the statement."""
         last = members[-1]
-        if card.phase != last.phase and card.transforms:
+        frame = None if card.frame is None else self._graph.frames[card.frame]
+        is_mapped = is_anonymous(card.stem) or (frame is not None and frame.function in _ANONYMOUS)
+        if is_mapped or (card.phase != last.phase and card.transforms):
             return False
         if last.frame != card.frame:
             recent = itertools.islice(reversed(members), 64)
@@ -108,18 +111,20 @@ class Statements:
     def _statement(self, line: Frame, members: list[Card]) -> list[Card]:
         text = line.text or self._graph.sources.get(line.file, {}).get(line.line, "").strip()
         self._mark_added(members)
+        self._mark_expressions(members)
+        if text.startswith("return "):  # Of a tuple, only what is computed here.
+            text = f"return {self._expression(members) or text.removeprefix('return ')}"
         apart = [card for card in members if self._stands_apart(card)]
         real = [card for card in members if not card.is_added]
         is_one_layer = len(apart) == 1 < len(real) and self._is_layer(apart[0])
         if apart and not is_one_layer:
             return self._pieces(members, text, self._stands_apart)
         if len(members) == 1:
-            members[0].code = text
-            return members
+            return [self._reading(members[0], text)]
         card = self._card(members, text, "s")
         if is_one_layer or any(map(self._is_call, members)):
             card.subkind, card.framed = "calls", False
-            card.make_children = lambda: self._pieces(members, text, self._is_call)
+            card.make_children = lambda: self._pack(self._pieces(members, text, self._is_call))
         return [card]
 
     def _pieces(
@@ -135,9 +140,14 @@ class Statements:
                 pieces += run
                 continue
             code = text if run is result else self._expression(run)
-            pieces.append(run[0] if len(run) == 1 else self._card(run, code, "t"))
-            pieces[-1].code = code
+            pieces.append(self._card(run, code, "t") if run[1:] else self._reading(run[0], code))
         return pieces
+
+    def _reading(self, card: Card, code: str) -> Card:
+        """A card that is a whole statement."""
+        card.code = code
+        card.look = "op" if card.origin == "jax" and card.look == "library" else card.look
+        return card
 
     def _expression(self, run: list[Card]) -> str:
         frames = [self._line(card.frame, None) for card in run]
@@ -151,6 +161,7 @@ class Statements:
         look = next((name for name in ("effect", "group") if name in looks), "op")
         card = spanning(letter, "statement", self._title(members, code), look, members)
         card.code, card.origin = code, "user"
+        card.make_children = lambda: self._pack(list(members))
         card.frame = next((m.frame for m in members if m.frame is not None), None)
         card.package = library.package if library else ""
         card.transforms = next((m.transforms for m in members if m.transforms), ())
@@ -173,6 +184,16 @@ class Statements:
         for card in members:
             is_implied = card.frame in working or card.frame is None
             card.is_added = bool(working) and is_implied and self._is_shaping(card)
+
+    def _mark_expressions(self, members: list[Card]) -> None:
+        """An operator's first operation makes its value; any others are for a derivative."""
+        firsts = {card.frame: card for card in reversed(members) if not card.is_added}
+        for frame, card in firsts.items():
+            is_operator = card.kind == "op" and primitives.primitive(card.subkind).symbol
+            if is_operator and frame is not None and card.phase not in BACKWARD:
+                source = self._graph.frames[frame]
+                is_short = not source.library and len(source.expression) <= _LONGEST_EXPRESSION
+                card.expression = source.expression if is_short else ""
 
     def _is_shaping(self, card: Card) -> bool:
         if card.kind != "op" or card.subkind not in SHAPING:

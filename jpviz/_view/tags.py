@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from jpviz._view.flows import feeding
 from jpviz._view.items import Item
 from jpviz._view.links import Link
 from jpviz._view.sight import Nodes
@@ -23,6 +24,7 @@ def choose_tags(
 ) -> None:
     """Set `is_tagged` on at most `room` of the links."""
     drawn = [link for link in links if not link.is_implied and link.kept is None]
+    tail = feeding(((k.target, k.source) for k in drawn), upward) - upward
     readers = Counter(link.source for link in drawn)
 
     def span(link: Link) -> int:
@@ -46,9 +48,23 @@ def choose_tags(
             return span(link) > 1 or link.source.card.kind in _GIVEN or is_given(link)
         if link.source in upward and link.target not in upward:
             return span(link) > 2
+        if is_beyond_turn(link) and not link.enters:
+            return True
+        if link.enters:  # A tag could stand beside only one of its readers.
+            return False
         if is_given(link):
             return span(link) > (1 if readers[link.source] > 4 else _FARTHEST_GIVEN)
-        return span(link) > (_FARTHEST_ACROSS + 1 if borders(link) > 1 else _FARTHEST)
+        is_only = readers[link.source] == 1 or len(link.values) == 1
+        return span(link) > (_FARTHEST if not borders(link) else 8 if is_only else _FARTHEST_ACROSS)
+
+    def is_beyond_turn(link: Link) -> bool:
+        """From the far side of a gradient's two columns to the column that follows them."""
+        feeds_forward = any(k.source is link.source and k.target.phase for k in drawn)
+        return (
+            link.target in tail
+            and not link.source.is_backward
+            and (feeds_forward or bool(link.source.phase))
+        )
 
     tagged = [link for link in drawn if is_hopeless(link)]
     long = [k for k in drawn if k not in tagged and span(k) > 1 and k.kind != "carry"]
@@ -66,7 +82,7 @@ def choose_tags(
             if not any(a < top < b < bottom or top < a < bottom < b for a, b in side)
         ]
         cost = (span(link) - 1) * _ROW + _DETOUR
-        if (free and cost <= budget) or link.is_lit:
+        if (free and cost <= budget) or link.is_lit or link.enters:
             (free or [[]])[0].append((top, bottom))
             budget -= cost
         else:

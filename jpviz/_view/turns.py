@@ -10,8 +10,12 @@ from jpviz._view.view import View
 
 _FEWEST_SKIPS = 2
 _SHORTEST_SKIP = 2
+_GIVEN = ("input", "const", "literal")
 _LONGEST_TAIL = 5
 """After a U-Net's last skip, this many more nodes still run upward."""
+
+
+Shape = tuple[int | str, ...]
 
 
 class Turn(NamedTuple):
@@ -20,6 +24,8 @@ class Turn(NamedTuple):
     """Pairs of nodes that lie side by side, from the top down."""
     serial: list[list[Item]]
     """Runs of nodes that each get a row of their own, so that nothing comes between a pair."""
+    forward: Sequence[list[Item]] = ()
+    """The nodes of each forward pass that has its derivative beside it."""
 
 
 STRAIGHT = Turn(set(), [], [])
@@ -40,13 +46,28 @@ def turned(view: View, links: list[Link]) -> tuple[Turn, list[Link]]:
         links, ends = _with_kept_arrow(view, links, forward, backward)
         level.append(ends)
     whole = {node: ends[0] for (forward, _), ends in zip(pairs, level) for node in forward}
-    runs = itertools.groupby(order, lambda node: node.phase == "forward")
-    serial = [
-        list(dict.fromkeys(whole.get(node, node) for node in run if not node.is_terminal))
-        for is_forward, run in runs
-        if is_forward
-    ]
-    return Turn(_with_ends(upward, links), level, serial), links
+    runs = itertools.groupby((n for n in order if n.card.kind not in _GIVEN), lambda n: n.phase)
+    passes = [list(run) for phase, run in runs if phase == "forward"]
+    passes = [run for run in passes if not whole.keys().isdisjoint(run)]
+    serial = [_in_rows(view, run, whole, links) for run in passes]
+    return Turn(_with_ends(upward, links), level, serial, passes), links
+
+
+def _in_rows(view: View, run: list[Item], whole: dict[Item, Item], links: list[Link]) -> list[Item]:
+    """A forward pass in order, but with what has no derivative just before what reads it."""
+    rows = list(dict.fromkeys(whole.get(node, node) for node in run if not node.is_terminal))
+    for node in reversed([node for node in rows if node not in whole]):
+        readers = [whole.get(k.target, k.target) for k in links if k.source is node]
+        first = min((rows.index(reader) for reader in readers if reader in rows), default=0)
+        frames = list(view.nodes.around(node))
+        if first > rows.index(node) and set(frames) <= set(view.nodes.around(rows[first])):
+            # Not into the middle of a frame that it is not in.
+            inner = set(view.nodes.around(rows[first])) - set(frames)
+            while not inner.isdisjoint(view.nodes.around(rows[first - 1])):
+                first -= 1
+            rows.remove(node)
+            rows.insert(first - 1, node)
+    return rows
 
 
 def _is_backward(view: View, node: Item) -> bool:
@@ -146,7 +167,7 @@ def _frame_of(view: View, side: list[Item]) -> Item | None:
 
 
 def _u_turn(view: View, links: Sequence[Link]) -> Turn:
-    """Skip connections that nest, each of another shape, are the levels of a U."""
+    """Skip connections that nest, each coarser than the last, are the levels of a U."""
     steps = [node for node in view.nodes.members if not node.is_terminal]
     order = {node: at for at, node in enumerate(steps)}
     feeds = {(link.source, link.target) for link in links}
@@ -156,10 +177,12 @@ def _u_turn(view: View, links: Sequence[Link]) -> Turn:
         if link.source in order and link.target in order and link.values and link.values[-1].type
         if order[link.target] - order[link.source] >= _SHORTEST_SKIP and link.values[-1].type.shape
     )  # fmt: skip
-    chains: list[list[tuple[int, int, object]]] = []
+    chains: list[list[tuple[int, int, Shape]]] = []
     for start, negated, shape in skips:
         outer = (
-            c for c in chains if c[-1][0] < start and -negated < c[-1][1] and c[-1][2] != shape
+            c
+            for c in chains
+            if c[-1][0] < start and -negated < c[-1][1] and _is_coarser(shape, c[-1][2])
         )
         chains.append([*max(outer, key=len, default=[]), (start, -negated, shape)])
     chain = max(reversed(chains), key=len, default=[])
@@ -175,11 +198,16 @@ def _u_turn(view: View, links: Sequence[Link]) -> Turn:
     return Turn(_with_ends(upward, links), level, [steps[chain[0][0] : first]])
 
 
+def _is_coarser(inner: Shape, outer: Shape) -> bool:
+    pairs = [(a, b) for a, b in zip(inner, outer) if isinstance(a, int) and isinstance(b, int)]
+    return len(pairs) == len(inner) == len(outer) and any(a < b for a, b in pairs)
+
+
 def _with_ends(upward: set[Item], links: Sequence[Link]) -> set[Item]:
     """With the inputs that only they read, and the outputs that only they make."""
     neighbours: dict[Item, list[Item]] = {}
     for link in links:
-        if link.source.card.kind in ("input", "const", "literal"):
+        if link.source.card.kind in _GIVEN:
             neighbours.setdefault(link.source, []).append(link.target)
         if link.target.card.kind == "output":
             neighbours.setdefault(link.target, []).append(link.source)

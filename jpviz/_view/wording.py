@@ -1,6 +1,7 @@
 """What a node or a frame says. The picture, the outline and the viewer all read this."""
 
-import textwrap
+import itertools
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,12 +14,16 @@ from jpviz._view.names import brief, common_name
 from jpviz._view.results import types_text
 from jpviz._view.scene import Scene
 
-_CODE_WIDTH, _CODE_LINES = 52, 3
+_CODE_WIDTH, _CODE_LINES = 46, 3
 _DERIVATIVE_WIDTH = 34
 _PHASE_WORDS = {"forward": "forward", "backward": "backward", "recompute": "recomputed"}
 _FEW_OPERATIONS = 16
 """A statement of no more operations does not say how many it has."""
 _MOST_NAMED = 2
+_METHOD_WEIGHT = 5
+"""`Tsit5.step` says more than `loop` does."""
+_PIECE = re.compile(r"[^ (]*\(+(?!\))|[^ (]*\(*[^ (]* *")
+"""What a line of source may break after."""
 
 
 class Words(NamedTuple):
@@ -45,6 +50,7 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
         title, code, details = "loop invariants", "", [f"of {card.title}"]
     if card.kind == "op" and code and item.phase and scene.is_spelled_out:
         code = code if not item.is_backward and _is_named(scene, item) else ""
+    code = code or card.expression
     if code and not is_open:
         details = [f"×{card.count:,} {card.detail}".strip()] if card.kind == "repeat" else []
         details += [_PHASE_WORDS[item.phase]] if item.is_backward and not phase_around else []
@@ -64,23 +70,31 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
     is_assigned = code.startswith(f"{card.title} ") and card.kind == "statement"
     if code and (is_assigned or name in code.partition("=")[0] or card.code.startswith("return")):
         name = ""
+    is_telling = len(name) > 3 and name != title and scene.contents.is_users(card)
+    if card.kind == "repeat" or (card.is_module and not is_telling):
+        name = ""
     layers = [c.title for c in card.children if c.is_module] if card.subkind == "calls" else []
     holds = (*layers[:1], *parameters, *_operations(item, bool(parameters)), *_calls(scene, [item]))
     return Words(title, code, detail, name, type_, holds)
 
 
-def joined_words(scene: Scene, members: Sequence[Item], position: str) -> Words:
+def are_branches(members: Sequence[Item]) -> bool:
+    return all(item.card.kind == "region" and item.card.look == "branch" for item in members)
+
+
+def joined_words(scene: Scene, members: Sequence[Item], frame: Item | None, position: str) -> Words:
     """For a run of a library's work, or of branches. `position` is `set-up`, `before` and so on."""
     working = [item for item in members if not item.is_terminal]
     if not working:
         return Words(members[0].card.title, detail=members[0].card.detail)
     size = counted(sum(item.card.size for item in working), "operation")
-    if all(item.card.kind == "region" for item in members):
+    if are_branches(members):
         title = f"{working[0].card.title} … {working[-1].card.title}"
         return Words(title, detail=f"×{len(working):,}", holds=(size,))
     weights: Counter[str] = Counter()
     for item in working:
-        weights[_function_name(item)] += item.card.size
+        name = _function_name(item, frame)
+        weights[name] += item.card.size * (_METHOD_WEIGHT if "." in name else 1)
     heaviest = [name for name, _ in weights.most_common() if name][:_MOST_NAMED]
     names = ", ".join(shorten(name, 28) for name in weights if name in heaviest)
     names = names if len(names) <= 40 else shorten(heaviest[0], 40)
@@ -94,17 +108,24 @@ def wrapped(code: str) -> list[str]:
     """Source on a few lines of about one length."""
     lines: list[str] = []
     for statement in code.splitlines():
-        count = min(-(-len(statement) // _CODE_WIDTH), _CODE_LINES)
-        width = min(_CODE_WIDTH, len(statement) // max(count, 1) + 10)
-        rows = textwrap.wrap(
-            statement, _CODE_WIDTH if count == 1 else width, break_on_hyphens=False
+        rows = _filled(statement, _CODE_WIDTH)
+        even = _filled(statement, len(statement) // len(rows) + 8)
+        rows = (
+            even if len(even) == len(rows) and max(map(len, even)) < max(map(len, rows)) else rows
         )
-        if len(rows) > max(count, 2):
-            rows = textwrap.wrap(statement, _CODE_WIDTH, break_on_hyphens=False)
         if len(rows) > _CODE_LINES:
-            rows[_CODE_LINES - 1 :] = [_cut(" ".join(rows[_CODE_LINES - 1 :]), _CODE_WIDTH)]
-        lines += rows
+            rows[_CODE_LINES - 1 :] = ["".join(rows[_CODE_LINES - 1 :])]
+        lines += [_cut(row.rstrip(), _CODE_WIDTH + 6) for row in rows]
     return lines
+
+
+def _filled(text: str, width: int) -> list[str]:
+    rows = [""]
+    for piece in _PIECE.findall(text):
+        if rows[-1] and len(rows[-1] + piece.rstrip()) > width:
+            rows.append("")
+        rows[-1] += piece
+    return rows
 
 
 def _cut(text: str, limit: int) -> str:
@@ -175,19 +196,22 @@ def _operations(item: Item, has_parameters: bool) -> tuple[str, ...]:
 
 
 def _calls(scene: Scene, items: Sequence[Item]) -> tuple[str, ...]:
-    """The user's functions inside a library's node."""
-    foreign = [i for i in items if i.card.can_open and i.card.origin == "library"]
+    """The user's functions inside a library's node, or inside a closed loop or branch."""
+    foreign = [i for i in items if i.card.origin == "library" or i.card.is_control]
     frames = (f for item in foreign for f in scene.contents.callbacks(item.body, item.card))
     names = list(dict.fromkeys(f.function for f in frames if f.function[0] not in "<_"))
-    is_told = items[0].is_backward or all(name in items[0].card.code for name in names)
+    names = [name for name in names if name not in items[0].card.code + items[0].card.detail]
+    is_told = not names or items[0].is_backward
     return () if is_told else (f"calls {', '.join(names[:_MOST_NAMED])}",)
 
 
-def _function_name(item: Item) -> str:
-    """That of the innermost public function of a library that an item is, or is in."""
-    for each in (item, *item.ancestors()):
+def _function_name(item: Item, frame: Item | None) -> str:
+    """That of a public function which an item is, or is in below its frame. A method is best."""
+    names = []
+    for each in itertools.takewhile(lambda above: above is not frame, (item, *item.ancestors())):
         card = each.card
-        is_call = card.kind == "group" or card.subkind == "call"
-        if is_call and card.origin != "jax" and not card.title.startswith(("_", "lambda")):
-            return card.title
-    return ""
+        is_call = card.subkind in ("function", "module", "call") and card.origin != "jax"
+        if is_call and not card.title.startswith(("_", "lambda")):
+            is_derivative = card.phase == "backward" and card.origin == "user"
+            names.append(f"∂ {card.title}" if is_derivative else card.title)
+    return next((name for name in names if "." in name or "∂" in name), names[0] if names else "")
