@@ -29,6 +29,7 @@ def draw(
     theme: Literal["light", "dark", "print"] = "light",
     direction: Literal["down", "right"] = "down",
     title: str | None = None,
+    opened: Names = None,
     compiled: bool = False,
     device: Any = None,
     errors: Errors = "raise",
@@ -51,6 +52,7 @@ def draw(
         theme: The colours. "print" is greyscale.
         direction: Which way the data flows.
         title: In place of the function's name. "" leaves the heading out.
+        opened: Exactly what is open, as the viewer's "copy as Python" writes it.
         compiled: Compile it too, and show the transfers that XLA adds.
         device: A GPU or TPU, such as "h100", for the least time and whether the program fits.
         errors: "show" draws a function that fails as far as it got, in place of raising.
@@ -60,7 +62,7 @@ def draw(
     options = checked(
         collapse_primitives=collapse_primitives, show_avals=show_avals, max_nodes=max_nodes,
         depth=depth, expand=expand, focus=focus, color_by=color_by, groups=groups,
-        findings=findings, theme=theme, direction=direction, title=title,
+        findings=findings, theme=theme, direction=direction, title=title, opened=opened,
     )  # fmt: skip
     from jpviz._output.graphviz import warmed_up
 

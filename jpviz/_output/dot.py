@@ -12,20 +12,18 @@ import pydot
 
 from jpviz._format import printable, shorten
 from jpviz._output.graphviz import FONT, Picture
+from jpviz._output.graphviz.fonts import MONOSPACE
+from jpviz._output.layout import POINTS_PER_INCH, edge_hints, graph_hints
 from jpviz._output.titles import TitledPicture, frame_label
 from jpviz._view.diagram import FONTS, Arrow, Box, Diagram, Line, Run
-from jpviz._view.extent import COLUMN_GAP, FRAME_MARGIN, ROW_GAP, text_width
+from jpviz._view.extent import FRAME_MARGIN, text_width
 from jpviz._view.theme import THEMES, Theme
 
-_MONO = "Liberation Mono,Menlo,Consolas,monospace"
 _GAP = "&#160;&#160;"
 _LONGEST_TEXT = 200
 _LONGEST_TOOLTIP = 1500
 _LONGEST_ATTRIBUTE = 8000
 """Graphviz rejects a quoted string that is much longer."""
-_LARGE = 300
-"""Beyond this many nodes, layout gives up some polish to finish."""
-_POINTS = 72
 
 
 def to_dot(diagram: Diagram) -> Picture:
@@ -53,20 +51,8 @@ def to_dot(diagram: Diagram) -> Picture:
 def _set_defaults(picture: Picture, diagram: Diagram, theme: Theme) -> None:
     text = {"fontname": _quoted(FONT), "fontsize": 11, "fontcolor": _quoted(theme.ink)}
     picture.set_graph_defaults(**text, labelloc="t", labeljust="l")
-    is_across = diagram.direction == "right"
-    settings: dict[str, Any] = {
-        "ranksep": round((ROW_GAP + 8 * is_across) / _POINTS, 2),
-        "nodesep": round(COLUMN_GAP / _POINTS, 2),
-        "pad": 0.25,
-        "newrank": "true",
-        "compound": "true",
-        "bgcolor": _quoted(theme.paper),
-        "tooltip": '" "',
-    }
-    if is_across:
-        settings["rankdir"] = "LR"
-    if len(diagram.nodes) > _LARGE:
-        settings |= {"nslimit": 1, "mclimit": 0.2}
+    settings: dict[str, Any] = {**graph_hints(diagram), "pad": 0.25, "tooltip": '" "'}
+    settings["bgcolor"] = _quoted(theme.paper)
     if diagram.heading:
         settings["label"] = f"<{_table([*map(_line, diagram.heading), '&#160;'], 'left')}>"
     for name, value in settings.items():
@@ -157,7 +143,7 @@ def _run(run: Run, size: int) -> str:
     """`size` is that of the text round it."""
     font, text = FONTS[run.style], _text(run.text)
     text = f"<b>{text}</b>" if font.bold else text
-    face = f' face="{_MONO}"' if font.mono else ""
+    face = f' face="{MONOSPACE}"' if font.mono else ""
     return (
         f'<font point-size="{font.size}"{face}>{text}</font>' if font.size != size or face else text
     )
@@ -185,7 +171,7 @@ def _common(box: Box) -> dict[str, Any]:
 
 def _frame(box: Box, theme: Theme) -> dict[str, Any]:
     if not box.lines:
-        return {"class": _quoted(box.classes), "label": '""', "style": "invis", "margin": 0}
+        return {"class": _quoted(box.classes), "label": '""', "style": "invis", "margin": 6}
     look, lines = theme.looks[box.look], (*box.lines, *box.paint.lines)
     return {
         **_common(box),
@@ -222,7 +208,7 @@ def _node(box: Box, theme: Theme) -> dict[str, Any]:
     if (pen := max(stroke.width, paint.pen)) != 1:
         attributes["penwidth"] = pen
     if box.width:
-        attributes["width"] = round(box.width / _POINTS, 2)
+        attributes["width"] = round(box.width / POINTS_PER_INCH, 2)
     if box.stands_for:
         attributes["source"] = box.stands_for
     if box.covers:
@@ -231,22 +217,17 @@ def _node(box: Box, theme: Theme) -> dict[str, Any]:
 
 
 def _edge(arrow: Arrow, theme: Theme, turns: bool) -> dict[str, Any]:
-    attributes: dict[str, Any] = {"class": _quoted(arrow.classes)}
+    attributes: dict[str, Any] = {"class": _quoted(arrow.classes), **edge_hints(arrow, turns)}
     if arrow.look != "data":
         attributes["color"] = _quoted(theme.edges[arrow.look])
     if arrow.label:
         attributes["label"] = f"<{_GAP}{_line(arrow.label, 9)}{_GAP}>"
         if arrow.look == "backward":
             attributes["fontcolor"] = attributes["color"]
-    if arrow.rows is None:
-        attributes["constraint"] = "false"
-    elif arrow.rows != 1 and not turns:
-        attributes["minlen"] = arrow.rows
     given = {
         "style": arrow.stroke.dash,
         "penwidth": arrow.stroke.width != 1 and arrow.stroke.width,
         "arrowhead": arrow.stroke.shape == "hollow" and "empty",
-        "weight": arrow.weight != 1 and arrow.weight,
         "ltail": arrow.leaves and f"cluster_{arrow.leaves}",
         "lhead": arrow.enters and f"cluster_{arrow.enters}",
         "sources": arrow.sources and _long(" ".join(arrow.sources)),

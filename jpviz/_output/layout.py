@@ -29,6 +29,8 @@ def edge_hints(arrow: Arrow, turns: bool) -> Hints:
     hints: Hints = {}
     if arrow.rows is None:
         hints["constraint"] = "false"
+    elif arrow.rows == 0:
+        hints["minlen"] = 2  # Along a row, this is a distance.
     elif arrow.rows != 1 and not turns:
         hints["minlen"] = arrow.rows
     if arrow.weight != 1:

@@ -91,7 +91,7 @@ def _cleared(picture: Picture, svg_of: Callable[[Picture], bytes]) -> tuple[Pict
                 _pad(cluster, 0, 0)
                 cluster.set("labelloc", "t" if cluster.get("labelloc") == "b" else "b")
             elif title is not None:  # There is no room above or below, so widen the frame.
-                _pad(cluster, 0, title.frame_width)
+                _pad(cluster, 0, max(title.width, title.frame_width - title.width) + 4 * _INSET)
     return graph, None
 
 

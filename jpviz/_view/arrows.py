@@ -6,6 +6,7 @@ from jpviz._view.diagram import Arrow, Box, Line, Stroke, line
 from jpviz._view.items import Item
 from jpviz._view.links import Link
 from jpviz._view.names import brief, common_name, keys_of
+from jpviz._view.statements import assigned_in
 from jpviz._view.view import View
 from jpviz._view.wording import Words
 
@@ -18,8 +19,9 @@ def arrow_of(view: View, link: Link, source: str, target: str) -> Arrow:
     look: str = link.kind
     if link.is_lit or link.is_tagged:
         look = "path" if link.is_lit else "tag"
-    elif link.kind == "data" and (is_residual or link.source.is_backward) and view.scene.statements:
-        look = "backward" if link.target.is_backward else look
+    elif link.kind == "data" and view.scene.statements:
+        is_in_backward = link.source.is_backward and link.target.card.kind == "port"
+        look = "backward" if link.target.is_backward or is_in_backward else look
     elif is_residual and view.painter.colouring is None:
         look = "backward"
     is_thick = link.is_lit or (len(link.values) > 1 and not link.is_tagged)
@@ -40,24 +42,29 @@ def arrow_of(view: View, link: Link, source: str, target: str) -> Arrow:
     )  # fmt: skip
 
 
-def tag_of(link: Link, tag_id: str, source: Box, words: Words, parent: str | None) -> Box:
+def tag_of(link: Link, tag_id: str, source: Box, words: Words) -> Box:
     card = link.source.card
     name = common_name(value.first_name for value in link.values)
     is_given = card.kind in ("input", "const")
     if link.kind == "carry":
         text = "↻ last trip"
-    elif card.kind in ("port", "literal") or (is_given and (card.can_open or not name)):
+    elif card.subkind == "carry" and name and card.can_open:
+        text = f"↻ {keys_of(name)[0]}"
+    elif card.kind in ("port", "literal") or (
+        is_given and not (name and len(name) <= _LONGEST_TAG)
+    ):
         text = card.title
     elif name and (is_given or name == words.name or name in words.code):
         text = name
     else:
-        title = card.title if words.code else words.title
+        title = (assigned_in(words.code) or card.title) if words.code else words.title
+        title = title if any(map(str.isalpha, title)) else words.code or card.stem
         is_placed = words.detail in ("before", "after", "between")
         text = f"from {words.detail if is_placed else title}"
     text = f"{text} decides" if link.kind == "control" else text
     return Box(
         tag_id, "port tag", "input" if is_given else "library",
-        (line((brief(text, _LONGEST_TAG), "small")),), name or text, parent,
+        (line((brief(text, _LONGEST_TAG), "small")),), name or text,
         stroke=Stroke(shape="bare"), stands_for=source.id,
     )  # fmt: skip
 

@@ -48,7 +48,10 @@ class Border:
             for slot, value in enumerate(op.results):
                 self._wire(test, self._port(role, slot, value), "control")
         self.wires = list(dict.fromkeys(self.wires))
-        self.ports = list({port.key: port for port in reversed(self.ports)}.values())[::-1]
+        ports: dict[str, PortOf] = {}
+        for port in self.ports:  # A while's carry goes by the name that its body gives it.
+            ports[port.key] = port if port.inner else ports.get(port.key, port)
+        self.ports = list(ports.values())
 
     def _port(
         self,

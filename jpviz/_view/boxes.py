@@ -5,9 +5,20 @@ from collections.abc import Sequence
 from jpviz._format import counted
 from jpviz._ir import call_stack, place_of
 from jpviz._view.diagram import Box, Line, Stroke, line
+from jpviz._view.extent import text_width
 from jpviz._view.items import Item
 from jpviz._view.view import View
-from jpviz._view.wording import Words, are_branches, joined_words, words_of, wrapped
+from jpviz._view.wording import (
+    Words,
+    are_branches,
+    frame_parameters,
+    joined_words,
+    words_of,
+    wrapped,
+)
+
+_LONGEST_TITLE = 34
+_WIDEST_TITLE = 150
 
 
 def node_words(view: View, node: Item) -> Words:
@@ -15,27 +26,36 @@ def node_words(view: View, node: Item) -> Words:
     frame = view.nodes.frame_of.get(node)
     if len(members) > 1 or (_is_minor(view, node) and node.card.can_open and not node.is_terminal):
         return joined_words(view.scene, members, frame, _position(view, node))
-    return words_of(view.scene, node, frame.phase if frame else "", False)
+    return words_of(view.scene, node, _phase_of(view, frame), False)
 
 
 def frame_words(view: View, frame: Item) -> Words:
+    """A frame also names the innermost of those that it absorbs."""
     around = view.nodes.frame_of[frame]
-    phase = around.phase if around else ""
+    phase = _phase_of(view, around)
     first, *others = [words_of(view.scene, item, phase, True) for item in view.nodes.frames[frame]]
-    names = [words.title or words.code for words in others]
-    names = [name for name in dict.fromkeys(names) if name not in (first.title, first.detail)]
-    details = [first.detail, *_hidden_loops(view, frame)]
-    if frame.card.is_control or frame.card.kind == "region":
-        return first._replace(
-            detail=" · ".join(
-                filter(None, (*details, *names[-1:], others[-1].detail if others else ""))
-            )
-        )
-    if others:
-        details[0] = others[-1].detail or first.detail
-    title = " › ".join([first.title, *names[-2:]])
-    holds = first.holds or (others[-1].holds if others else ())
-    return first._replace(title=title, detail=" · ".join(filter(None, details)), holds=holds)
+    inner = next((w for w in reversed(others) if w.title not in (first.title, first.detail)), None)
+    title, details = first.title, [first.detail]
+    if inner is not None and (frame.card.is_control or frame.card.kind == "region"):
+        details += [inner.title, inner.detail]
+    elif inner is not None:
+        both = f"{first.title} › {inner.title}"
+        title = both if len(both) <= _LONGEST_TITLE else inner.title
+        is_pass = frame.phase != phase
+        details = [
+            inner.detail.removesuffix(first.detail).strip("· "),
+            first.detail if is_pass else "",
+        ]
+    holds = next((words.holds for words in (first, *others) if words.holds), ())
+    # A count that the heading or the frame round it gives is not said again.
+    said = frame_parameters(view.scene, around)
+    detail = " · ".join(dict.fromkeys(filter(None, (*details, *_hidden_loops(view, frame)))))
+    return first._replace(title=title, detail=detail, holds=() if holds == said else holds)
+
+
+def _phase_of(view: View, frame: Item | None) -> str:
+    """The pass that a frame, or else the whole of what is drawn, is known to be in."""
+    return (frame or view.sight.roots[0]).phase
 
 
 def node_box(view: View, node: Item) -> Box:
@@ -70,8 +90,11 @@ def frame_box(view: View, frame: Item) -> Box:
     words, around = frame_words(view, frame), view.nodes.frame_of[frame]
     small = " · ".join(filter(None, (words.detail, *words.holds)))
     title = line((words.code, "code") if words.code else (words.title, "title"), (small, "small"))
+    # A narrow title is less often in the way of an edge.
+    is_long = text_width(title) > _WIDEST_TITLE and len(title) > 1
     return Box(
-        frame.id, _class(frame), _look(frame), (title,), _tooltip(view, frame),
+        frame.id, _class(frame), _look(frame), (title[:1], title[1:]) if is_long else (title,),
+        _tooltip(view, frame),
         around.id if around else None, view.painter.paint(frame, True),
         items=tuple(item.id for item in view.nodes.frames[frame]),
     )  # fmt: skip

@@ -84,8 +84,8 @@ def parameters_text(count: int) -> str:
 
 
 def _contents(members: Sequence[Terminal], types: bool) -> str:
-    if types and all(member.is_parameter for member in members):
-        count = sum(member.type.size or 0 for member in members)
+    count = sum(member.type.size or 0 for member in members if member.is_parameter)
+    if types and count:
         return f"{counted(len(members), 'array')} · {parameters_text(count)}"
     notes = {member.note for member in members}
     text = arrays_text([member.type for member in members], types)

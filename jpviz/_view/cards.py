@@ -22,6 +22,8 @@ Kind = Literal[
     "port",
 ]
 TERMINALS = frozenset({"input", "output", "const", "literal", "port"})
+GIVEN = frozenset({"input", "const", "literal"})
+"""The kinds that nothing in the program computes."""
 BACKWARD = ("backward", "recompute")
 FEW = 8
 """A pytree with more arrays than this is one node."""

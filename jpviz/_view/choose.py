@@ -1,11 +1,12 @@
 """From options to a view: the scene, and which of its items are open and in sight."""
 
 import math
+from collections.abc import Sequence
 
 from jpviz._ir import Graph
 from jpviz._ir.index import index_of
 from jpviz._view import fold, targets
-from jpviz._view.compose import is_legible
+from jpviz._view.compose import legibility_of
 from jpviz._view.first import FirstPicture
 from jpviz._view.flows import feeding, flows
 from jpviz._view.fold import Folding, with_inline
@@ -47,6 +48,7 @@ class _Chooser:
         self._outputs: list[int] = []
         self._measured: View | None = None
         """The last view that was measured and found legible, which is often the final one."""
+        self._is_u_net = False
         if options.expand or options.focus is not None:
             self._find()
         paths = map(index_of(graph).path, colouring.reveal[:_MOST_REVEALED] if colouring else ())
@@ -105,6 +107,8 @@ class _Chooser:
             focus = self._focus = self._way_to(self._focused)[-1]
             counts = lambda item: item is focus or focus in item.ancestors()  # noqa: E731
         folding, remarks = self._fold(counts)
+        if self._options.opened is not None:
+            _open_exactly(folding.sight, self._options.opened)
         if not self._outputs:
             return self._view_of(folding.sight)._replace(remarks=self._remarks + remarks)
         # Fold again, now that what does not feed the output costs nothing.
@@ -185,9 +189,13 @@ class _Chooser:
         def fits(whole_page: bool) -> bool:
             if folding.nodes > most or not is_paged or folding.nodes <= _SURELY_LEGIBLE:
                 return folding.nodes <= most
+            if self._is_u_net:  # Its levels stay whole, so that it keeps its shape.
+                return False
             view = self._view_of(folding.sight)
-            is_good = is_legible(view, whole_page)
-            self._measured = view if is_good else self._measured
+            legibility = legibility_of(view)
+            is_good = legibility.fits_page if whole_page else legibility.fits_glance
+            if is_good:
+                self._measured, self._is_u_net = view, legibility.is_u_net
             return is_good
 
         # `expand` opens one level: what is inside stays closed, so that the level can be read.
@@ -325,6 +333,19 @@ class _Chooser:
             if item.card.kind in ("op", "higher_order"):
                 live.setdefault(item.prefix, set()).add(item.card.start)
         return live
+
+
+def _open_exactly(sight: Sight, ids: Sequence[str]) -> None:
+    """Open the items that the viewer names. `+id` gives each member of a joined node its own."""
+    wanted = {id_ for id_ in ids if not id_.startswith("+")}
+    in_sight = list(shown(sight.roots, lambda item: item.id in wanted or item.card.inline))
+    if unknown := {id_.removeprefix("+") for id_ in ids} - {item.id for item in in_sight}:
+        raise ValueError(f"opened has {min(unknown)!r}, which this program does not have")
+    joined = Nodes(sight, True).members
+    sight.whole.update(
+        m for node, members in joined.items() if f"+{node.id}" in ids for m in members
+    )
+    sight.open = {item for item in in_sight if item.id in wanted or item.card.inline}
 
 
 def _holding(live: dict[str, set[int]]) -> Rule:

@@ -231,7 +231,8 @@ class FirstPicture:
                 if target.card.origin == "user" and target.card.kind != "statement":
                     _open(target, sight)
             twin = self._twins.of(item)
-            if twin is not None and all(way[-1].card.is_module for way in ways[:count]):
+            is_wrapper = ways[0][-1].card.origin != "user" and not is_in_loop
+            if twin is not None and is_wrapper:
                 for way in ways_inside(twin, self._contents)[:count]:
                     open_way(sight, way)
 

@@ -27,6 +27,7 @@ class Options:
     theme: str = "light"
     direction: str = "down"
     title: str | None = None
+    opened: tuple[str, ...] | None = None
 
 
 def checked(**given: Any) -> Options:
@@ -56,6 +57,8 @@ def checked(**given: Any) -> Options:
             raise ValueError(f"{name} must be at least {least}, got {value}")
         given[name] = int(value)
     given["expand"] = names_in("expand", given.get("expand"))
+    if given.get("opened") is not None:
+        given["opened"] = names_in("opened", given["opened"])
     for name, what in (("focus", "a name"), ("color_by", "a name"), ("title", "text")):
         if not isinstance(given.get(name), str | None):
             raise TypeError(f"{name} must be {what}, got {given[name]!r}")

@@ -71,6 +71,7 @@ class Packer:
             return [self._repeat(run, "rest") for run in runs]
 
         unit = [card for card in units[0] if not card.is_added] or units[0]
+        unit = [card for card in unit if card.is_module] or unit
         first, last = unit[0], units[-1][units[0].index(unit[0])]
         stem = _summary(unit) if len(unit) > 1 else first.stem
         members = [member for each in units for member in each]

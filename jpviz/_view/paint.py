@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from jpviz._format import counted, quantity
+from jpviz._format import counted, percent, quantity
 from jpviz._ir import Graph, Note, Overlay, Path, group_place, path_of
 from jpviz._ir.index import index_of
 from jpviz._ir.places import shared_of
@@ -66,6 +66,7 @@ class Painter:
         self._partial = frozenset(colouring.partial if colouring else ())
         self._amounts = _ByOperation(colouring.amounts if colouring else {})
         self._categories = _ByOperation(colouring.categories if colouring else {})
+        self._floors = _ByOperation(colouring.floors if colouring else {})
         self._sums: dict[Span, Amount] = {}
         self._marked: dict[Path | int, dict[int, list[Note]]] = {}
         """The marked notes at or below each equation, by the path of its region or by its body."""
@@ -192,8 +193,9 @@ class Painter:
         share = value / self.total if self.total else 0.0
         words = [
             f"≥ {quantity(value, overlay.unit)}" if unknown else quantity(value, overlay.unit),
-            "<1%" if share < 0.01 else f"{share:.0%}",
+            percent(share),
             *self._heaviest_category(working),
+            *self._share_of_peak(working, value),
         ]
         return theme.HEAT[bisect.bisect(HEAT_STEPS, share)], " · ".join(words)
 
@@ -217,6 +219,13 @@ class Painter:
             for _, place, kind in self._categories.within(self._span(item)):
                 weights[kind] = weights.get(kind, 0) + (self.colouring.amounts.get(place) or 0)
         return [max(weights, key=weights.__getitem__)] if weights else []
+
+    def _share_of_peak(self, items: Sequence[Item], value: float) -> list[str]:
+        floor = 0.0
+        for span in map(self._span, items):
+            if found := self._floors.within(span):
+                floor += sum(least for _, _, least in found) * index_of(self._graph).trips(span[1])
+        return [f"{percent(floor / value)} of peak"] if floor else []
 
     def legend(self) -> list[tuple[str, str]]:
         """(fill, meaning) for each swatch."""

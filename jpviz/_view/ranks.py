@@ -4,13 +4,14 @@ import graphlib
 import itertools
 from collections.abc import Hashable, Sequence
 
+from jpviz._view.cards import GIVEN
 from jpviz._view.items import Item
 from jpviz._view.links import Link
 from jpviz._view.sight import Nodes
 from jpviz._view.turns import Turn
 
 _ENTRANCES = frozenset({"carry", "each", "shard", "ref", "argument", "index"})
-_LOOSE = frozenset({"input", "const", "literal", "output"})
+_LOOSE = GIVEN | {"output"}
 """These lie beside a frame, not above or below it."""
 
 
@@ -18,8 +19,10 @@ def ranks_of(nodes: Nodes, links: Sequence[Link], turn: Turn) -> dict[Item, int]
     """None if the pairs that should lie level contradict the flow of data."""
     rules = _Rules(nodes, turn)
     for link in links:
-        if link.kind != "carry" and link.kept is None:
+        if link.kind != "carry" and link.kept is None and not link.is_implied:
             rules.add_link(link)
+        else:
+            rules.add_ends(link)
     return rules.solve()
 
 
@@ -66,6 +69,10 @@ class _Rules:
         shared = set(around[0]) & set(around[1])
         first, second = ([item for item in chain if item not in shared][-1] for chain in around)
         self._add(self._bottom(first), self._top(second), 1)
+
+    def add_ends(self, link: Link) -> None:
+        for end in (link.source, link.target):
+            self._add(end, end, 0)
 
     def add_link(self, link: Link) -> None:
         source, target = link.source, link.target

@@ -218,7 +218,7 @@ class Panel:
         elif self._scene.statements:
             self._mark_hoisted(cards)
             cards = self._statements.gather(cards, self._caller(parent))
-            cards = in_sections(cards, self._packer.pack)
+            cards = in_sections(cards, self._statements.is_layer, self._packer.pack)
         return self._packer.pack(cards)
 
     def _caller(self, number: int | None) -> int | None:
@@ -265,7 +265,7 @@ class Panel:
     def _operation(self, index: int, key: str) -> Card:
         op = self.body.ops[index]
         title, detail, _ = self.label(index)
-        has_effect = any(not effect.startswith(("read", "write")) for effect in op.effects)
+        has_effect = any(not effect.startswith(("read", "write", "error")) for effect in op.effects)
         look = "effect" if has_effect or op.primitive == "pure_callback" else "op"
         return Card(
             key, "op", title, "collective" if named_axes(op) else look, detail, index, index + 1,

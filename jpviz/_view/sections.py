@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Callable
 
 from jpviz._view.cards import Card, Pack, spanning
 from jpviz._view.names import without_numbers
@@ -11,9 +12,9 @@ _FEWEST_LAYERS = 12
 _WORD = re.compile(r"[^_/]+")
 
 
-def in_sections(cards: list[Card], pack: Pack) -> list[Card]:
+def in_sections(cards: list[Card], is_layer: Callable[[Card], bool], pack: Pack) -> list[Card]:
     """`pack` folds the children of each section."""
-    is_long = sum(card.is_module for card in cards) >= _FEWEST_LAYERS
+    is_long = len(cards) >= _FEWEST_LAYERS and sum(map(is_layer, cards)) >= _FEWEST_LAYERS
     return _sections(cards, 0, pack) if is_long else cards
 
 
@@ -28,7 +29,8 @@ def _sections(cards: list[Card], depth: int, pack: Pack) -> list[Card]:
     for prefix, run in itertools.groupby(zip(prefixes, cards), lambda pair: pair[0]):
         members = [card for _, card in run]
         roles = {without_numbers(card.title) for card in members if card.is_module}
-        if not prefix or len(roles) < 2:  # `dense_1`, `dense_2` are repeats, not a section.
+        # `dense_1`, `dense_2` are repeats, not a section.
+        if not prefix or len(roles) < (3 if depth else 2):
             grouped += members
         elif len(members) == len(cards):
             return _sections(cards, depth + 1, pack)

@@ -132,7 +132,8 @@ class Nodes:
             elif frame.card.subkind == "cond":
                 regions = [child for child in frame.children if child.card.kind == "region"]
                 spare = regions[_MOST_BRANCHES - 2 : -1] if len(regions) > _MOST_BRANCHES else []
-                for is_closed, run in itertools.groupby(spare, self.members.__contains__):
+                closed = self.members.keys() - self._sight.whole
+                for is_closed, run in itertools.groupby(spare, closed.__contains__):
                     self._join(list(run) if is_closed else [])
 
     def _absorb_frames(self) -> None:

@@ -27,6 +27,12 @@ _LONGEST_EXPRESSION = 44
 _TARGET = re.compile(r"([\w.,()\[\]*'\" ]+?)(?::[^=]+)? [-+*/@|&]?= ")
 
 
+def assigned_in(code: str) -> str:
+    """The left side of an assignment; empty for any other statement."""
+    target = _TARGET.match(code)
+    return target[1] if target else ""
+
+
 class Statements:
     """Those of one body."""
 
@@ -116,7 +122,7 @@ class Statements:
             text = f"return {self._expression(members) or text.removeprefix('return ')}"
         apart = [card for card in members if self._stands_apart(card)]
         real = [card for card in members if not card.is_added]
-        is_one_layer = len(apart) == 1 < len(real) and self._is_layer(apart[0])
+        is_one_layer = len(apart) == 1 < len(real) and self.is_layer(apart[0])
         if apart and not is_one_layer:
             return self._pieces(members, text, self._stands_apart)
         if len(members) == 1:
@@ -171,8 +177,8 @@ class Statements:
 
     def _title(self, members: Sequence[Card], code: str) -> str:
         """What it assigns, else what weighs most in it."""
-        if target := _TARGET.match(code):
-            return target[1]
+        if target := assigned_in(code):
+            return target
         results = self._ops[members[-1].stop - 1].results
         name = common_name(self._values[value].name for value in results)
         heaviest = max(members, key=lambda card: (not card.is_added, card.size)).stem
@@ -207,7 +213,7 @@ class Statements:
         is_scope = card.subkind == "scope"
         return card.is_module or card.is_control or is_scope or card.look == "collective"
 
-    def _is_layer(self, card: Card) -> bool:
+    def is_layer(self, card: Card) -> bool:
         """A library's module with no module inside, such as `Dense`."""
         is_plain = card.is_module and card.origin != "user"
         return is_plain and not self._contents.has_module(self._body, card)

@@ -3,90 +3,138 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from jpviz._view.cards import GIVEN
 from jpviz._view.flows import feeding
 from jpviz._view.items import Item
 from jpviz._view.links import Link
 from jpviz._view.sight import Nodes
+from jpviz._view.turns import Turn
 
 _FARTHEST_GIVEN = 3
-"""An argument or a port reaches at most this many rows."""
+"""How many rows an edge from an argument may span."""
 _FARTHEST_ACROSS = 3
-"""And so does an edge that must go round a frame."""
+"""One of several values that must go round a frame."""
+_FARTHEST_SKIP = 8
+"""One value, or a node's only edge, that must go round a frame."""
 _FARTHEST = 12
-_ROW, _STEP, _DETOUR = 56, 30, 110
+_MANY_READERS = 4
+_ROW, _STEP, _DETOUR = 56, 36, 130
 """In points: a row that an edge passes, an edge to the next row, and going round a node."""
 _MEAN_LENGTH = 88
-_GIVEN = frozenset({"input", "const", "literal"})
 
 
 def choose_tags(
-    nodes: Nodes, links: Sequence[Link], ranks: Mapping[Item, int], upward: set[Item], room: float
+    nodes: Nodes, links: Sequence[Link], ranks: Mapping[Item, int], turn: Turn, room: float
 ) -> None:
     """Set `is_tagged` on at most `room` of the links."""
-    drawn = [link for link in links if not link.is_implied and link.kept is None]
-    tail = feeding(((k.target, k.source) for k in drawn), upward) - upward
-    readers = Counter(link.source for link in drawn)
+    chosen = _Tagger(nodes, links, ranks, turn).chosen()
+    for link in chosen[: int(min(room, len(chosen)))] if room > 0 else ():
+        link.is_tagged = True
 
-    def span(link: Link) -> int:
-        return abs(ranks[link.target] - ranks[link.source])
 
-    def is_given(link: Link) -> bool:
-        card = link.source.card
-        return card.kind in _GIVEN or card.subkind == "each" or readers[link.source] > 4
-
-    def borders(link: Link) -> int:
-        ends = [
-            set(nodes.around(e)) if e in nodes.frame_of else set()
-            for e in (link.source, link.target)
+class _Tagger:
+    def __init__(
+        self, nodes: Nodes, links: Sequence[Link], ranks: Mapping[Item, int], turn: Turn
+    ) -> None:
+        self._nodes, self._ranks, self._turn, self._links = nodes, ranks, turn, links
+        level = set(turn.level)
+        self._drawn = [
+            link
+            for link in links
+            if not link.is_implied and link.kept is None and (link.source, link.target) not in level
         ]
-        return 0 if link.leaves or link.enters else len(ends[0] ^ ends[1])
+        self._readers = Counter(link.source for link in self._drawn)
+        self._downward = {node for down, _ in turn.columns for node in down}
+        after = feeding(((k.target, k.source) for k in self._drawn), turn.upward)
+        self._tail = after - turn.upward - self._downward
+        """What follows the turn, in a column of its own."""
+        self._before_turn = feeding(((k.source, k.target) for k in self._drawn), self._downward)
 
-    def is_hopeless(link: Link) -> bool:
+    def chosen(self) -> list[Link]:
+        """The longest first."""
+        tagged = [link for link in self._drawn if self._is_hopeless(link)]
+        long = [
+            k for k in self._drawn if self._span(k) > 1 and k.kind != "carry" and k not in tagged
+        ]
+        tagged += self._without_a_side(long)
+        tagged = [link for link in tagged if not link.is_lit]
+        if not self._turn.upward:
+            tagged = self._keeping_one_piece(tagged)
+        return sorted(tagged, key=lambda link: -self._span(link))
+
+    def _span(self, link: Link) -> int:
+        return abs(self._ranks[link.target] - self._ranks[link.source])
+
+    def _is_given(self, link: Link) -> bool:
+        card = link.source.card
+        is_everywhere = self._readers[link.source] > _MANY_READERS
+        return card.kind in GIVEN or card.subkind == "each" or is_everywhere
+
+    def _crosses_a_frame(self, link: Link) -> bool:
+        frames = [self._nodes.frame_of.get(end) for end in (link.source, link.target)]
+        return frames[0] is not frames[1] and not (link.leaves or link.enters)
+
+    def _is_hopeless(self, link: Link) -> bool:
+        source, target, upward, span = link.source, link.target, self._turn.upward, self._span(link)
         if link.kind == "carry":
-            return link.source.card.kind != "port"  # It is that of a loop with no frame.
-        if link.target in upward and link.source not in upward:
-            return span(link) > 1 or link.source.card.kind in _GIVEN or is_given(link)
-        if link.source in upward and link.target not in upward:
-            return span(link) > 2
-        if is_beyond_turn(link) and not link.enters:
-            return True
+            return source.card.kind != "port"  # It is that of a loop with no frame.
+        if target in upward and source not in upward:
+            return span > 1 or self._is_given(link) or target.is_backward
+        if source in upward and target not in upward:
+            return span > 2
         if link.enters:  # A tag could stand beside only one of its readers.
             return False
-        if is_given(link):
-            return span(link) > (1 if readers[link.source] > 4 else _FARTHEST_GIVEN)
-        is_only = readers[link.source] == 1 or len(link.values) == 1
-        return span(link) > (_FARTHEST if not borders(link) else 8 if is_only else _FARTHEST_ACROSS)
+        if target in self._tail and source in self._before_turn:
+            return True
+        if self._is_given(link):
+            is_everywhere = self._readers[source] > _MANY_READERS
+            return span > (1 if is_everywhere else _FARTHEST_GIVEN)
+        if not self._crosses_a_frame(link):
+            return span > _FARTHEST
+        is_skip = self._readers[source] == 1 or len(link.values) == 1
+        return span > (_FARTHEST_SKIP if is_skip else _FARTHEST_ACROSS)
 
-    def is_beyond_turn(link: Link) -> bool:
-        """From the far side of a gradient's two columns to the column that follows them."""
-        feeds_forward = any(k.source is link.source and k.target.phase for k in drawn)
-        return (
-            link.target in tail
-            and not link.source.is_backward
-            and (feeds_forward or bool(link.source.phase))
+    def _without_a_side(self, long: list[Link]) -> list[Link]:
+        """Edges that pass a node lie left or right of the column, where they must nest.
+
+        A skip connection is structure, so it has the first claim to a side.
+        """
+        long.sort(
+            key=lambda k: (not k.is_lit, self._is_given(k), self._crosses_a_frame(k), self._span(k))
         )
+        sides: dict[tuple[bool, int], list[tuple[int, int]]] = {}
+        budget = (_MEAN_LENGTH - _STEP) * sum(not link.is_implied for link in self._links)
+        budget -= 2 * _STEP * len(self._turn.level)
+        refused = []
+        for link in long:
+            top, bottom = sorted((self._ranks[link.source], self._ranks[link.target]))
+            is_up = link.source in self._turn.upward
+            count = 1 if is_up or link.source in self._downward else 2
+            free = [
+                side
+                for side in (sides.setdefault((is_up, number), []) for number in range(count))
+                if not any(a < top < b < bottom or top < a < bottom < b for a, b in side)
+            ]
+            cost = (self._span(link) - 1) * _ROW + _DETOUR
+            if (free and cost <= budget) or link.is_lit or link.enters:
+                (free or [[]])[0].append((top, bottom))
+                budget -= cost
+            else:
+                refused.append(link)
+        return refused
 
-    tagged = [link for link in drawn if is_hopeless(link)]
-    long = [k for k in drawn if k not in tagged and span(k) > 1 and k.kind != "carry"]
-    # A skip connection is structure, so it has the first claim to a side of the column.
-    long.sort(key=lambda link: (not link.is_lit, is_given(link), borders(link) > 0, span(link)))
-    sides: dict[tuple[bool, int], list[tuple[int, int]]] = {}
-    budget = (_MEAN_LENGTH - _STEP) * len(links) - _DETOUR * sum(k.kept is not None for k in links)
-    for link in long:
-        top, bottom = sorted((ranks[link.source], ranks[link.target]))
-        is_up = link.source in upward
-        count = 1 if upward and (is_up or link.source.phase == "forward") else 2
-        free = [
-            side
-            for side in (sides.setdefault((is_up, number), []) for number in range(count))
-            if not any(a < top < b < bottom or top < a < bottom < b for a, b in side)
-        ]
-        cost = (span(link) - 1) * _ROW + _DETOUR
-        if (free and cost <= budget) or link.is_lit or link.enters:
-            (free or [[]])[0].append((top, bottom))
-            budget -= cost
-        else:
-            tagged.append(link)
-    tagged.sort(key=lambda link: -span(link))
-    for link in tagged[: int(min(room, len(tagged)))] if room > 0 else ():
-        link.is_tagged = not link.is_lit
+    def _keeping_one_piece(self, tagged: list[Link]) -> list[Link]:
+        """A part that only tags joined to the rest would float off to the top."""
+        piece = {node: {node} for node in self._ranks}
+
+        def join(link: Link) -> bool:
+            first, second = piece[link.source], piece[link.target]
+            if first is not second:
+                first |= second
+                piece.update(dict.fromkeys(second, first))
+            return first is not second
+
+        for link in self._drawn:
+            if link not in tagged and link.kind != "carry":
+                join(link)
+        return [k for k in sorted(tagged, key=self._span) if k.kind == "carry" or not join(k)]

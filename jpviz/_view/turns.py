@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jpviz._view.cards import GIVEN
 from jpviz._view.items import Item
 from jpviz._view.links import Link, merged
 from jpviz._view.view import View
 
 _FEWEST_SKIPS = 2
 _SHORTEST_SKIP = 2
-_GIVEN = ("input", "const", "literal")
 _LONGEST_TAIL = 5
 """After a U-Net's last skip, this many more nodes still run upward."""
 
@@ -24,8 +24,8 @@ class Turn(NamedTuple):
     """Pairs of nodes that lie side by side, from the top down."""
     serial: list[list[Item]]
     """Runs of nodes that each get a row of their own, so that nothing comes between a pair."""
-    forward: Sequence[list[Item]] = ()
-    """The nodes of each forward pass that has its derivative beside it."""
+    columns: Sequence[tuple[list[Item], list[Item]]] = ()
+    """For each turn: the nodes that run down, and those that run up beside them."""
 
 
 STRAIGHT = Turn(set(), [], [])
@@ -46,11 +46,18 @@ def turned(view: View, links: list[Link]) -> tuple[Turn, list[Link]]:
         links, ends = _with_kept_arrow(view, links, forward, backward)
         level.append(ends)
     whole = {node: ends[0] for (forward, _), ends in zip(pairs, level) for node in forward}
-    runs = itertools.groupby((n for n in order if n.card.kind not in _GIVEN), lambda n: n.phase)
+    runs = itertools.groupby((n for n in order if n.card.kind not in GIVEN), lambda n: n.phase)
     passes = [list(run) for phase, run in runs if phase == "forward"]
     passes = [run for run in passes if not whole.keys().isdisjoint(run)]
     serial = [_in_rows(view, run, whole, links) for run in passes]
-    return Turn(_with_ends(upward, links), level, serial, passes), links
+    columns = [(run, _upward_after(run[-1], order, upward)) for run in passes]
+    return Turn(_with_ends(upward, links), level, serial, columns), links
+
+
+def _upward_after(last: Item, order: list[Item], upward: set[Item]) -> list[Item]:
+    after = (node for node in order[order.index(last) :] if node.card.kind not in GIVEN)
+    rest = itertools.dropwhile(lambda node: node not in upward, after)
+    return list(itertools.takewhile(upward.__contains__, rest))
 
 
 def _in_rows(view: View, run: list[Item], whole: dict[Item, Item], links: list[Link]) -> list[Item]:
@@ -195,7 +202,11 @@ def _u_turn(view: View, links: Sequence[Link]) -> Turn:
     frames = set(view.nodes.around(level[0][1]))
     tail = [node for node in steps[chain[0][1] + 1 :] if frames <= set(view.nodes.around(node))]
     upward = {*steps[first : chain[0][1] + 1], *(tail if len(tail) <= _LONGEST_TAIL else ())}
-    return Turn(_with_ends(upward, links), level, [steps[chain[0][0] : first]])
+    down = steps[chain[0][0] : first]
+    columns = [
+        (steps[chain[0][0] : chain[-1][0] + 1], [n for n in steps[chain[-1][1] :] if n in upward])
+    ]
+    return Turn(_with_ends(upward, links), level, [down], columns)
 
 
 def _is_coarser(inner: Shape, outer: Shape) -> bool:
@@ -207,7 +218,7 @@ def _with_ends(upward: set[Item], links: Sequence[Link]) -> set[Item]:
     """With the inputs that only they read, and the outputs that only they make."""
     neighbours: dict[Item, list[Item]] = {}
     for link in links:
-        if link.source.card.kind in _GIVEN:
+        if link.source.card.kind in GIVEN:
             neighbours.setdefault(link.source, []).append(link.target)
         if link.target.card.kind == "output":
             neighbours.setdefault(link.target, []).append(link.source)

@@ -13,6 +13,7 @@ from jpviz._view.items import Item
 from jpviz._view.names import brief, common_name
 from jpviz._view.results import types_text
 from jpviz._view.scene import Scene
+from jpviz._view.statements import assigned_in
 
 _CODE_WIDTH, _CODE_LINES = 46, 3
 _DERIVATIVE_WIDTH = 34
@@ -42,7 +43,8 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
     card = item.card
     if item.is_terminal:
         return Words(card.title, detail=card.detail)
-    details = [_transformed(item), card.detail]
+    is_repeated = is_open and item.is_backward and card.is_module
+    details = [_transformed(item), "" if is_repeated else card.detail]
     if item.phase and item.phase != phase_around and card.kind != "op":
         details.append(_PHASE_WORDS[item.phase])
     title, code = _own_name(item), card.code.removeprefix("return ")
@@ -67,8 +69,7 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
     name, type_ = result_of(scene, item)
     if not scene.statements and card.kind == "op":
         name = type_ = ""  # Its edges say these.
-    is_assigned = code.startswith(f"{card.title} ") and card.kind == "statement"
-    if code and (is_assigned or name in code.partition("=")[0] or card.code.startswith("return")):
+    if code and (assigned_in(code) or card.code.startswith("return")):
         name = ""
     is_telling = len(name) > 3 and name != title and scene.contents.is_users(card)
     if card.kind == "repeat" or (card.is_module and not is_telling):
@@ -137,6 +138,8 @@ def _own_name(item: Item) -> str:
     title = item.card.title
     around = (a.card.title for a in item.ancestors() if a.card.is_module and a.card.kind == "group")
     prefix = next(around, "")
+    if title.isdecimal():
+        return f"{prefix}[{title}]"
     is_inside = item.card.is_module and prefix and title.startswith(f"{prefix}.")
     return title[len(prefix) + 1 :] if is_inside else title
 
@@ -172,6 +175,14 @@ def result_of(scene: Scene, item: Item) -> tuple[str, str]:
         is_range = card.subkind == "whole" and len(values) == 1 and first != text
         text = f"{first} … {text}" if is_range else text
     return brief(common_name(value.name for value in values), 24), text
+
+
+def frame_parameters(scene: Scene, frame: Item | None) -> tuple[str, ...]:
+    """Those in a frame, or in the whole program."""
+    total = parameters_of(scene.graph).total
+    return (frame and not frame.card.itself and _parameters(scene, frame)) or (
+        parameters_text(total),
+    )
 
 
 def _parameters(scene: Scene, item: Item) -> tuple[str, ...]:

@@ -136,7 +136,7 @@ def _figure(row: Row, screen: Screen) -> Text:
     amount, dot, share = figure.plain.rpartition(screen.text(" · ").plain)
     if dot and share.endswith("%"):
         figure.plain = f"{amount} {share:>4}"
-    return screen.cut(figure, screen.width // 3)
+    return screen.cut(figure, max(screen.width // 3, 30))
 
 
 def _line(

@@ -1,0 +1,148 @@
+"""Giving a folded picture its rows, its tags and, where it turns, its columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from jpviz._view.arrows import arrow_of, tag_of
+from jpviz._view.boxes import node_words
+from jpviz._view.cards import GIVEN
+from jpviz._view.columns import in_columns
+from jpviz._view.diagram import Arrow, Box
+from jpviz._view.extent import box_width
+from jpviz._view.items import Item
+from jpviz._view.links import Link, gather_at_frames
+from jpviz._view.ranks import depths_of, ranks_of
+from jpviz._view.tags import choose_tags
+from jpviz._view.turns import STRAIGHT, turned
+from jpviz._view.view import View
+
+MAIN, _TAG, _SIDE = 24, 12, 4
+"""The weights of an arrow down a column, from a tag, and from the side. A long one has 1."""
+
+
+class Arrangement:
+    def __init__(
+        self, view: View, boxes: dict[Item, Box], frames: list[Box], links: list[Link]
+    ) -> None:
+        self._view, self._boxes = view, boxes
+        self.turn = STRAIGHT
+        self._nodes = {box.id: box for box in boxes.values()}
+        self._room = view.limit - len(self._nodes)
+        links, self._ranks = self._ranked(links)
+        choose_tags(view.nodes, links, self._ranks, self.turn, self._room)
+        self.rows = {box.id: 2 * self._ranks.get(item, 0) for item, box in boxes.items()}
+        """Each node's. The odd ones are for tags, until the rows are numbered afresh."""
+        self._beside: dict[str, Item] = {}
+        """For each tag or argument that has a row of its own: the node that reads it."""
+        self._bring_arguments_near(links)
+        arrows = [self._arrow(link) for link in links]
+        numbers = {row: number for number, row in enumerate(sorted(set(self.rows.values())))}
+        self.rows = {id_: numbers[row] for id_, row in self.rows.items()}
+        fed = {link.target for link in links if not link.is_tagged}
+        self.arrows = [self._weighted(arrow, link, fed) for arrow, link in zip(arrows, links)]
+        self._even_columns()
+        self.nodes = list(self._nodes.values())
+        below = self._titles_below(frames)
+        self.frames = [frame._replace(title_below=frame.id in below) for frame in frames]
+        self._hold_columns()
+
+    def _ranked(self, links: list[Link]) -> tuple[list[Link], dict[Item, int]]:
+        view, nodes = self._view, self._view.nodes
+        if view.scene.statements:
+            turn, mirrored = turned(view, links)
+            mirrored = gather_at_frames(mirrored, nodes)
+            ranks = ranks_of(nodes, mirrored, turn) if turn.upward else None
+            # Each row of a turned picture is held by an invisible node.
+            if ranks is not None and (rungs := 2 * (max(ranks.values()) + 1)) <= self._room:
+                self.turn, self._room = turn, self._room - rungs
+                return mirrored, ranks
+            links = gather_at_frames(links, nodes)
+        return links, ranks_of(nodes, links, STRAIGHT) or depths_of(list(self._boxes), links)
+
+    def _bring_arguments_near(self, links: Sequence[Link]) -> None:
+        """Beside a column, an argument could come between it and the next, so it goes inside."""
+        downward = {node for down, _ in self.turn.columns for node in down}
+        top = min((self._ranks[node] for node in downward if node in self._ranks), default=0)
+        leaving: dict[Item, list[Link]] = {}
+        for link in links:
+            if link.source.card.kind in GIVEN and not link.is_implied:
+                leaving.setdefault(link.source, []).append(link)
+        for source, own in leaving.items():
+            drawn = [link for link in own if not link.is_tagged]
+            first = min(drawn or own, key=lambda link: self._ranks[link.target])
+            is_beside = first.target in downward and not first.enters
+            is_beside &= top <= self._ranks[source] == self._ranks[first.target] - 1
+            if (is_beside or not drawn) and source in self._view.nodes.members:
+                first.is_tagged = False
+                box = self._boxes[source]
+                self._put_before(box, first.target)
+
+    def _put_before(self, box: Box, target: Item) -> None:
+        """In a row of its own just before a node, outside any frame that starts with that node."""
+        nodes, ranks = self._view.nodes, self._ranks
+        step = 1 if target in self.turn.upward else -1
+        earlier = (node for node in nodes.members if (ranks[node] - ranks[target]) * step > 0)
+        begun = {frame for node in earlier for frame in nodes.around(node)}
+        frames = nodes.around(target) if target in nodes.members else ()
+        parent = next((frame.id for frame in frames if frame in begun), None)
+        self._nodes[box.id] = box._replace(parent=parent)
+        self.rows[box.id] = 2 * ranks[target] + step
+        self._beside[box.id] = target
+
+    def _arrow(self, link: Link) -> Arrow:
+        source = self._boxes[link.source]
+        if link.is_tagged:
+            words = node_words(self._view, link.source)
+            source = tag_of(link, f"tag{len(self._nodes)}", source, words)
+            self._put_before(source, link.target)
+        return arrow_of(self._view, link, source.id, self._boxes[link.target].id)
+
+    def _weighted(self, arrow: Arrow, link: Link, fed: set[Item]) -> Arrow:
+        if not link.is_tagged and (link.is_implied or link.kind == "carry"):
+            return arrow._replace(rows=None)
+        ends = {link.source, link.target}
+        is_spine = any(ends <= set(column) for column in zip(*self.turn.level))
+        span = abs(self._ranks[link.target] - self._ranks[link.source])
+        if link.is_tagged:
+            weight = _TAG
+        elif span > 1 + is_spine:
+            weight = 1
+        else:
+            weight = MAIN if is_spine or (link.kind == "data" and link.source in fed) else _SIDE
+        return arrow._replace(
+            weight=weight, rows=abs(self.rows[arrow.target] - self.rows[arrow.source])
+        )
+
+    def _even_columns(self) -> None:
+        """Nodes that lie level with their derivatives are about as wide as each other."""
+        for column in zip(*self.turn.level):
+            boxes = [self._nodes[node.id] for node in column]
+            width = 0.85 * max(map(box_width, boxes))
+            self._nodes.update((box.id, box._replace(width=width)) for box in boxes)
+
+    def _hold_columns(self) -> None:
+        for number, columns in enumerate(self.turn.columns):
+            sides = []
+            for column in reversed(columns):
+                rows = [self.rows[node.id] for node in column if node.id in self.rows]
+                near = (id_ for id_, target in self._beside.items() if target in column)
+                inside = (id_ for id_ in near if min(rows) < self.rows[id_] < max(rows))
+                sides.append({*(node.id for node in column), *inside})
+            self.frames, self.nodes = in_columns(self.frames, self.nodes, sides, f"turn{number}")
+
+    def _titles_below(self, frames: Sequence[Box]) -> set[str]:
+        """The frames whose bottom fewer arrows cross than their top."""
+        around: dict[str, list[str]] = {}
+        for box in (*frames, *self.nodes):
+            around[box.id] = [box.parent, *around[box.parent]] if box.parent else []
+        spans: dict[str, list[int]] = {}
+        for box in self.nodes:
+            for frame in around[box.id]:
+                spans.setdefault(frame, []).append(self.rows[box.id])
+        excess: Counter[str] = Counter()
+        for arrow in (arrow for arrow in self.arrows if arrow.rows is not None):
+            for inner, outer in ((arrow.source, arrow.target), (arrow.target, arrow.source)):
+                for frame in set(around[inner]) - set(around[outer]) - {arrow.enters, arrow.leaves}:
+                    row = self.rows[outer]
+                    excess[frame] += (row < min(spans[frame])) - (row > max(spans[frame]))
+        return {frame for frame, count in excess.items() if count > 0}
