@@ -17,7 +17,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax.extend.core import ClosedJaxpr, Jaxpr
 
 _warned: set[str] = set()
 
@@ -94,7 +93,14 @@ def hide_frames(file: str) -> None:
             register(file)
 
 
+def _core(name: str) -> Any:
+    """`jax.extend` is only the fallback, since importing it loads much more of JAX."""
+    return _private(f"core.{name}") or getattr(importlib.import_module("jax.extend.core"), name)
+
+
 source_info_util = _module("source_info_util")
+Jaxpr, Literal, Primitive = map(_core, ("Jaxpr", "Literal", "Primitive"))
+ClosedJaxpr = _private("core.ClosedJaxpr") or Jaxpr  # They are one class from JAX 0.12.
 
 # Jaxprs.
 

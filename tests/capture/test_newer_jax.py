@@ -1,7 +1,9 @@
 """Without one of JAX's private names, the graph is still exact, and a warning says what is lost."""
 
 import importlib
+import subprocess
 import sys
+import textwrap
 import types
 
 import jax
@@ -81,3 +83,22 @@ def test_a_renamed_call_keeps_its_flops(without, monkeypatch):
     monkeypatch.setattr(eqn.primitive, "name", "staged_call")
     with pytest.warns(RuntimeWarning, match="staged_call"):
         assert jpviz.trace(jax.jit(lambda w: w @ w))(X).flops == 2 * 4**3
+
+
+@pytest.mark.once
+def test_a_name_that_is_gone_before_jpviz_is_imported():
+    script = """
+        import sys, types, jax
+        renamed = types.ModuleType("jax._src.source_info_util")
+        vars(renamed).update(vars(sys.modules[renamed.__name__]))
+        del renamed.current
+        jax._src.source_info_util = sys.modules[renamed.__name__] = renamed
+
+        import jpviz
+        program = jpviz.trace(lambda x: jax.numpy.tanh(x) - x)(jax.numpy.ones(4))
+        assert "tanh" in str(program) and "tanh" in program.draw().to_string()
+    """
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("RuntimeWarning") == 1

@@ -28,6 +28,13 @@ def checked(x, n):
     return x
 
 
+def converted(x, n):
+    try:
+        return x[: int(n)]
+    except TypeError:
+        raise ValueError("a size is needed") from None
+
+
 def asserted(x, n):
     assert type(n) is int
     return x
@@ -65,7 +72,7 @@ USES = {
     "length": lambda x, n: lax.scan(lambda x, _: (x, x), x, length=n),
     "static": lambda x, n: jax.jit(lambda x, n: x * n, static_argnums=1)(x, n),
     "vmap": lambda x, n: jax.vmap(lambda x: x + jnp.ones(n))(x),
-    **{f.__name__: f for f in (checked, asserted, branching, in_a_body, reverse_loop)},
+    **{f.__name__: f for f in (checked, converted, asserted, branching, in_a_body, reverse_loop)},
 }
 
 

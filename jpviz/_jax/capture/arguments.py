@@ -1,6 +1,5 @@
 """A call as users make it, turned into a function of flat arrays that JAX can trace."""
 
-import hashlib
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -11,11 +10,11 @@ from jpviz._ir import Leaf
 from jpviz._ir.cache_key import KeyPart
 from jpviz._jax import compat, libraries
 from jpviz._jax.cache_key import cache_key
+from jpviz._jax.cache_key.statics import static_text
 from jpviz._jax.capture import roles, signatures
 from jpviz._jax.capture.flat_inputs import FlatInputs
 from jpviz._jax.capture.modules import is_module
-from jpviz._jax.capture.trees import flatten, is_array, is_number, key_text, safely
-from jpviz._jax.plain import stable_text
+from jpviz._jax.capture.trees import flatten, is_array, is_number, key_text
 
 
 class FlatCall:
@@ -68,7 +67,7 @@ class FlatCall:
 
     def statics(self, traced: Collection[int]) -> tuple[tuple[str, str], ...]:
         declared = [(argument.name, argument.value) for argument in self._given if argument.static]
-        return tuple((name, _static_text(v)) for name, v in declared + self._untraced(traced))
+        return tuple((name, static_text(v)) for name, v in declared + self._untraced(traced))
 
     def cache_key(self, traced: Collection[int]) -> tuple[KeyPart, ...]:
         all_static = _keeps_numbers_static(self._function)
@@ -127,13 +126,3 @@ def with_shared_arrays(leaves: Sequence[Leaf], values: Sequence[Any]) -> tuple[L
 
 def _keeps_numbers_static(thing: Any) -> bool:
     return any(library.keeps_numbers_static(thing) for library in libraries.imported())
-
-
-def _static_text(value: Any) -> str:
-    """Short, yet different for different values, so that a diff sees every change."""
-    if isinstance(value, set | frozenset):
-        value = sorted(value, key=lambda member: safely(repr, member))
-    text = safely(lambda thing: stable_text(thing, 100_000), value)
-    if len(text) <= 200:
-        return text
-    return f"{text[:180]}… #{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}"

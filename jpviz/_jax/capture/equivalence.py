@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from jax.extend.core import Literal
-
 from jpviz._jax import compat, plain
 from jpviz._jax.capture.code import is_jax
 from jpviz._jax.contents import content_of
@@ -61,7 +59,7 @@ def _outline(jaxpr: Any) -> list[Any]:
     def atoms(given: Sequence[Any]) -> list[Any]:
         return [
             (content_of(atom.val), atom.aval)
-            if isinstance(atom, Literal)
+            if isinstance(atom, compat.Literal)
             else (numbers.setdefault(id(atom), len(numbers)), atom.aval)
             for atom in given
         ]

@@ -43,17 +43,23 @@ def diagnose(
     if not numbers or isinstance(error, jax.errors.UnexpectedTracerError):
         return Diagnosis(frozenset(), position)
     suspects = _Suspects(Ancestry(trace), frozenset(numbers))
-    messages = (safely(str, one) for one in (error, error.__cause__ or error.__context__))
-    if not isinstance(error, NEEDS_A_VALUE) and not any(map(_NAMES_A_TRACER.search, messages)):
+    cause = next(filter(_is_about_a_tracer, (error.__cause__, error.__context__, error)), None)
+    if cause is None:
         return Diagnosis(suspects.among(_tested_values(frames)), position)
+    if cause is not error:
+        frames = failed_frames(cause.__traceback__) + frames
 
     held = [values for one in frames if (values := _tracers(_values(one)))]
     if held and (found := suspects.among(held[0])):
         return Diagnosis(found, position, True, True)
-    if held and isinstance(error, NEEDS_A_VALUE) and not suspects.any_is_argument(held[0]):
+    if held and isinstance(cause, NEEDS_A_VALUE) and not suspects.any_is_argument(held[0]):
         return Diagnosis(frozenset(), position)  # It was computed from an array.
     found = next(filter(None, map(suspects.among, held)), frozenset())
     return Diagnosis(found.union(integers) or frozenset(numbers), position, True)
+
+
+def _is_about_a_tracer(error: BaseException | None) -> bool:
+    return isinstance(error, NEEDS_A_VALUE) or bool(_NAMES_A_TRACER.search(safely(str, error)))
 
 
 def was_in_vain(before: Diagnosis, error: Exception, after: Diagnosis) -> bool:

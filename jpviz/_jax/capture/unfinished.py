@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
-from jax.extend.core import Primitive
 
 from jpviz._ir.call import Operand
 from jpviz._jax import compat, plain
@@ -18,7 +17,7 @@ from jpviz._jax.capture.recorder import source_info_at
 
 _MOST_OPERANDS = 8
 _SHAPES = (jax.ShapeDtypeStruct, jax.core.ShapedArray)
-_ERROR, _UNFINISHED = Primitive("error"), Primitive("unfinished")
+_ERROR, _UNFINISHED = compat.Primitive("error"), compat.Primitive("unfinished")
 _TRANSFORMATIONS = {
     "cache_miss": "jit", "fun_remat": "checkpoint", "scan": "scan", "map": "map", "cond": "cond",
     "switch": "switch", "while_loop": "while", "fori_loop": "fori_loop", "_shard_map": "shard_map",
@@ -35,7 +34,7 @@ class Unfinished(NamedTuple):
 class _Last(NamedTuple):
     """The equation that ends a jaxpr."""
 
-    primitive: Primitive
+    primitive: Any
     arrays: Sequence[Any]
     params: dict[str, Any]
     source: Any
