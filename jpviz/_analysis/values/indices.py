@@ -4,13 +4,13 @@ import ast
 import re
 from typing import Literal, NamedTuple
 
-from jpviz._analysis.values.flow import onward, source_of_value
+from jpviz._analysis.values.flow import onward
 from jpviz._ir import Frame, Graph, Op, Path, call_stack, path_of, source_of
 from jpviz._ir.cache import per_graph
 from jpviz._ir.index import index_of
 from jpviz._ir.primitives import REARRANGEMENTS, UPDATES, VIEWS
 from jpviz._ir.run import BadIndex
-from jpviz._ir.sites import Key, op_at, value_at
+from jpviz._ir.sites import Key, body_at, op_at, value_at
 
 _LOOKUPS = re.compile(
     "|take|take_along_axis|put_along_axis|gather|scatter.*|dynamic_.*|segment_.*|bincount"
@@ -57,7 +57,20 @@ def described(graph: Graph, path: Path, record: BadIndex) -> OutOfBounds:
 
 
 def _named(graph: Graph, key: Key) -> Key:
-    return key if value_at(graph, key).name else source_of_value(graph, key)[0]
+    """By the caller's name for it, if it has been handed to one of JAX's own functions."""
+    is_ours = graph.bodies[body_at(graph, key[0])].origin != "jax" and value_at(graph, key).name
+    if is_ours or not key[0]:
+        return key
+    owner, position = (
+        op_at(graph, key[0][:-1]),
+        index_of(graph).position(body_at(graph, key[0]), key[1]),
+    )
+    slot = None if position is None else owner.regions[key[0][-1]].inputs[position].slot
+    return (
+        key
+        if slot is None or owner.form != "call"
+        else _named(graph, (key[0][:-2], owner.operands[slot]))
+    )
 
 
 def _called(frame: Frame) -> str:

@@ -112,7 +112,7 @@ class Carries:
         # A carry that starts with Inf in it, as a buffer or a best-so-far does, cannot overflow.
         largest = np.where(sizes.is_finite | ~sizes.is_finite[0], sizes.largest, np.inf)
         first = largest[(largest > 0).argmax(0), np.arange(len(positions))]
-        growths = np.nan_to_num(largest.max(0) / first).tolist()
+        growths = np.fmax(largest.max(0) / first, 0).tolist()
         best = self._best.setdefault(path, {})
         for column, (position, growth) in enumerate(zip(positions, growths)):
             if position not in best or growth > best[position][0]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -12,10 +13,11 @@ from jax import lax
 from jpviz._ir import Path
 from jpviz._ir.run import Summary
 from jpviz._jax import compat
-from jpviz._jax.run import carries, host, operations
+from jpviz._jax.run import carries, host
 from jpviz._jax.run.layout import Hooks
+from jpviz._jax.run.operations import Operations
 from jpviz._jax.run.piece import Piece, can_be_compiled
-from jpviz._jax.run.plans import Plan, Step, operands_for
+from jpviz._jax.run.plans import Instruction, Plan, Step, operands_for
 from jpviz._jax.run.staged import still_going
 from jpviz._jax.run.tracked import Tracked, bare, moved
 from jpviz._jax.run.tracking import Tracker
@@ -31,6 +33,7 @@ class Eager:
         self._plans, self._recording, self._failures, self._kept, self._advance = hooks
         self._tracker = Tracker(self._plans.graph, self._recording)
         self._most_trips = MOST_TRIPS if self._plans.uses_host else _MOST_TRIPS_ON_A_DEVICE
+        self._operations = Operations()
         self._made: Counter[Path] = Counter()
         self._pieces: dict[Path, Piece | None] = {}
         self._flags: set[str] = set()
@@ -44,40 +47,52 @@ class Eager:
             return self._body(plan, (), inputs)
 
     def _body(self, plan: Plan, prefix: Path, inputs: Sequence[Any]) -> list[Any]:
-        site, values = self._recording.site(prefix), plan.constants.copy()
+        site, values = self._recording.site(prefix), plan.start.copy()
         site.runs += 1
         for index, thing in zip(plan.body.inputs, inputs):
             values[index] = thing
         if plan.deferred_bytes is not None:
             try:
-                self._steps(plan.steps, prefix, values)
+                is_clean = plan.is_clean and Tracked not in map(type, inputs)
+                self._execute(plan.instructions, prefix, values, is_clean)
             finally:
                 self._recording.defer(site, plan, values)
         else:
             for index in (*plan.body.consts, *plan.body.inputs):
                 self._recording.add(site, index, values[index])
-            for step in plan.steps:
-                self._steps([step], prefix, values)
-                for index in step.op.results:
+            for instruction in plan.instructions:
+                self._execute([instruction], prefix, values, False)
+                for index in instruction.step.op.results:
                     self._recording.add(site, index, values[index])
-                for index in step.dead:
+                for index in instruction.step.dead:
                     values[index] = None
         self._advance(plan.operations)
         return [values[index] for index in plan.body.outputs]
 
-    def _steps(self, steps: Sequence[Step], prefix: Path, values: list[Any]) -> None:
-        """The hot loop. Finite operands and no flag mean a finite result, with no check."""
+    def _execute(
+        self, instructions: Sequence[Instruction], prefix: Path, values: list[Any], is_clean: bool
+    ) -> None:
+        """The hot loop. Finite operands and no flag mean a finite result, with no check.
+
+        `is_clean` says that none of the values is `Tracked`.
+        """
         flags = self._flags
         flags.clear()
-        for step in steps:
-            operands = step.fetch(values)
-            if step.quick is not None and Tracked not in map(type, operands):
-                values[step.op.results[0]] = step.quick(*operands)
+        for kernel, fetch, result, step in instructions:
+            operands = fetch(values)
+            if kernel is not None and (is_clean or Tracked not in map(type, operands)):
+                values[result] = kernel(*operands)
                 if not flags:
                     continue
-            results = self._apply(step, (*prefix, step.at), operands)
-            for index, result in zip(step.op.results, results):
-                values[index] = result
+                if flags == {"underflow"}:
+                    values[result] = host.flushed(values[result])
+                    flags.clear()
+                    continue
+            for index, thing in zip(
+                step.op.results, self._apply(step, (*prefix, step.at), operands)
+            ):
+                values[index] = thing
+                is_clean = is_clean and type(thing) is not Tracked
             flags.clear()
 
     def _apply(self, step: Step, path: Path, operands: Sequence[Any]) -> Sequence[Any]:
@@ -112,10 +127,10 @@ class Eager:
                 return list(result)
             if not self._flags:
                 return [result]
-            if result.dtype.kind == "f":
+            if result.dtype.kind in "fc":
                 return [host.flushed(result)]
         with self._failures.watching(step.eqn, path, self._tracker.trips) as eqn:
-            results = operations.applied(eqn, values)
+            results = self._operations.applied(eqn, values)
             return [self._plans.placed(r, v.aval) for r, v in zip(results, eqn.outvars)]
 
     def _region(self, step: Step, path: Path, which: int, inputs: Sequence[Any]) -> list[Any]:
@@ -200,9 +215,12 @@ class Eager:
 
 
 def _element(at: int, array: Any) -> Any:
-    if isinstance(array, np.ndarray):
-        return array[at]
-    return lax.dynamic_index_in_dim(array, np.int32(at), keepdims=False)
+    return array[at] if isinstance(array, np.ndarray) else _indexed(array, np.int32(at))
+
+
+@jax.jit
+def _indexed(array: Any, at: Any) -> Any:
+    return lax.dynamic_index_in_dim(array, at, keepdims=False)
 
 
 def _stacked(*rows: Any) -> Any:

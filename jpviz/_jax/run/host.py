@@ -100,10 +100,18 @@ def kernel_of(eqn: Any) -> Kernel | None:
     return _calculator(eqn, avals) if is_native else None
 
 
+def may_miss_flags(eqn: Any) -> bool:
+    """Whether its kernel can make a NaN or Inf without a floating-point flag that NumPy sees."""
+    if eqn.primitive.name == "dot_general":  # A larger one may run on other threads.
+        return any(atom.aval.size > 256 for atom in (*eqn.invars, *eqn.outvars))
+    return eqn.primitive.name == "bitcast_convert_type"
+
+
 def flushed(result: Any) -> Any:
     """With subnormal numbers made zero, as XLA makes them on the CPU."""
-    is_subnormal = np.abs(result) < np.finfo(result.dtype).tiny
-    return np.where(is_subnormal, np.zeros_like(result), result)[()]
+    copy = np.array(result)
+    copy[np.abs(copy) < np.finfo(copy.dtype).tiny] = 0
+    return copy[()]
 
 
 def mover_of(eqn: Any) -> Kernel | None:
@@ -151,6 +159,8 @@ def _calculator(eqn: Any, avals: list[Any]) -> Kernel | None:
     if name in ("argmax", "argmin"):
         search = getattr(np, name)
         return lambda x: search(x, params["axes"][0]).astype(result.dtype)
+    if name == "bitcast_convert_type" and avals[0].shape == result.shape:
+        return lambda x: x.view(result.dtype)
     if name == "convert_element_type":
         is_saturating = first.kind == "f" and result.dtype.kind in "iu"
         return None if is_saturating or first.kind == "c" else lambda x: x.astype(result.dtype)
@@ -163,7 +173,7 @@ def _calculator(eqn: Any, avals: list[Any]) -> Kernel | None:
         return _reduction(fold, avals[0], tuple(params["axes"]))
     if (fold := _FOLDS.get(name.removeprefix("cum"))) and first.kind != "c":
         return _accumulation(fold, params["axis"], params["reverse"])
-    if name == "integer_pow" and first.kind == "f" and 0 < abs(params["y"]) <= 16:
+    if name == "integer_pow" and first.kind == "f" and params["y"]:
         return functools.partial(_power, params["y"])
     if name == "iota":
         count = np.arange(result.shape[params["dimension"]], dtype=result.dtype)
@@ -192,6 +202,8 @@ def _broadcast(old: Any, kept: Any, shape: Any) -> Kernel | None:
     aligned = tuple(extents.get(axis, 1) for axis in range(len(shape)))
     if aligned == shape:
         return lambda x: x.reshape(shape)
+    if old and aligned[:-1] == shape[:-1]:  # Filling a short last axis is slow, as reducing it is.
+        return lambda x: np.repeat(x.reshape(aligned), shape[-1], -1)
 
     def broadcast(x: Any) -> np.ndarray:
         filled = np.empty(shape, x.dtype)
@@ -226,8 +238,8 @@ def _updated(x: Any, update: Any, *starts: Any) -> np.ndarray:
 def _reduction(fold: np.ufunc, aval: Any, axes: tuple[int, ...]) -> Kernel:
     if axes == (aval.ndim - 1,) and 1 < aval.shape[-1] <= 4 and aval.ndim > 1:
         # NumPy reduces a short last axis one row at a time, which is ten times slower.
-        return lambda x: functools.reduce(fold, np.moveaxis(x, -1, 0))
-    return lambda x: fold.reduce(x, axes, aval.dtype)
+        return lambda x: functools.reduce(fold, [x[..., at] for at in range(x.shape[-1])])
+    return functools.partial(fold.reduce, axis=axes, dtype=aval.dtype)
 
 
 def _accumulation(fold: np.ufunc, axis: int, reverse: bool) -> Kernel:
@@ -236,8 +248,13 @@ def _accumulation(fold: np.ufunc, axis: int, reverse: bool) -> Kernel:
 
 
 def _power(exponent: int, x: Any) -> Any:
-    power = functools.reduce(operator.mul, [x] * abs(exponent))
-    return power if exponent > 0 else np.reciprocal(power)
+    """By squaring, as JAX does it."""
+    if exponent < 0:
+        return np.reciprocal(_power(-exponent, x))
+    if exponent == 1:
+        return x
+    even = _power(exponent // 2, x * x)
+    return even * x if exponent % 2 else even
 
 
 def _product(left: Any, right: Any, dimensions: Any, shape: Any) -> Kernel | None:
@@ -247,6 +264,11 @@ def _product(left: Any, right: Any, dimensions: Any, shape: Any) -> Kernel | Non
     batch, depth = (math.prod(left[axis] for axis in axes) for axes in (left_batch, left_sum))
     if depth * math.prod(shape) > _MOST_PRODUCTS:
         return None
+    if not (left and right):
+        return operator.mul
+    is_plain = tuple(left_sum) == (len(left) - 1,) and tuple(right_sum) == (0,)
+    if is_plain and not left_batch and len(right) <= 2:
+        return operator.matmul
 
     def product(a: Any, b: Any) -> Any:
         rows = a.transpose((*left_batch, *left_free, *left_sum)).reshape(batch, -1, depth)

@@ -1,5 +1,6 @@
 """What is worked out once for each body, however often it runs."""
 
+import contextlib
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -12,22 +13,19 @@ from jpviz._ir import Body, Graph, Op
 from jpviz._jax import compat, rules
 from jpviz._jax.run import bounds, breakpoints, host, origins
 from jpviz._jax.run.summaries import summary_of
-from jpviz._jax.run.tracked import Tracked
+from jpviz._jax.run.tracked import Tracked, bare
 
 _MOST_DEFERRED = 1 << 22
 """A body whose values take more bytes drops each as soon as it is dead."""
 _BYTES_OF_AN_OBJECT = 100
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
 class Step(NamedTuple):
     at: int
     eqn: Any
     op: Op
-    fetch: Callable[[list[Any]], Sequence[Any]]
-    """Its operands, from the values of its body."""
     kernel: host.Kernel | None
-    quick: host.Kernel | None
-    """Its kernel, if that has one result, which needs no check unless NumPy raises a flag."""
     jaxprs: tuple[Any, ...]
     """One for each region."""
     callee: int | None
@@ -38,11 +36,28 @@ class Step(NamedTuple):
     """If it is a breakpoint, its frames."""
 
 
+class Instruction(NamedTuple):
+    """A step, laid out for the loop that runs it."""
+
+    kernel: host.Kernel | None
+    """Only if it has one result, which needs no check unless NumPy raises a flag."""
+    fetch: Callable[[list[Any]], Sequence[Any]]
+    """Its operands, from the values of its body."""
+    result: int
+    step: Step
+
+
 class Plan(NamedTuple):
     body: Body
     constants: list[Any]
     """By value; None for those that are not constant."""
     steps: list[Step]
+    start: list[Any]
+    """The constants, and what follows from them alone."""
+    instructions: list[Instruction]
+    """For all else."""
+    is_clean: bool
+    """No constant is `Tracked`."""
     operations: int
     """How many of its steps call no body."""
     deferred_bytes: int | None
@@ -96,6 +111,11 @@ class Plans:
             for index, atom in zip(indices, atoms):
                 if isinstance(atom, Literal):
                     constants[index] = self._constant(atom.val, atom)
+        for op in body.ops:  # Comparing with Inf is common, and passes nothing on.
+            if op.primitive in _COMPARISONS:
+                for index in op.operands:
+                    if body.values[index].literal is not None:
+                        constants[index] = bare(constants[index])
         needed = set(body.outputs)
         steps = []
         for at in reversed(range(len(body.ops))):
@@ -105,17 +125,18 @@ class Plans:
         operations = sum(op.form in ("", "kernel", "opaque") for op in body.ops)
         nbytes = sum((value.type.nbytes or 0) + _BYTES_OF_AN_OBJECT for value in body.values)
         can_defer = self.uses_host and nbytes <= _MOST_DEFERRED
-        return Plan(body, constants, steps[::-1], operations, nbytes if can_defer else None)
+        steps.reverse()
+        start, instructions = constants.copy(), list(map(_instruction, steps))
+        if can_defer:
+            instructions = [one for one in instructions if not _folded(one, start)]
+        is_clean, deferred = Tracked not in map(type, constants), nbytes if can_defer else None
+        return Plan(body, constants, steps, start, instructions, is_clean, operations, deferred)
 
     def _step(self, at: int, eqn: Any, op: Op, dead: set[int]) -> Step:
         kernel = host.kernel_of(eqn) if self.uses_host and not op.regions else None
-        # A matrix product may run on other threads, whose flags NumPy does not see.
-        needs_check = op.primitive == "dot_general" or op.primitive in bounds.INDEXING
-        quick = None if needs_check or eqn.primitive.multiple_results else kernel
         jaxprs = tuple(sub.jaxpr for sub in rules.wiring(eqn)[1]) if op.regions else ()
         stop = breakpoints.frames_of(eqn)
-        fetch = _fetcher(op.operands)
-        return Step(at, eqn, op, fetch, kernel, quick, jaxprs, _callee(eqn, op), (*dead,), stop)
+        return Step(at, eqn, op, kernel, jaxprs, _callee(eqn, op), tuple(dead), stop)
 
     def _constant(self, value: Any, atom: Any) -> Any:
         if isinstance(value, jax.core.Tracer):
@@ -134,6 +155,24 @@ class Plans:
 def operands_for(step: Step, which: int, operands: Sequence[Any]) -> list[Any]:
     """The inputs of a region that is called."""
     return [operands[port.slot] for port in step.op.regions[which].inputs if port.slot is not None]
+
+
+def _instruction(step: Step) -> Instruction:
+    fetch = _fetcher(step.op.operands)
+    needs_check = step.op.primitive in bounds.INDEXING or host.may_miss_flags(step.eqn)
+    if step.kernel is None or needs_check or step.eqn.primitive.multiple_results:
+        return Instruction(None, fetch, -1, step)
+    return Instruction(step.kernel, fetch, step.op.results[0], step)
+
+
+def _folded(instruction: Instruction, values: list[Any]) -> bool:
+    """Work out its result now, if its operands are known and it goes without a hitch."""
+    kernel, fetch, result, _ = instruction
+    if kernel is None or {Tracked, type(None)} & set(map(type, fetch(values))):
+        return False
+    with contextlib.suppress(FloatingPointError), np.errstate(all="raise"):
+        values[result] = kernel(*fetch(values))
+    return values[result] is not None
 
 
 def _fetcher(indices: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:

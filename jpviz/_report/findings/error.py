@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from jpviz._format import shorten
 from jpviz._ir import Finding, Graph
 from jpviz._ir.call import Failure, Operand
+from jpviz._report.values.words import iterations
 
 _LONGEST_CAUSE = 300
 _MOST_INPUTS = 3
@@ -53,8 +54,7 @@ def find(graph: Graph) -> Iterator[Finding]:
 
 
 def _iteration(failure: Failure) -> str:
-    trips = " of ".join(str(trip + 1) for trip in reversed(failure.trips))
-    return f" in iteration {trips}" if trips else ""
+    return f" in {iterations(failure.trips)}" if failure.trips else ""
 
 
 def _cause(failure: Failure) -> str:

@@ -13,6 +13,7 @@ from jpviz._ir.index import index_of
 from jpviz._ir.overlay import Axis, Curve, Plot, Point
 from jpviz._ir.run import Run
 from jpviz._ir.sites import op_at, summary_at, value_at
+from jpviz._report.findings import error
 from jpviz._report.values import words
 from jpviz._report.values.breakpoints import reached
 from jpviz._report.values.faults import Account, accounts_of
@@ -24,6 +25,7 @@ _METHOD = (
 )
 _MOST_ROWS = 50
 _MOST_CURVES = 6
+_MOST_TOLD = 2
 _SMALL = 60
 """A program of more operations shows the cause of a NaN with everything else folded."""
 
@@ -38,9 +40,16 @@ def overlay(graph: Graph) -> Overlay | None:
     if graph.run.births and not blames:
         tables.append(_discarded(graph, graph.run))
     reveal = _mark(graph, notes, accounts)
-    reveal += [place_of(found.path) for found in out_of_bounds(graph)]
-    reveal += [place_of(found.carry.update) for found in blow_ups(graph)]
-    answers = [account.headline for account in accounts] or [_without_blame(graph, graph.run)]
+    if graph.call is not None and (failure := graph.call.failure) is not None and failure.place:
+        (finding,) = error.find(graph)
+        notes[failure.place] = Note(finding.message, finding.badge, "alert")
+        reveal.insert(0, failure.place)
+    indices, growing = out_of_bounds(graph)[:_MOST_TOLD], blow_ups(graph)[:_MOST_TOLD]
+    reveal += [place_of(one.path) for one in indices]
+    reveal += [place_of(one.carry.update) for one in growing]
+    answers = [f"index {one.value} out of bounds{words.at(graph, one.path)}" for one in indices]
+    answers += [f"a carry blows up{words.at(graph, one.carry.update)}" for one in growing]
+    answers += [account.headline for account in accounts] or [_without_blame(graph, graph.run)]
     breakpoints = list(reached(graph))
     for by_lane, callers in breakpoints:
         # A mark shows through folded nodes, but beside a NaN it would distract.
