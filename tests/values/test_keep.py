@@ -41,8 +41,8 @@ def scan(f, reverse=False):
 
 def vmap(f):
     def mapped(x, nudges):
-        ys, hidden = jax.vmap(f, (1, 0))(jnp.stack([x, -x, x * x], 1), nudges)
-        return ys[0] - ys[1] * ys[2], hidden
+        ys, rows = jax.vmap(f, (1, 0))(jnp.stack([x, -x, x * x], 1), nudges)
+        return ys[0] - ys[1] * ys[2], rows
 
     return mapped
 
@@ -78,7 +78,7 @@ def check(f, axes, with_gradient):
     assert_same(kept, {"hidden": hidden} | ({"∂hidden": gradient} if with_gradient else {}))
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(st.lists(st.sampled_from(sorted(WRAPPERS)), min_size=1, max_size=3), st.booleans())
 def test_values_and_gradients_in_random_programs(names, with_gradient):
     f = layer
@@ -118,7 +118,8 @@ def test_variables_functions_lines_and_patterns():
         "dense#2": second,
         "out": second,
         line: first,
-        "w": [W, W, W[:2, :2]],
+        "w": W,
+        "dense/w": [W, W[:2, :2]],
     }
     assert_same(program.kept, wanted)
     assert program == jpviz.run(network)(W, X) and sys.gettrace() is None

@@ -3,14 +3,14 @@
 import contextlib
 import inspect
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
-from types import FrameType
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from types import CodeType, FrameType
 from typing import Any, Literal, NamedTuple
 
 import jax
 import numpy as np
 
-from jpviz._jax.capture.code import CodeIndex, is_comprehension
+from jpviz._jax.capture.code import is_comprehension, is_jax
 from jpviz._jax.capture.trees import key_text
 from jpviz._jax.run.keep.marker import marked
 from jpviz._jax.run.summaries import is_numeric, is_ref
@@ -24,8 +24,14 @@ class Wanted(NamedTuple):
     """Whatever a line with one of these numbers assigns or returns."""
     returns: bool
     """Whatever any function returns, a library's too."""
-    packages: Collection[str]
-    """Those whose variables are the user's."""
+    frames: Mapping[tuple[str, int], bool]
+    """Whether it is the user's, for each function and line that makes an operation."""
+
+
+class Call(NamedTuple):
+    depth: int
+    number: int
+    function: str
 
 
 class Mark(NamedTuple):
@@ -34,15 +40,17 @@ class Mark(NamedTuple):
     kind: Kind
     name: str
     line: int
-    call: int
+    call: Call
     leaves: dict[int, str]
     """The path of each leaf that is marked, by its position."""
     rebuild: Callable[[dict[int, Any]], Any]
 
 
-class _Call:
-    def __init__(self, number: int, is_users: bool) -> None:
-        self.number, self.is_users = number, is_users
+class _Watched:
+    """A frame that is running."""
+
+    def __init__(self, call: Call, is_users: bool) -> None:
+        self.call, self.is_users = call, is_users
         self.line: int | None = None
         """The one that has just run."""
         self.variables: dict[str, Any] = {}
@@ -63,65 +71,79 @@ def marking(wanted: Wanted) -> Iterator[list[Mark]]:
 class _Watcher:
     def __init__(self, wanted: Wanted) -> None:
         self.marks: list[Mark] = []
-        self._wanted, self._codes = wanted, CodeIndex()
-        self._calls: dict[FrameType, _Call] = {}
+        self._wanted = wanted
+        self._codes: dict[int, tuple[CodeType, bool | None]] = {}
+        self._calls: dict[FrameType, _Watched] = {}
         self._count = 0
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
-        facts = self._codes.learn(frame.f_code)
-        is_users = facts.package in self._wanted.packages
-        if facts.hidden or not (is_users or self._wanted.returns):
-            return None
-        if frame.f_code.co_flags & inspect.CO_GENERATOR or is_comprehension(frame.f_code):
+        code = frame.f_code
+        if id(code) not in self._codes:
+            self._codes[id(code)] = code, self._is_users(code)
+        is_users = self._codes[id(code)][1]
+        if is_users is None or not (is_users or self._wanted.returns):
             return None
         self._count += 1
-        self._calls[frame] = _Call(self._count, is_users)
+        self._calls[frame] = _Watched(Call(len(self._calls), self._count, code.co_name), is_users)
         return self._on_event
 
+    def _is_users(self, code: CodeType) -> bool | None:
+        """None for code that is not to be watched."""
+        if (
+            code.co_flags & inspect.CO_GENERATOR
+            or is_comprehension(code)
+            or is_jax(code.co_filename)
+        ):
+            return None
+        known = (self._wanted.frames.get((code.co_name, line or 0)) for *_, line in code.co_lines())
+        return next((is_users for is_users in known if is_users is not None), None)
+
     def _on_event(self, frame: FrameType, event: str, result: Any) -> Any:
-        call = self._calls[frame]
+        watched = self._calls[frame]
         if event in ("line", "return"):
-            self._mark_variables(frame, call)
+            self._mark_variables(frame, watched)
         if event == "line":
-            call.line, call.returned = frame.f_lineno, {}
+            watched.line, watched.returned = frame.f_lineno, {}
         elif event == "return":
             del self._calls[frame]
             if self._wanted.returns or frame.f_lineno in self._wanted.lines:
-                self._mark_result(frame, call, result)
+                self._mark_result(frame, watched, result)
         return self._on_event
 
-    def _mark_variables(self, frame: FrameType, call: _Call) -> None:
+    def _mark_variables(self, frame: FrameType, watched: _Watched) -> None:
         code, wanted, variables = frame.f_code, self._wanted, dict(frame.f_locals)
         replaced = {}
         for name in dict.fromkeys((*code.co_varnames, *code.co_cellvars)):
             value = variables.get(name)
-            if value is call.variables.get(name):
+            if value is watched.variables.get(name):
                 continue
-            value = call.returned.get(id(value), (None, value))[1]
-            if call.is_users and (wanted.is_variable(name) or call.line in wanted.lines):
-                kind: Kind = "parameter" if call.line is None else "variable"
-                value = self._marked(value, kind, name, call.line or code.co_firstlineno, call)
+            value = watched.returned.get(id(value), (None, value))[1]
+            if watched.is_users and (wanted.is_variable(name) or watched.line in wanted.lines):
+                kind: Kind = "parameter" if watched.line is None else "variable"
+                value = self._marked(
+                    value, kind, name, watched.line or code.co_firstlineno, watched
+                )
             if value is not variables.get(name):
                 replaced[name] = value
-        call.variables = variables | replaced
+        watched.variables = variables | replaced
         # Last of all: before Python 3.13, each look at `f_locals` undoes what was written to it.
         frame.f_locals.update(replaced)
 
-    def _mark_result(self, frame: FrameType, call: _Call, result: Any) -> None:
+    def _mark_result(self, frame: FrameType, watched: _Watched, result: Any) -> None:
         """A result cannot be replaced, so the variable that the caller assigns it to will be."""
-        value = call.returned.get(id(result), (None, result))[1]
-        value = self._marked(value, "return", "", frame.f_lineno, call)
+        value = watched.returned.get(id(result), (None, result))[1]
+        value = self._marked(value, "return", "", frame.f_lineno, watched)
         caller = frame.f_back
-        while caller and caller not in self._calls and not self._codes.learn(caller.f_code).jax:
+        while caller and caller not in self._calls and not is_jax(caller.f_code.co_filename):
             caller = caller.f_back
         if caller in self._calls:
             pairs = [(result, value), *(zip(result, value) if type(result) is tuple else ())]
             self._calls[caller].returned.update((id(old), (old, new)) for old, new in pairs)
 
-    def _marked(self, value: Any, kind: Kind, name: str, line: int, call: _Call) -> Any:
+    def _marked(self, value: Any, kind: Kind, name: str, line: int, watched: _Watched) -> Any:
         """What is to stand for the value from here on, so that its gradient is marked too."""
         try:
-            pairs, tree = jax.tree_util.tree_flatten_with_path(value)
+            pairs, tree = jax.tree_util.tree_flatten_with_path(value, _is_opaque)
         except (TypeError, ValueError):  # Such as a dict whose keys cannot be sorted.
             return value
         leaves = [leaf for _, leaf in pairs]
@@ -133,12 +155,16 @@ class _Watcher:
         if not paths:
             return value
         others = [None if at in paths else leaf for at, leaf in enumerate(leaves)]
-        self.marks.append(Mark(kind, name, line, call.number, paths, _rebuilder(tree, others)))
+        self.marks.append(Mark(kind, name, line, watched.call, paths, _rebuilder(tree, others)))
         for at in paths:
             new = marked(leaves[at], len(self.marks) - 1, at)
             # The code may need a concrete array to stay so.
             leaves[at] = new if isinstance(leaves[at], jax.core.Tracer) else leaves[at]
         return tree.unflatten(leaves) if _is_immutable(value) else value
+
+
+def _is_opaque(node: Any) -> bool:
+    return isinstance(node, Iterator)
 
 
 def _is_array(leaf: Any) -> bool:

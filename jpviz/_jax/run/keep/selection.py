@@ -30,6 +30,10 @@ class Selection(NamedTuple):
     """The pattern names one array of a pytree."""
 
 
+_Groups = dict[tuple[str, bool], list[Marker]]
+"""By `Selection.key` and `is_leaf`."""
+
+
 def _matcher(pattern: str) -> Callable[[str], bool]:
     """Brackets are plain text here, since they are part of names such as `blocks[2]`."""
     expression = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))
@@ -80,7 +84,7 @@ def wanted_by(patterns: Sequence[str], graph: Graph) -> Wanted:
         lambda name: any(matches(name) for matches in variables),
         {line for pattern in patterns for line in _lines(graph, pattern)},
         any(any(map(_matcher(name), scopes)) for name in names),
-        {"", *(body.package for body in graph.bodies if body.origin == "user")},
+        {(frame.function, frame.line): not frame.library for frame in graph.frames},
     )
 
 
@@ -124,7 +128,7 @@ class Selector:
     def _named(self, pattern: str) -> list[Selection]:
         *outer, last = _steps(pattern)
         matches, is_one = _matcher(last), not re.search(r"[*?]", pattern)
-        by_kind: dict[str, dict[tuple[str, bool], list[Marker]]] = {}
+        by_kind: dict[str, _Groups] = {}
         for one in self._markers:
             mark, scopes = self._marks[one.mark], self._scopes(one.path)
             name, is_leaf = mark.name, False
@@ -142,8 +146,8 @@ class Selector:
             if _is_inside(scopes, outer):
                 key = pattern if is_one else name
                 by_kind.setdefault(mark.kind, {}).setdefault((key, is_leaf), []).append(one)
-        variables = {key: self._last(ones) for key, ones in by_kind.get("variable", {}).items()}
-        groups = by_kind.get("return", {}) | variables or by_kind.get("parameter", {})
+        groups = by_kind.get("return", {}) | self._by_function(by_kind.get("variable", {}))
+        groups = groups or self._by_function(by_kind.get("parameter", {}))
         nth = _NTH.fullmatch(pattern)
         chosen = ((key, _nth(ones, int(nth[2])) if nth else ones) for key, ones in groups.items())
         return [Selection(key, ones, is_leaf) for (key, is_leaf), ones in chosen if ones]
@@ -159,6 +163,17 @@ class Selector:
         if not scopes or op.frame is None:
             return False
         return scopes[-1].frame == self._graph.frames[op.frame].caller
+
+    def _by_function(self, groups: _Groups) -> _Groups:
+        """A name that several functions use is the outermost's. The others' are `function/name`."""
+        found: _Groups = {}
+        for (key, is_leaf), markers in groups.items():
+            outermost = min(self._marks[one.mark].call for one in markers).function
+            for one in self._last(markers):
+                function = self._marks[one.mark].call.function
+                name = key if function == outermost else f"{function}/{key.rpartition('/')[2]}"
+                found.setdefault((name, is_leaf), []).append(one)
+        return found
 
     def _last(self, markers: Sequence[Marker]) -> list[Marker]:
         """Of a variable that one call assigns on several lines, those of the line that is last."""
