@@ -153,8 +153,7 @@ class Selector:
         return [Selection(key, ones, is_leaf) for (key, is_leaf), ones in chosen if ones]
 
     def _scopes(self, path: Path) -> list[Scope]:
-        steps = ops_along(self._graph, path)
-        return [scope for body, at, _ in steps for scope in self._index.scopes(body, at)]
+        return [scope for _, scope in self._index.scopes_along(path)]
 
     def _returns_from(self, path: Path) -> bool:
         """Whether a marker is in its innermost scope's own frame, and not in a helper's."""
@@ -162,7 +161,12 @@ class Selector:
         scopes = self._index.scopes(body, at)
         if not scopes or op.frame is None:
             return False
-        return scopes[-1].frame == self._graph.frames[op.frame].caller
+        group = scopes[-1].group
+        called_at = None if group is None else self._graph.bodies[body].groups[group].frame
+        is_own_helper = (
+            len(scopes) > 1 and scopes[-1].class_name and scopes[-2][:2] == scopes[-1][:2]
+        )
+        return called_at == self._graph.frames[op.frame].caller and not is_own_helper
 
     def _by_function(self, groups: _Groups) -> _Groups:
         """A name that several functions use is the outermost's. The others' are `function/name`."""
