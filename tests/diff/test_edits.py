@@ -1,5 +1,6 @@
 """Edits to constants and to lines of source, as users make them."""
 
+import functools
 import random
 import runpy
 
@@ -51,6 +52,14 @@ def test_a_changed_learning_rate_is_seen():
     before = jpviz.trace(step)(X)
     optimiser = optax.adam(3e-4)
     assert [badge for *_, badge in marks(before, jpviz.trace(step)(X))] == ["-0.001 → -0.0003"]
+
+
+def test_an_edit_in_a_python_loop_is_one_row():
+    def repeated(factor):
+        return jpviz.trace(lambda x: functools.reduce(lambda h, _: h * factor, range(3), x))(X)
+
+    ((_, what, how, *_),) = rows(overlay_of(repeated(2), repeated(3)), "Operations")
+    assert (what, how) == ("mul", "literal: 2 → 3 (and 2 more)")
 
 
 def test_a_changed_key_is_seen():

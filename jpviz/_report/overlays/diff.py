@@ -115,13 +115,12 @@ def _source_table(changes: Sequence[Change]) -> Table:
 
 
 def _operations_table(changes: Sequence[Change], function: str) -> Table:
-    """New types come last, one row for each line and group, since most merely follow."""
-    rows = [_row([change], function) for change in changes if not change.is_retyped]
-    retyped: dict[object, list[Change]] = defaultdict(list)
-    for change in changes:
-        if change.is_retyped:
-            retyped[_where(change, function), change.source].append(change)
-    rows += [_row(alike, function) for alike in retyped.values()]
+    """Equal changes share a row. New types come last, one row for each line and group."""
+    alike: dict[object, list[Change]] = defaultdict(list)
+    for change in sorted(changes, key=lambda change: change.is_retyped):
+        what = None if change.is_retyped else (change.mark, change.names, change.differences)
+        alike[what, _where(change, function), change.source].append(change)
+    rows = [_row(members, function) for members in alike.values()]
     return _cut(Table("Operations", ("Change", "What", "Detail", "In", "Source"), tuple(rows)))
 
 
