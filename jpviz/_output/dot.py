@@ -198,7 +198,7 @@ def _node(box: Box, theme: Theme) -> dict[str, Any]:
     elif stroke.shape == "bare":
         ink = look.line if box.look == "input" else theme.dim
         attributes |= {"shape": "plaintext", "style": '""', "fontsize": size, "height": 0.15}
-        attributes |= {"width": 0.1, "margin": 0.01, "fontcolor": _quoted(ink)}
+        attributes |= {"width": 0.1, "margin": '"0.08,0.02"', "fontcolor": _quoted(ink)}
     elif stroke.shape == "double":
         attributes["peripheries"] = 2
     elif stroke.shape == "square":

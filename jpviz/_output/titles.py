@@ -18,8 +18,8 @@ from jpviz._output.graphviz.process import Prog
 
 _SVG = "{http://www.w3.org/2000/svg}"
 _TABLE = '<<table border="0" cellspacing="0" cellpadding="1" id="title">'
-_PADDING = re.compile(r'<td width="\d+" id="(?:left|right)"></td>')
-_MOST_PASSES = 4
+_PADDING = re.compile(r'<td width="(\d+)" id="(?:left|right)"></td>')
+_MOST_PASSES = 6
 _MOST_EDGES = 300
 """A larger graph takes too long to lay out twice."""
 _CLEARANCE, _INSET = 5, 9
@@ -33,6 +33,7 @@ class _Title(NamedTuple):
     width: float
     frame_width: float
     is_struck: bool
+    is_right_free: bool
     gap: float | None
     """How far from the frame's left side there is room for it."""
 
@@ -76,23 +77,36 @@ def _cleared(picture: Picture, svg_of: Callable[[Picture], bytes]) -> tuple[Pict
     if not _titled(picture) or len(picture.obj_dict["edges"]) > _MOST_EDGES:
         return picture, None
     graph, flipped = picture, set()
+    best: tuple[int, Picture, bytes] | None = None
     for _ in range(_MOST_PASSES):
-        svg = svg_of(graph)
-        struck = {name: title for name, title in _titles(svg) if title.is_struck}
-        if struck.keys().isdisjoint(_titled(graph)):
-            return graph, svg
-        graph = copy.deepcopy(picture) if graph is picture else graph
+        svg, ours = svg_of(graph), _titled(graph)
+        struck = {name: title for name, title in _titles(svg) if title.is_struck and name in ours}
+        if best is None or len(struck) < best[0]:
+            best = len(struck), graph, svg
+        if not struck:
+            break
+        graph = copy.deepcopy(graph)
         for name, cluster in _titled(graph).items():
-            title = struck.get(name)
-            if title is not None and title.gap is not None:
-                _pad(cluster, title.gap - _INSET, 0)
-            elif title is not None and name not in flipped:
+            if name in struck and _move(cluster, struck[name], name not in flipped):
                 flipped.add(name)
-                _pad(cluster, 0, 0)
-                cluster.set("labelloc", "t" if cluster.get("labelloc") == "b" else "b")
-            elif title is not None:  # There is no room above or below, so widen the frame.
-                _pad(cluster, 0, max(title.width, title.frame_width - title.width) + 4 * _INSET)
-    return graph, None
+    assert best is not None
+    return best[1:]
+
+
+def _move(cluster: Any, title: _Title, may_flip: bool) -> bool:
+    """Along its side of the frame if there is room there. Returns whether it changed sides."""
+    padding = sum(map(int, _PADDING.findall(cluster.get("label").partition("</tr>")[0])))
+    cluster.set("labeljust", "r" if title.is_right_free and not padding else "l")
+    if title.is_right_free and not padding:
+        return False
+    if title.gap is not None:  # Any padding that holds the frame wide stays.
+        _pad(cluster, title.gap - _INSET, padding - title.gap + _INSET)
+    elif may_flip:
+        _pad(cluster, 0, 0)
+        cluster.set("labelloc", "t" if cluster.get("labelloc") == "b" else "b")
+    else:  # There is no room above or below, so widen the frame.
+        _pad(cluster, 0, max(title.width, title.frame_width - title.width) + 4 * _INSET)
+    return title.gap is None
 
 
 def _titled(graph: pydot.Graph) -> dict[str, Any]:
@@ -145,7 +159,10 @@ def _title(
             free = max(free, last)
     is_struck = any(first + 3 < start + width and last - 3 > start for first, last in blocked)
     gap = free - left + 1 if free + width <= right - _INSET / 2 else None
-    return _Title(width, right - left, is_struck, gap)
+    is_right_free = not any(
+        first < right and last > right - _INSET - width for first, last in blocked
+    )
+    return _Title(width, right - left, is_struck, is_right_free, gap)
 
 
 def _points(path: str) -> list[Point]:

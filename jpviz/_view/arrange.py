@@ -11,7 +11,7 @@ from jpviz._view.diagram import Arrow, Box
 from jpviz._view.extent import box_width
 from jpviz._view.items import Item
 from jpviz._view.links import Link, gather_at_frames
-from jpviz._view.ranks import depths_of, ranks_of
+from jpviz._view.ranks import Spans, depths_of, ranks_of
 from jpviz._view.tags import choose_tags
 from jpviz._view.turns import STRAIGHT, turned
 from jpviz._view.view import View
@@ -22,26 +22,41 @@ MAIN, _TAG, _SIDE = 24, 12, 4
 
 class Arrangement:
     def __init__(
-        self, view: View, boxes: dict[Item, Box], frames: list[Box], links: list[Link]
+        self,
+        view: View,
+        boxes: dict[Item, Box],
+        frames: list[Box],
+        links: list[Link],
+        is_tall: bool,
     ) -> None:
-        self._view, self._boxes = view, boxes
+        """`is_tall` puts what follows a turn below it, and not in a column beside it."""
+        self._view, self._boxes, self._is_tall = view, boxes, is_tall
         self.turn = STRAIGHT
         self._nodes = {box.id: box for box in boxes.values()}
         self._room = view.limit - len(self._nodes)
         links, self._ranks = self._ranked(links)
-        choose_tags(view.nodes, links, self._ranks, self.turn, self._room)
+        self._spans = Spans(self._ranks, self.turn)
+        choose_tags(view.nodes, links, self._spans, self.turn, self._room)
         self.rows = {box.id: 2 * self._ranks.get(item, 0) for item, box in boxes.items()}
         """Each node's. The odd ones are for tags, until the rows are numbered afresh."""
         self._beside: dict[str, Item] = {}
         """For each tag or argument that has a row of its own: the node that reads it."""
         self._bring_arguments_near(links)
+        for link in links:
+            if link.target.card.subkind == "test" and link.source not in self.turn.upward:
+                self.rows[link.target.id] = self.rows[self._boxes[link.source].id] + 1
         arrows = [self._arrow(link) for link in links]
         numbers = {row: number for number, row in enumerate(sorted(set(self.rows.values())))}
         self.rows = {id_: numbers[row] for id_, row in self.rows.items()}
         fed = {link.target for link in links if not link.is_tagged}
         self.arrows = [self._weighted(arrow, link, fed) for arrow, link in zip(arrows, links)]
         self._even_columns()
-        self.nodes = list(self._nodes.values())
+        # Graphviz puts what it meets later on the left.
+        ends = {node.id for node in self.turn.upward if node.card.kind == "output"}
+        # It sends an edge round the side that it meets the edge's end later on, too.
+        down = [node.id for column, _ in self.turn.columns for node in reversed(column)]
+        ids = dict.fromkeys([*sorted(ends), *down, *self._nodes])
+        self.nodes = [self._nodes[id_] for id_ in ids if id_ in self._nodes]
         below = self._titles_below(frames)
         self.frames = [frame._replace(title_below=frame.id in below) for frame in frames]
         self._hold_columns()
@@ -50,44 +65,52 @@ class Arrangement:
         view, nodes = self._view, self._view.nodes
         if view.scene.statements:
             turn, mirrored = turned(view, links)
-            mirrored = gather_at_frames(mirrored, nodes)
+            turn = turn._replace(is_tall=self._is_tall or len(turn.columns) > 1)
+            mirrored = gather_at_frames(mirrored, nodes, turn.upward if turn.is_tall else set())
             ranks = ranks_of(nodes, mirrored, turn) if turn.upward else None
             # Each row of a turned picture is held by an invisible node.
             if ranks is not None and (rungs := 2 * (max(ranks.values()) + 1)) <= self._room:
                 self.turn, self._room = turn, self._room - rungs
                 return mirrored, ranks
-            links = gather_at_frames(links, nodes)
+            links = gather_at_frames(links, nodes, set())
         return links, ranks_of(nodes, links, STRAIGHT) or depths_of(list(self._boxes), links)
 
     def _bring_arguments_near(self, links: Sequence[Link]) -> None:
-        """Beside a column, an argument could come between it and the next, so it goes inside."""
+        """An argument lies beside its first reader, inside any frame that has begun by then."""
         downward = {node for down, _ in self.turn.columns for node in down}
         top = min((self._ranks[node] for node in downward if node in self._ranks), default=0)
         leaving: dict[Item, list[Link]] = {}
         for link in links:
-            if link.source.card.kind in GIVEN and not link.is_implied:
+            if link.source.card.kind in GIVEN and link.source in self._view.nodes.members:
                 leaving.setdefault(link.source, []).append(link)
         for source, own in leaving.items():
             drawn = [link for link in own if not link.is_tagged]
             first = min(drawn or own, key=lambda link: self._ranks[link.target])
-            is_beside = first.target in downward and not first.enters
-            is_beside &= top <= self._ranks[source] == self._ranks[first.target] - 1
-            if (is_beside or not drawn) and source in self._view.nodes.members:
-                first.is_tagged = False
-                box = self._boxes[source]
+            box, rank = self._boxes[source], self._ranks[source]
+            if first.enters is not None:
+                self._nodes[box.id] = box._replace(parent=self._begun(first.enters, rank + 1, -1))
+            elif not drawn or (
+                first.target in downward and top <= rank == self._ranks[first.target] - 1
+            ):
+                first.is_tagged = False  # In a row with others, it could come between two columns.
                 self._put_before(box, first.target)
+            elif source not in self.turn.upward and self._view.nodes.frame_of[source] is None:
+                self._nodes[box.id] = box._replace(parent=self._begun(first.target, rank + 1, -1))
 
     def _put_before(self, box: Box, target: Item) -> None:
-        """In a row of its own just before a node, outside any frame that starts with that node."""
-        nodes, ranks = self._view.nodes, self._ranks
-        step = 1 if target in self.turn.upward else -1
-        earlier = (node for node in nodes.members if (ranks[node] - ranks[target]) * step > 0)
-        begun = {frame for node in earlier for frame in nodes.around(node)}
-        frames = nodes.around(target) if target in nodes.members else ()
-        parent = next((frame.id for frame in frames if frame in begun), None)
-        self._nodes[box.id] = box._replace(parent=parent)
-        self.rows[box.id] = 2 * ranks[target] + step
+        """In a row of its own just before a node."""
+        rank, step = self._ranks[target], 1 if target in self.turn.upward else -1
+        self._nodes[box.id] = box._replace(parent=self._begun(target, rank, step))
+        self.rows[box.id] = 2 * rank + step
         self._beside[box.id] = target
+
+    def _begun(self, item: Item, rank: int, step: int) -> str | None:
+        """The innermost frame round an item that has a node before a rank, going by `step`."""
+        nodes, ranks = self._view.nodes, self._ranks
+        earlier = (node for node in nodes.members if (ranks[node] - rank) * step > 0)
+        begun = {frame for node in earlier for frame in nodes.around(node)}
+        frames = nodes.around(item) if item in nodes.frame_of else ()
+        return next((frame.id for frame in frames if frame in begun), None)
 
     def _arrow(self, link: Link) -> Arrow:
         source = self._boxes[link.source]
@@ -101,14 +124,14 @@ class Arrangement:
         if not link.is_tagged and (link.is_implied or link.kind == "carry"):
             return arrow._replace(rows=None)
         ends = {link.source, link.target}
-        is_spine = any(ends <= set(column) for column in zip(*self.turn.level))
-        span = abs(self._ranks[link.target] - self._ranks[link.source])
-        if link.is_tagged:
+        if link.is_tagged or link.target.card.subkind == "test":
             weight = _TAG
-        elif span > 1 + is_spine:
+        elif any(ends <= set(column) for column in zip(*self.turn.level)):
+            weight = MAIN if self._spans.of(link) <= 2 else 1
+        elif self._spans.of(link) > 1:
             weight = 1
         else:
-            weight = MAIN if is_spine or (link.kind == "data" and link.source in fed) else _SIDE
+            weight = MAIN if link.kind == "data" and link.source in fed else _SIDE
         return arrow._replace(
             weight=weight, rows=abs(self.rows[arrow.target] - self.rows[arrow.source])
         )
@@ -128,7 +151,19 @@ class Arrangement:
                 near = (id_ for id_, target in self._beside.items() if target in column)
                 inside = (id_ for id_ in near if min(rows) < self.rows[id_] < max(rows))
                 sides.append({*(node.id for node in column), *inside})
-            self.frames, self.nodes = in_columns(self.frames, self.nodes, sides, f"turn{number}")
+            ends = [self._ends_of(side) for side in sides]
+            self.frames, self.nodes = in_columns(
+                self.frames, self.nodes, sides, ends, f"turn{number}"
+            )
+
+    def _ends_of(self, side: set[str]) -> set[str]:
+        """The arguments, results and tags whose arrows all lead into or out of a column."""
+        neighbours: dict[str, set[str]] = {}
+        for arrow in self.arrows:
+            neighbours.setdefault(arrow.source, set()).add(arrow.target)
+            neighbours.setdefault(arrow.target, set()).add(arrow.source)
+        loose = (box.id for box in self.nodes if not box.classes.startswith(("op", "folded")))
+        return {id_ for id_ in loose if id_ in neighbours and neighbours[id_] <= side}
 
     def _titles_below(self, frames: Sequence[Box]) -> set[str]:
         """The frames whose bottom fewer arrows cross than their top."""

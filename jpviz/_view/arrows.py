@@ -5,7 +5,7 @@ from jpviz._view.cards import arrays_text
 from jpviz._view.diagram import Arrow, Box, Line, Stroke, line
 from jpviz._view.items import Item
 from jpviz._view.links import Link
-from jpviz._view.names import brief, common_name, keys_of
+from jpviz._view.names import brief, common_name, cut, keys_of
 from jpviz._view.statements import assigned_in
 from jpviz._view.view import View
 from jpviz._view.wording import Words
@@ -50,12 +50,11 @@ def tag_of(link: Link, tag_id: str, source: Box, words: Words) -> Box:
         text = "↻ last trip"
     elif card.subkind == "carry" and name and card.can_open:
         text = f"↻ {keys_of(name)[0]}"
-    elif card.kind in ("port", "literal") or (
-        is_given and not (name and len(name) <= _LONGEST_TAG)
-    ):
-        text = card.title
-    elif name and (is_given or name == words.name or name in words.code):
-        text = name
+    elif card.kind in ("port", "literal") or is_given:
+        is_one = is_given and len(link.values) == 1 and 0 < len(name) <= _LONGEST_TAG
+        text = name if is_one else card.title
+    elif name and (link.leaves or name == words.name or name in words.code):
+        text = keys_of(name)[0] if len(link.values) > 1 else name
     else:
         title = (assigned_in(words.code) or card.title) if words.code else words.title
         title = title if any(map(str.isalpha, title)) else words.code or card.stem
@@ -64,7 +63,7 @@ def tag_of(link: Link, tag_id: str, source: Box, words: Words) -> Box:
     text = f"{text} decides" if link.kind == "control" else text
     return Box(
         tag_id, "port tag", "input" if is_given else "library",
-        (line((brief(text, _LONGEST_TAG), "small")),), name or text,
+        (line((cut(text, _LONGEST_TAG), "small")),), name or text,
         stroke=Stroke(shape="bare"), stands_for=source.id,
     )  # fmt: skip
 
@@ -74,7 +73,10 @@ def _label(view: View, link: Link, is_residual: bool) -> Line:
     marks = scene.panel(target.body).label(target.card.start).marks if link.slot is not None else ()
     mark = marks[link.slot] if marks and link.slot is not None else ""
     if link.kept is not None:
-        kept = f"{size(link.kept)} kept" if scene.types else "kept"
+        # The memory overlay has the figure after fusion, which is smaller.
+        overlay = view.painter.colouring
+        is_sized = scene.types and not (overlay and overlay.series)
+        kept = f"{size(link.kept)} kept" if is_sized else "kept"
         return line((mark, "strong"), (kept if link.kept else "", "small"))
     if scene.statements or link.is_tagged:
         return line((mark, "strong"))

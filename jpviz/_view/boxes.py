@@ -18,7 +18,7 @@ from jpviz._view.wording import (
 )
 
 _LONGEST_TITLE = 34
-_WIDEST_TITLE = 150
+_WIDEST_TITLE = 110
 
 
 def node_words(view: View, node: Item) -> Words:
@@ -37,15 +37,13 @@ def frame_words(view: View, frame: Item) -> Words:
     inner = next((w for w in reversed(others) if w.title not in (first.title, first.detail)), None)
     title, details = first.title, [first.detail]
     if inner is not None and (frame.card.is_control or frame.card.kind == "region"):
-        details += [inner.title, inner.detail]
+        details += [inner.title, *(words.detail for words in others)]
     elif inner is not None:
         both = f"{first.title} › {inner.title}"
         title = both if len(both) <= _LONGEST_TITLE else inner.title
-        is_pass = frame.phase != phase
-        details = [
-            inner.detail.removesuffix(first.detail).strip("· "),
-            first.detail if is_pass else "",
-        ]
+        items = view.nodes.frames[frame]
+        classes = [w.detail for i, w in zip(items[1:], others) if i.card.is_module and w.detail]
+        details = [*classes[-1:], first.detail if frame.phase != phase or not classes else ""]
     holds = next((words.holds for words in (first, *others) if words.holds), ())
     # A count that the heading or the frame round it gives is not said again.
     said = frame_parameters(view.scene, around)

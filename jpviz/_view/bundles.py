@@ -22,6 +22,8 @@ class Terminal(NamedTuple):
     type: Type
     note: str = ""
     is_parameter: bool = False
+    same_as: str = ""
+    """The name of an earlier input that is the very same array."""
 
 
 def bundle(
@@ -47,7 +49,8 @@ def bundle(
         if len(members) == 1:
             name = brief("".join(first.path), _LONGEST_NAME) or unnamed.removesuffix("s")
             typed = first.type.text if types and kind not in ("port", "literal") else ""
-            detail = " ".join(filter(None, (typed, first.note)))
+            same = f"· same as {first.same_as}" if first.same_as else ""
+            detail = " ".join(filter(None, (typed, first.note, same)))
             return Card(
                 first.key, kind, titled(name), kind, detail, at, at, subkind=role,
                 leaves=(first.key,),
@@ -85,11 +88,15 @@ def parameters_text(count: int) -> str:
 
 def _contents(members: Sequence[Terminal], types: bool) -> str:
     count = sum(member.type.size or 0 for member in members if member.is_parameter)
-    if types and count:
-        return f"{counted(len(members), 'array')} · {parameters_text(count)}"
+    text = arrays_text([member.type for member in members], types and not count)
+    words = [text, parameters_text(count) if types and count else ""]
     notes = {member.note for member in members}
-    text = arrays_text([member.type for member in members], types)
-    return f"{text} {notes.pop()}".strip() if len(notes) == 1 else text
+    words += notes if len(notes) == 1 else ()
+    shared = [member for member in members if member.same_as]
+    if shared:
+        which = f"{brief(''.join(shared[0].path[1:]))} is the same as {shared[0].same_as}"
+        words.append(f"{len(shared):,} shared with others" if shared[1:] else which)
+    return " · ".join(filter(None, words))
 
 
 def _listed(members: Sequence[Terminal]) -> str:

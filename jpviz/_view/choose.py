@@ -25,6 +25,8 @@ _MOST_REVEALED = 24
 _WIDEST_STATEMENTS = 14
 _FIRST_NODES = 40
 """The most nodes that the first picture opens to unasked."""
+_RICH = 16
+"""A picture of this many nodes does not give up its shape to show more."""
 _SURELY_LEGIBLE = 9
 """A picture with no more nodes than this is not worth measuring."""
 
@@ -194,6 +196,8 @@ class _Chooser:
             view = self._view_of(folding.sight)
             legibility = legibility_of(view)
             is_good = legibility.fits_page if whole_page else legibility.fits_glance
+            is_rich = self._measured is not None and len(self._measured.nodes.members) >= _RICH
+            is_good &= not (legibility.is_tall and is_rich)
             if is_good:
                 self._measured, self._is_u_net = view, legibility.is_u_net
             return is_good

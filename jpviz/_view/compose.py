@@ -1,5 +1,6 @@
 """From a view to a diagram: its boxes and arrows, and whether they make a legible page."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,6 +29,8 @@ _MOST_ARROWS = 90
 class Legibility(NamedTuple):
     fits_page: bool
     fits_glance: bool
+    is_tall: bool
+    """It fits only with what follows its turn moved below that."""
     is_u_net: bool
 
 
@@ -40,7 +43,7 @@ def compose(view: View, border: dict[Item, Box] | None = None) -> Diagram:
     rows: dict[object, list[str]] = {}
     turns = False
     if is_folded and len(boxes) <= fold.MOST_NODES:
-        arranged = Arrangement(view, boxes, frames, links)
+        arranged = _arranged(view, boxes, frames, links)
         frames, nodes, arrows = arranged.frames, arranged.nodes, arranged.arrows
         turns = bool(arranged.turn.upward)
         for id_, row in sorted(arranged.rows.items(), key=lambda pair: pair[1]) if turns else ():
@@ -62,19 +65,34 @@ def compose(view: View, border: dict[Item, Box] | None = None) -> Diagram:
 
 def legibility_of(view: View) -> Legibility:
     """A page must fit, with few enough arrows, and few enough tags in place of arrows."""
-    arranged = Arrangement(view, *_parts(view, {}))
-    width, height = extent(arranged.frames, arranged.nodes, arranged.arrows, arranged.rows)
+    arranged = _arranged(view, *_parts(view, {}))
     tags = Counter(
         box.stands_for for box in arranged.nodes if box.stands_for and box.look != "input"
     )
     is_tangled = sum(min(count, 2) for count in tags.values()) > 3 + len(view.nodes.members) / 4
     is_tangled |= len(arranged.arrows) > _MOST_ARROWS
-    page, glance = (
-        not is_tangled and any(width <= w and height <= h for w, h in sizes)
-        for sizes in (_PAGES, _GLANCE)
-    )
+    page, glance = (not is_tangled and _fits(arranged, sizes) for sizes in (_PAGES, _GLANCE))
     level = arranged.turn.level
-    return Legibility(page, glance, bool(level) and not level[0][1].is_backward)
+    is_whole = all(node.card.kind != "part" for node in view.nodes.members)
+    is_u_net = bool(level) and not level[0][1].is_backward and is_whole
+    return Legibility(
+        page, glance, arranged.turn.is_tall and len(arranged.turn.columns) == 1, is_u_net
+    )
+
+
+def _arranged(
+    view: View, boxes: dict[Item, Box], frames: list[Box], links: list[Link]
+) -> Arrangement:
+    wide = Arrangement(view, boxes, frames, list(map(copy.copy, links)), False)
+    if not wide.turn.upward or _fits(wide, _PAGES):
+        return wide
+    tall = Arrangement(view, boxes, frames, links, True)
+    return tall if _fits(tall, _PAGES) else wide
+
+
+def _fits(arranged: Arrangement, pages: Sequence[tuple[int, int]]) -> bool:
+    width, height = extent(arranged.frames, arranged.nodes, arranged.arrows, arranged.rows)
+    return any(width <= w and height <= h for w, h in pages)
 
 
 def _parts(view: View, border: dict[Item, Box]) -> tuple[dict[Item, Box], list[Box], list[Link]]:

@@ -98,19 +98,21 @@ class FirstPicture:
         self, may_open: Rule, changes_of: Callable[[Item], list[Change]], until: float = math.inf
     ) -> None:
         folding, order = self._folding, itertools.count()
-        queue: list[tuple[float, int, Item]] = []
+        queue: list[tuple[bool, float, int, Item]] = []
         offered: set[Item] = set()
 
         def offer() -> None:
             for item in self._closed(folding.sight.roots):
                 if item not in offered and not item.is_terminal:
                     offered.add(item)
-                    heapq.heappush(queue, (-self._weight(item), next(order), item))
+                    heapq.heappush(
+                        queue, (item.card.kind != "part", -self._weight(item), next(order), item)
+                    )
 
         offer()
         refusals = 0
         while queue and folding.nodes < until and refusals < _MOST_REFUSALS:
-            weight, _, item = heapq.heappop(queue)
+            _, weight, _, item = heapq.heappop(queue)
             if item in folding.sight.open or not may_open(item):
                 continue
             is_major = self._is_major(item, -weight)
@@ -144,26 +146,45 @@ class FirstPicture:
 
     def _changes(self, item: Item) -> list[Change]:
         card = item.card
-        if item.is_backward and (twin := self._twins.of(item)) is not None:
-            is_hot = self._painter.is_numeric and twin not in self._folding.sight.open
-            return self._changes(twin) if is_hot else []
+        if item.is_backward:
+            twin = self._twins.of(item)
+            if twin is not None and self._painter.is_numeric:
+                return [] if twin in self._folding.sight.open else self._changes(twin)
+            if not self._painter.is_numeric:
+                return []
+        if card.kind == "part":  # A body that was cut up for its length is best seen whole.
+            parts = (
+                [c for c in item.parent.children if c.card.kind == "part"] if item.parent else []
+            )
+            return [_all_of(map(self._mirrored, parts)), self._mirrored(item)]
         if card.kind == "repeat":
             return self._repeat_changes(item)
         if card.kind == "statement":
             calls = item.children if card.subkind == "calls" else ()
             for child in sorted(calls, key=lambda c: (c.is_backward, -self._weight(c))):
                 if child.card.can_open and (changes := self._changes(child)):
-                    return [_both(self._mirrored(item), change) for change in changes]
+                    return [_all_of([self._mirrored(item), change]) for change in changes]
             return []
         if card.subkind == "hoisted" or self._depth(item) >= _DEEPEST:
             return []
         if is_foreign(item) and card.kind != "region":
             return self._library_changes(item)
-        return [self._mirrored(item)] if self._is_worth_opening(item) else []
+        if not self._is_worth_opening(item):
+            return []
+        parts = [
+            child
+            for each in with_inline([item])
+            for child in each.children
+            if child.card.kind == "part"
+        ]
+        changes = [_all_of(map(self._mirrored, [item, *parts]))]
+        if self._twins.of(item) is not None:
+            changes.append(_all_of(map(_opening, [item, *parts])))
+        return [*changes, self._mirrored(item)] if parts else changes
 
     def _is_worth_opening(self, item: Item) -> bool:
         card = item.card
-        if card.kind == "part" or card.is_control or item in self._folding.sight.whole:
+        if card.is_control or item in self._folding.sight.whole:
             return True
         if card.kind == "region":
             return card.origin == "user" and self._is_branch_worth_opening(item)
@@ -209,7 +230,7 @@ class FirstPicture:
             return []
         first = item.children[0]
         inside = self._changes(first) if first.card.can_open else []
-        one_open = [_both(_opening(item), change) for change in inside]
+        one_open = [_all_of([_opening(item), change]) for change in inside]
         if card.count > _MOST_LISTED:
             return one_open
         listed = self._mirrored(item, _list_members)
@@ -247,7 +268,7 @@ class FirstPicture:
             is_worth = self._folding.nodes < _SPARSE - 2 or card.look != "op"
             return [lambda sight: self._open_statements(sight, [item])] if is_worth else []
         if not is_foreign(item):
-            is_collapsed = card.detail == "jit" or card.kind == "repeat"
+            is_collapsed = card.detail == "jit" or card.subkind == "rest"
             is_small = self._folding.nodes < _SPARSE - 2
             return [self._mirrored(item)] if is_small and not is_collapsed else []
         way = main_loop(item, self._contents)
@@ -313,8 +334,9 @@ def _list_members(repeat: Item, sight: Sight) -> None:
     sight.unframed.add(repeat)
 
 
-def _both(first: Change, second: Change) -> Change:
-    return lambda sight: (first(sight), second(sight))
+def _all_of(changes: Iterable[Change]) -> Change:
+    steps = list(changes)
+    return lambda sight: [change(sight) for change in steps]
 
 
 def _are_equal(repeat: Item) -> bool:

@@ -8,7 +8,7 @@ from jpviz._format import counted, shorten
 from jpviz._ir import Graph
 from jpviz._view.bundles import parameters_text
 from jpviz._view.diagram import Line, line
-from jpviz._view.names import brief
+from jpviz._view.names import brief, cut
 from jpviz._view.view import View
 
 _MOST_STATICS = 4
@@ -19,7 +19,7 @@ def heading_of(view: View) -> tuple[Line, ...]:
     graph, overlay = view.scene.graph, view.painter.colouring
     remarks = [f"{overlay.title}: {overlay.summary}"] if overlay else []
     rows = [row for remark in (*remarks, *view.remarks) for row in _wrapped(remark)]
-    title = graph.name if view.options.title is None else view.options.title
+    title = _name_of(graph) if view.options.title is None else view.options.title
     first = [line((title, "heading"), (subtitle_of(graph), "small"))] if title else []
     return (*first, *(line((row, "small")) for row in rows))
 
@@ -38,6 +38,11 @@ def subtitle_of(graph: Graph) -> str:
         more = f" and {len(statics) - _MOST_STATICS} more" if statics[_MOST_STATICS:] else ""
         words.append(f"static {', '.join(statics[:_MOST_STATICS])}{more}")
     return " · ".join(filter(None, words))
+
+
+def _name_of(graph: Graph) -> str:
+    arguments = ", ".join(dict.fromkeys(leaf.keys[0] for leaf in graph.inputs if leaf.keys))
+    return cut(f"lambda {arguments or '()'}", 40) if graph.name == "lambda" else graph.name
 
 
 def _transformations(graph: Graph) -> str:

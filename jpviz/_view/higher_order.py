@@ -1,6 +1,6 @@
 """The card of an operation that has bodies, and the ports and regions that it opens to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from jpviz._ir import Graph, Op, Value
@@ -23,11 +23,11 @@ _MOST_PORTS = 3
 
 
 def _is_pmap(graph: Graph, op: Op) -> bool:
-    """From JAX 0.10, pmap is a jit around a shard_map, both of a function `_fun` of JAX's."""
-    is_wrapper = op.primitive in ("jit", "shard_map")
-    return op.primitive == "xla_pmap" or (
-        is_wrapper and graph.bodies[op.regions[0].body].name == "_fun"
-    )
+    """From JAX 0.10, pmap is a jit of a function `_fun` of JAX's, which holds a shard_map."""
+    if op.primitive == "shard_map":
+        return any(body.name == "_fun" and op in body.ops for body in graph.bodies)
+    is_wrapper = op.primitive == "jit" and graph.bodies[op.regions[0].body].name == "_fun"
+    return is_wrapper or op.primitive == "xla_pmap"
 
 
 def higher_order_name(graph: Graph, op: Op) -> str:
@@ -110,13 +110,21 @@ def higher_order_children(
     op: Op,
     owner: Card,
     border: Border,
+    values: Sequence[Value],
     value_of: Callable[[PortOf], Value],
     cards_of: Callable[[int], list[Card]],
     types: bool,
 ) -> list[Card]:
     by_role: dict[str, list[Terminal]] = {}
     for port in border.ports:
-        by_role.setdefault(port.role, []).append(_terminal(port, value_of(port)))
+        terminal = _terminal(port, value_of(port))
+        if (
+            port.role == "carry"
+            and port.value is not None
+            and (first := values[port.value].literal)
+        ):
+            terminal = terminal._replace(note=f"from {first}")
+        by_role.setdefault(port.role, []).append(terminal)
     if owner.origin != "user":  # A library's names for its state tell the reader nothing.
         by_role = {
             role: terminals if role == "literal" else [t._replace(path=()) for t in terminals]

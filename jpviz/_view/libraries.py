@@ -30,6 +30,7 @@ def open_way(sight: Sight, way: Sequence[Item]) -> None:
         # A region, part or scope is in whoever's code is round it.
         is_own = card.kind in ("group", "higher_order") and card.subkind != "scope"
         is_users = card.kind == "region" and (card.origin == "user" or card.is_module)
+        is_users &= card.title != "solve"
         if is_foreign(item) and not in_library and card.kind != "region":
             in_library, has_loop = True, card.is_loop
         elif (is_own and not is_foreign(item)) or is_users:
@@ -85,10 +86,13 @@ def _search(library: Item, contents: Contents) -> tuple[list[Item], list[Item]]:
         card = item.card
         if item.is_terminal or card.subkind == "hoisted" or len(pending) > _MOST_SEARCHED:
             continue
+        is_in_solve = item.parent is not None and item.parent.card.subkind == "solve"
+        if is_in_solve and card.title != "solve":
+            continue  # It is kept only for a derivative, and does not run.
         is_call = card.kind in ("group", "region") or card.subkind == "call"
-        if (is_call and card.origin == "user" and card.subkind != "scope") or _is_line(
-            item, contents
-        ):
+        if (
+            is_call and card.origin == "user" and card.subkind != "scope" and not is_in_solve
+        ) or _is_line(item, contents):
             callbacks.append(item)
         elif is_call and card.is_module and not has_callbacks:
             modules.append(item)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from jpviz._view.cards import GIVEN
 from jpviz._view.flows import Carried, Flow
 from jpviz._view.items import Item
 from jpviz._view.sight import Nodes
@@ -59,8 +60,11 @@ def merged(links: Sequence[Link], source: Item, target: Item) -> Link:
     )  # fmt: skip
 
 
-def gather_at_frames(links: list[Link], nodes: Nodes) -> list[Link]:
-    """A pytree that many nodes of a frame read, or that many make, has one arrow at its border."""
+def gather_at_frames(links: list[Link], nodes: Nodes, left_below: set[Item]) -> list[Link]:
+    """A pytree that many nodes of a frame read, or that many make, has one arrow at its border.
+
+    It starts from the last of them, or from the first for those in `left_below`, which run upward.
+    """
     order = {node: at for at, node in enumerate(nodes.members)}
     fans: dict[tuple[Item, Item, bool], list[Link]] = {}
     for link in links:
@@ -87,7 +91,10 @@ def gather_at_frames(links: list[Link], nodes: Nodes) -> list[Link]:
         is_few = len(inside) < (2 if end.is_terminal or not is_entering else 3)
         if is_few or is_at_ports:
             continue
-        one = merged(fan, end, inside[0]) if is_entering else merged(fan, inside[-1], end)
+        last = inside[0 if inside[0] in left_below else -1]
+        one = merged(fan, end, inside[0]) if is_entering else merged(fan, last, end)
+        if is_entering and end.card.kind in GIVEN:
+            frame = next(f for f in nodes.around(inside[0]) if f in nodes.around(inside[-1]))
         one.enters, one.leaves = (frame, None) if is_entering else (None, frame)
         replaced |= dict.fromkeys(fan) | {fan[0]: one}
     return [new for link in links if (new := replaced.get(link, link)) is not None]

@@ -46,3 +46,8 @@ def without_numbers(name: str) -> str:
 def is_anonymous(name: str) -> bool:
     """Whether a function has no name of the user's: a lambda, or JAX's wrapper for pmap."""
     return name in ("lambda", "_fun") or name.startswith("lambda ")
+
+
+def cut(text: str, limit: int) -> str:
+    """Shorten at the end, with the ellipsis attached so that it does not read as an operand."""
+    return text if len(text) <= limit else text[: limit - 1].rstrip(" (,") + "…"

@@ -111,7 +111,7 @@ class Packer:
         """Keep the pinned and the largest cards in sight, and fold what lies between them."""
         pinned = self._pinned(cards)
         widest = min(self._widest, _BESIDE_A_PIN + 2 * len(pinned) - 2) if pinned else self._widest
-        if len(cards) <= widest:
+        if sum(not card.is_added for card in cards) <= widest and len(cards) <= 3 * widest:
             return cards
         total = sum(card.size for card in cards)
         large = [

@@ -1,6 +1,7 @@
 """What overlays and findings add to an item: an amount, a colour, a badge, a mark."""
 
 import bisect
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -32,13 +33,16 @@ class Amount(NamedTuple):
 class _ByOperation(Generic[T]):
     """Facts keyed by place, to be looked up for a range of operations."""
 
-    def __init__(self, facts: Mapping[str, T]) -> None:
+    def __init__(self, facts: Mapping[str, T], at_callers: bool = False) -> None:
+        """With `at_callers`, a fact at a path is also one of each operation that holds it."""
         self.scopes: dict[Path | int, list[tuple[int, str, T]]] = {}
         """By the path of a region, or by body."""
         for place, fact in facts.items():
             path = path_of(place)
             if (spot := (path[:-1], path[-1]) if path else shared_of(place)) is not None:
                 self.scopes.setdefault(spot[0], []).append((spot[1], place, fact))
+            for at in range(0, len(path) - 1, 2) if path and at_callers else ():
+                self.scopes.setdefault(path[:at], []).append((path[at], place, fact))
         for entries in self.scopes.values():
             entries.sort(key=_operation)
 
@@ -65,17 +69,18 @@ class Painter:
         self._own = [_ByOperation(notes) for notes in self._notes]
         self._partial = frozenset(colouring.partial if colouring else ())
         self._amounts = _ByOperation(colouring.amounts if colouring else {})
-        self._categories = _ByOperation(colouring.categories if colouring else {})
+        categories = colouring.categories if colouring else {}
+        self._categories = _ByOperation(categories, not self.is_numeric)
         self._floors = _ByOperation(colouring.floors if colouring else {})
         self._sums: dict[Span, Amount] = {}
         self._marked: dict[Path | int, dict[int, list[Note]]] = {}
         """The marked notes at or below each equation, by the path of its region or by its body."""
         self._index_marks()
         counts = Counter(colouring.categories.values() if colouring else ())
-        self._category_fills = {
-            name: theme.CATEGORIES[min(at, len(theme.CATEGORIES) - 1)]
-            for at, (name, _) in enumerate(counts.most_common())
-        }
+        # Where colours must be reused, they go round in the overlay's order, so neighbours differ.
+        is_few = len(counts) <= len(theme.CATEGORIES)
+        names = [name for name, _ in counts.most_common()] if is_few else counts
+        self._category_fills = dict(zip(names, itertools.cycle(theme.CATEGORIES)))
         whole = (len(graph.bodies) - 1, (), 0, len(graph.root.ops))
         self.total = self._sum(whole).value + colouring.unplaced if colouring else 0.0
 
@@ -157,7 +162,9 @@ class Painter:
             return []
         if card.kind in ("input", "output"):
             found = [notes[key] for key in card.leaves for notes in self._notes if key in notes]
-            return [note for note in found if note.mark or card.count == 1]
+            # A pytree says what is true of all of its arrays.
+            times = Counter(note.badge for note in found)
+            return [n for n in found if n.mark or times[n.badge] >= card.count]
         if item.is_terminal:
             return []
         own: list[Note] = []
@@ -230,6 +237,7 @@ class Painter:
     def legend(self) -> list[tuple[str, str]]:
         """(fill, meaning) for each swatch."""
         if not self.is_numeric:
-            return [(fill, name) for name, fill in self._category_fills.items()]
+            swatches = [(fill, name) for name, fill in self._category_fills.items()]
+            return swatches if len(swatches) <= len(theme.CATEGORIES) else []
         words = [f"<{HEAT_STEPS[0]:.0%}", *(f"≥{step:.0%}" for step in HEAT_STEPS)]
         return list(zip(theme.HEAT, words))

@@ -2,7 +2,7 @@
 
 import graphlib
 import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from jpviz._view.cards import GIVEN
 from jpviz._view.items import Item
@@ -31,7 +31,7 @@ class _Rules:
 
     def __init__(self, nodes: Nodes, turn: Turn) -> None:
         self._nodes, self._upward = nodes, turn.upward
-        self._level = set(turn.level)
+        self._level, self._turn = set(turn.level), turn
         self._same: dict[Hashable, Hashable] = {second: first for first, second in turn.level}
         self._after: dict[Hashable, dict[Hashable, int]] = {}
         for node in nodes.members:
@@ -82,9 +82,16 @@ class _Rules:
         if (source, target) in self._level:
             return
         is_up, goes_up = source in self._upward, target in self._upward
+        frame = self._nodes.frame_of[source]
         if link.leaves and not is_up:
             self._add(self._bottom(link.leaves), target, 1)
-        elif link.enters and not goes_up and self._upward:
+        elif is_up and not goes_up and self._turn.is_tall:
+            for down, up in self._turn.columns:
+                for last in (down[-1], up[0]) if source in up else ():
+                    self._stack(last, target)
+        elif frame and source.card.kind == "port" and target.card.kind == "output" and not is_up:
+            self._add(self._bottom(frame), target, 1)
+        elif link.enters and not goes_up and source.card.kind in GIVEN:
             self._add(source, self._top(link.enters), 1)
         elif is_up and not goes_up:  # What follows the turn starts a column of its own.
             self._add(source, target, int(target.card.kind == "output"))
@@ -124,6 +131,30 @@ class _Rules:
         rows |= {node: row[var] for node, var in self._same.items() if isinstance(node, Item)}
         numbers = {at: number for number, at in enumerate(sorted(set(rows.values())))}
         return {node: numbers[at] for node, at in rows.items()}
+
+
+class Spans:
+    """How far an edge goes, counted in the nodes of its own column that it passes."""
+
+    def __init__(self, ranks: Mapping[Item, int], turn: Turn) -> None:
+        self.ranks = ranks
+        self._column = {
+            node: (number, side)
+            for number, pair in enumerate(turn.columns)
+            for side, column in enumerate(pair)
+            for node in column
+        }
+        self._taken: dict[object, set[int]] = {}
+        for node, rank in ranks.items():
+            if node in self._column or not turn.columns or not node.is_terminal:
+                self._taken.setdefault(self._column.get(node), set()).add(rank)
+
+    def of(self, link: Link) -> int:
+        top, bottom = sorted((self.ranks[link.source], self.ranks[link.target]))
+        columns = [self._column.get(end) for end in (link.source, link.target)]
+        if columns[0] != columns[1] and None not in columns:
+            return bottom - top
+        return 1 + sum(top < rank < bottom for rank in self._taken.get(columns[1], ()))
 
 
 def depths_of(order: Sequence[Item], links: Sequence[Link]) -> dict[Item, int]:

@@ -41,6 +41,8 @@ def find_runs(cards: Sequence[Card], body: Body, apart: set[int]) -> Iterator[Ru
 
 
 def _likeness(card: Card, body: Body) -> object:
+    if card.kind == "group" and card.frame is None and card.phase:
+        return card.key  # A pass of the very function that was drawn.
     if card.is_module:
         return without_numbers(card.title), card.stem, card.phase
     if card.code or card.kind != "op":

@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from jpviz._ir import Graph, Value
+from jpviz._ir import Graph, Group, Value
 from jpviz._view.borders import Border, PortOf
 from jpviz._view.bundles import Terminal, bundle
 from jpviz._view.cards import Card
@@ -82,8 +82,8 @@ def _inputs(graph: Graph) -> list[Terminal]:
             f"in{at}",
             leaf.keys,
             graph.root.values[value].type,
-            "" if leaf.same_as is None else f"· same as {brief(graph.inputs[leaf.same_as].name)}",
-            leaf.role == "parameter",
+            is_parameter=leaf.role == "parameter",
+            same_as="" if leaf.same_as is None else brief(graph.inputs[leaf.same_as].name),
         )
         for at, (leaf, value) in enumerate(zip(graph.inputs, graph.root.inputs))
     ]
@@ -98,6 +98,10 @@ def _outputs(graph: Graph) -> list[Terminal]:
         Terminal(f"out{at}", keys, graph.root.values[value].type)
         for at, (keys, value) in enumerate(zip(names, graph.root.outputs))
     ]
+
+
+def _is_users(group: Group) -> bool:
+    return group.kind == "scope" or (group.kind != "primitive" and not group.library)
 
 
 def _mark_itself(cards: list[Card]) -> list[Card]:
@@ -212,6 +216,10 @@ class Panel:
         around = None if parent is None else self.body.groups[parent]
         name = (around or self.body).name.rpartition(".")[2]
         is_top = parent is None and self.body is self._scene.graph.root
+        writer = self.body.origin if around is None else "user" if _is_users(around) else "library"
+        for card in cards if writer != "user" and not is_top else ():
+            if card.is_control and card.frame in (None, around and around.frame):
+                card.origin = writer  # No line of anyone's lies between the function and it.
         only = cards[0] if len(cards) == 1 and not is_top else None
         if only and only.subkind == "call" and only.title.rpartition(".")[2] == name:
             only.inline, only.framed = True, False  # One function in two wrappers.
@@ -283,7 +291,8 @@ class Panel:
             return inner if inner.name or outer is None else inner._replace(name=outer.name)
 
         cards = higher_order_children(
-            scene.graph, op, owner, self.border(index), value_of,
+            scene.graph, op, owner, self.border(index), self.body.values, value_of,
+
             lambda body: scene.panel(body).cards, scene.types,
         )  # fmt: skip
         if op.form == "opaque":

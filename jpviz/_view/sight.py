@@ -43,7 +43,7 @@ class Sight:
         card = item.card
         if card.kind == "literal":
             owner = next((above for above in item.ancestors() if not above.is_terminal), None)
-            is_plumbing = owner is not None and owner.card.subkind == "call"
+            is_plumbing = owner is not None and owner.card.kind == "higher_order"
         else:
             is_plumbing = card.is_added
         return is_plumbing and item not in self.open and not self.is_needed(item)

@@ -140,12 +140,14 @@ class Statements:
         runs = [(whole, list(run)) for whole, run in itertools.groupby(members, is_whole)]
         real = [run for _, run in runs if not all(card.is_added for card in run)]
         result = real[0] if members[0].phase in BACKWARD else real[-1]
+        calls = {card.frame for card in members if is_whole(card)}
         pieces: list[Card] = []
         for whole, run in runs:
             if whole or not any(run is other for other in real):
                 pieces += run
                 continue
-            code = text if run is result else self._expression(run)
+            own = [card for card in run if card.frame not in calls]
+            code = text if run is result else self._expression(own)
             pieces.append(self._card(run, code, "t") if run[1:] else self._reading(run[0], code))
         return pieces
 

@@ -1,12 +1,13 @@
 """Choosing the edges that would cross the page or each other, and so start at a tag instead."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from jpviz._view.cards import GIVEN
 from jpviz._view.flows import feeding
 from jpviz._view.items import Item
 from jpviz._view.links import Link
+from jpviz._view.ranks import Spans
 from jpviz._view.sight import Nodes
 from jpviz._view.turns import Turn
 
@@ -18,25 +19,23 @@ _FARTHEST_SKIP = 8
 """One value, or a node's only edge, that must go round a frame."""
 _FARTHEST = 12
 _MANY_READERS = 4
+_MOST_NESTED = 5
 _ROW, _STEP, _DETOUR = 56, 36, 130
 """In points: a row that an edge passes, an edge to the next row, and going round a node."""
 _MEAN_LENGTH = 88
 
 
-def choose_tags(
-    nodes: Nodes, links: Sequence[Link], ranks: Mapping[Item, int], turn: Turn, room: float
-) -> None:
+def choose_tags(nodes: Nodes, links: Sequence[Link], spans: Spans, turn: Turn, room: float) -> None:
     """Set `is_tagged` on at most `room` of the links."""
-    chosen = _Tagger(nodes, links, ranks, turn).chosen()
+    chosen = _Tagger(nodes, links, spans, turn).chosen()
     for link in chosen[: int(min(room, len(chosen)))] if room > 0 else ():
         link.is_tagged = True
 
 
 class _Tagger:
-    def __init__(
-        self, nodes: Nodes, links: Sequence[Link], ranks: Mapping[Item, int], turn: Turn
-    ) -> None:
-        self._nodes, self._ranks, self._turn, self._links = nodes, ranks, turn, links
+    def __init__(self, nodes: Nodes, links: Sequence[Link], spans: Spans, turn: Turn) -> None:
+        self._nodes, self._ranks, self._turn, self._links = nodes, spans.ranks, turn, links
+        self._span = spans.of
         level = set(turn.level)
         self._drawn = [
             link
@@ -62,9 +61,6 @@ class _Tagger:
             tagged = self._keeping_one_piece(tagged)
         return sorted(tagged, key=lambda link: -self._span(link))
 
-    def _span(self, link: Link) -> int:
-        return abs(self._ranks[link.target] - self._ranks[link.source])
-
     def _is_given(self, link: Link) -> bool:
         card = link.source.card
         is_everywhere = self._readers[link.source] > _MANY_READERS
@@ -74,21 +70,39 @@ class _Tagger:
         frames = [self._nodes.frame_of.get(end) for end in (link.source, link.target)]
         return frames[0] is not frames[1] and not (link.leaves or link.enters)
 
+    def _first_frame(self, source: Item) -> Item | None:
+        """That of a node's first reader."""
+        readers = (link.target for link in self._drawn if link.source is source)
+        return self._nodes.frame_of.get(min(readers, key=self._ranks.__getitem__))
+
+    def _passes_a_frame(self, link: Link) -> bool:
+        nodes, ends = self._nodes, (link.source, link.target)
+        top, bottom = sorted(self._ranks[end] for end in ends)
+        own = {None, *(f for end in ends if end in nodes.frame_of for f in nodes.around(end))}
+        return any(
+            top < self._ranks[n] < bottom and nodes.frame_of[n] not in own for n in nodes.members
+        )
+
     def _is_hopeless(self, link: Link) -> bool:
         source, target, upward, span = link.source, link.target, self._turn.upward, self._span(link)
         if link.kind == "carry":
             return source.card.kind != "port"  # It is that of a loop with no frame.
         if target in upward and source not in upward:
-            return span > 1 or self._is_given(link) or target.is_backward
+            rows = abs(self._ranks[target] - self._ranks[source])
+            return rows > 1 or self._is_given(link) or target.is_backward
         if source in upward and target not in upward:
-            return span > 2
+            rows = abs(self._ranks[target] - self._ranks[source])
+            return rows > 2 and not (self._turn.is_tall and link.leaves)
         if link.enters:  # A tag could stand beside only one of its readers.
             return False
-        if target in self._tail and source in self._before_turn:
+        if target in self._tail and source in self._before_turn and not self._turn.is_tall:
             return True
         if self._is_given(link):
             is_everywhere = self._readers[source] > _MANY_READERS
-            return span > (1 if is_everywhere else _FARTHEST_GIVEN)
+            is_boxed_in = source.card.kind in GIVEN and self._nodes.frame_of.get(target) is not None
+            if is_boxed_in and self._first_frame(source) is not self._nodes.frame_of[target]:
+                return span > 1 or self._first_frame(source) is not None
+            return span > (1 if is_everywhere or is_boxed_in else _FARTHEST_GIVEN)
         if not self._crosses_a_frame(link):
             return span > _FARTHEST
         is_skip = self._readers[source] == 1 or len(link.values) == 1
@@ -110,13 +124,17 @@ class _Tagger:
             top, bottom = sorted((self._ranks[link.source], self._ranks[link.target]))
             is_up = link.source in self._turn.upward
             count = 1 if is_up or link.source in self._downward else 2
+            is_wide = self._passes_a_frame(link)
+            most = 1 if is_wide and len(link.values) > 1 else _MOST_NESTED
             free = [
                 side
                 for side in (sides.setdefault((is_up, number), []) for number in range(count))
                 if not any(a < top < b < bottom or top < a < bottom < b for a, b in side)
+                and sum(a < bottom and top < b for a, b in side) < most
             ]
-            cost = (self._span(link) - 1) * _ROW + _DETOUR
-            if (free and cost <= budget) or link.is_lit or link.enters:
+            cost = (self._span(link) - 1) * _ROW + _DETOUR * (2 if is_wide else 1)
+            is_spine = self._span(link) == 2 and self._readers[link.source] <= 2
+            if (free and (cost <= budget or is_spine)) or link.is_lit or link.enters or link.leaves:
                 (free or [[]])[0].append((top, bottom))
                 budget -= cost
             else:

@@ -26,6 +26,8 @@ class Turn(NamedTuple):
     """Runs of nodes that each get a row of their own, so that nothing comes between a pair."""
     columns: Sequence[tuple[list[Item], list[Item]]] = ()
     """For each turn: the nodes that run down, and those that run up beside them."""
+    is_tall: bool = False
+    """What follows a turn lies below it, and not in a column beside it."""
 
 
 STRAIGHT = Turn(set(), [], [])
@@ -204,7 +206,10 @@ def _u_turn(view: View, links: Sequence[Link]) -> Turn:
     upward = {*steps[first : chain[0][1] + 1], *(tail if len(tail) <= _LONGEST_TAIL else ())}
     down = steps[chain[0][0] : first]
     columns = [
-        (steps[chain[0][0] : chain[-1][0] + 1], [n for n in steps[chain[-1][1] :] if n in upward])
+        (
+            [n for n in steps[: chain[-1][0] + 1] if frames <= set(view.nodes.around(n))],
+            [n for n in steps[chain[-1][1] :] if n in upward],
+        )
     ]
     return Turn(_with_ends(upward, links), level, [down], columns)
 

@@ -10,7 +10,7 @@ from jpviz._analysis.parameters import parameters_of
 from jpviz._format import counted, shorten
 from jpviz._view.bundles import parameters_text
 from jpviz._view.items import Item
-from jpviz._view.names import brief, common_name
+from jpviz._view.names import brief, common_name, cut
 from jpviz._view.results import types_text
 from jpviz._view.scene import Scene
 from jpviz._view.statements import assigned_in
@@ -43,7 +43,7 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
     card = item.card
     if item.is_terminal:
         return Words(card.title, detail=card.detail)
-    is_repeated = is_open and item.is_backward and card.is_module
+    is_repeated = is_open and card.is_module and (item.is_backward or card.kind == "repeat")
     details = [_transformed(item), "" if is_repeated else card.detail]
     if item.phase and item.phase != phase_around and card.kind != "op":
         details.append(_PHASE_WORDS[item.phase])
@@ -61,11 +61,11 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
     elif is_open:
         code = ""
     if item.phase == "backward" and (code or not is_open) and (code or card.kind != "op"):
-        title, code = f"∂ {title}", code and f"∂ {_cut(code.splitlines()[0], _DERIVATIVE_WIDTH)}"
+        title, code = f"∂ {title}", code and f"∂ {cut(code.splitlines()[0], _DERIVATIVE_WIDTH)}"
     detail = " · ".join(filter(None, details))
     parameters = _parameters(scene, item)
     if is_open:
-        return Words(title, _cut(code, _CODE_WIDTH), detail, holds=parameters)
+        return Words(title, cut(code, _CODE_WIDTH), detail, holds=parameters)
     name, type_ = result_of(scene, item)
     if not scene.statements and card.kind == "op":
         name = type_ = ""  # Its edges say these.
@@ -89,7 +89,7 @@ def joined_words(scene: Scene, members: Sequence[Item], frame: Item | None, posi
     if not working:
         return Words(members[0].card.title, detail=members[0].card.detail)
     size = counted(sum(item.card.size for item in working), "operation")
-    if are_branches(members):
+    if are_branches(members) and len(members) > 1:
         title = f"{working[0].card.title} … {working[-1].card.title}"
         return Words(title, detail=f"×{len(working):,}", holds=(size,))
     weights: Counter[str] = Counter()
@@ -116,7 +116,7 @@ def wrapped(code: str) -> list[str]:
         )
         if len(rows) > _CODE_LINES:
             rows[_CODE_LINES - 1 :] = ["".join(rows[_CODE_LINES - 1 :])]
-        lines += [_cut(row.rstrip(), _CODE_WIDTH + 6) for row in rows]
+        lines += [cut(row.rstrip(), _CODE_WIDTH + 6) for row in rows]
     return lines
 
 
@@ -127,10 +127,6 @@ def _filled(text: str, width: int) -> list[str]:
             rows.append("")
         rows[-1] += piece
     return rows
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1].rstrip(" (,") + "…"
 
 
 def _own_name(item: Item) -> str:
