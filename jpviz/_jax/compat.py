@@ -125,7 +125,7 @@ def with_outputs(closed: Any, outvars: Sequence[Any]) -> Any:
 
 
 def is_jaxpr(thing: object) -> bool:
-    return hasattr(type(thing), "eqns")
+    return isinstance(thing, (Jaxpr, ClosedJaxpr))
 
 
 def bind(eqn: Any, operands: Sequence[Any]) -> list[Any]:

@@ -19,7 +19,7 @@ _SHORT = (("bfloat", "bf"), ("float", "f"), ("uint", "u"), ("int", "i"), ("compl
 _NOISE = frozenset(
     {"np_printoptions", "in_tree", "out_tree", "ft_in", "ft_out", "ctx_mesh", "logging_record"}
 )
-_PLAIN = frozenset({bool, int, float, str, type(None)})
+_PLAIN = frozenset({bool, int, float, type(None)})
 
 
 @functools.cache
@@ -93,10 +93,12 @@ def _repr(thing: object) -> str:
 
 
 def plain(param: Any) -> Param:
-    if isinstance(param, str) or type(param).__name__ == "_TempAxisName":
-        return axis_name(param)
     if type(param) in _PLAIN:
         return param if param == param else "nan"
+    if type(param) is tuple:
+        return tuple([plain(member) for member in param])
+    if isinstance(param, str) or type(param).__name__ == "_TempAxisName":
+        return axis_name(param)
     if type(param).__name__ == "UnspecifiedValue":  # A jit has one for each operand.
         return None
     if isinstance(param, jax.sharding.PartitionSpec):

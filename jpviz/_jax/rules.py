@@ -1,6 +1,7 @@
 """For each primitive that has bodies: which operand meets which input, and in what role."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -64,7 +65,11 @@ def _is_call(eqn: Any, jaxpr: Any) -> bool:
 
 
 def _array_type(variable: Any) -> tuple[Any, Any]:
-    return getattr(variable.aval, "shape", None), getattr(variable.aval, "dtype", None)
+    return _shape(variable), getattr(variable.aval, "dtype", None)
+
+
+def _shape(variable: Any) -> Any:
+    return getattr(variable.aval, "shape", None)
 
 
 def has_body(eqn: Any) -> bool:
@@ -94,12 +99,12 @@ def _fits(eqn: Any, sub: Sub) -> bool:
                 continue
             if port.slot >= len(outside):
                 return False
-            shapes = (getattr(v.aval, "shape", None) for v in (variable, outside[port.slot]))
-            if port.role == "pass" and next(shapes) != next(shapes):
+            if port.role == "pass" and _shape(variable) != _shape(outside[port.slot]):
                 return False
     return True
 
 
+@functools.lru_cache(maxsize=256)
 def _ports(role: Any, start: int, stop: int) -> tuple[Port, ...]:
     return tuple(Port(role, slot) for slot in range(start, stop))
 

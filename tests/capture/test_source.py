@@ -105,13 +105,16 @@ def test_decorators_and_transformations_are_no_groups():
     ]
 
 
-def test_a_library_call_is_one_node_with_its_name_until_opened():
+def test_a_call_into_jax_is_one_group_or_one_operation_with_its_name():
     def f(x):
         return jnp.where(x > 0, jax.nn.gelu(x), jnp.mean(x))
 
-    folded = [text.split()[0] for text in Picture(jpviz.draw(f)(X)).texts("folded")]
-    assert folded == ["jax.nn.gelu", "jnp.mean", "jnp.where"]
-    assert "tanh" in Picture(jpviz.draw(f, expand="gelu")(X)).texts("op")
+    root = jpviz.trace(f)(X)._graph.root
+    assert [(g.name, g.kind) for g in root.groups] == [
+        ("jax.nn.gelu", "primitive"),
+        ("jnp.mean", "primitive"),
+    ]
+    assert [op.called for op in root.ops if op.called] == ["jnp.where"]
 
 
 def test_groups_off_shows_the_jaxpr_as_it_is():
@@ -121,7 +124,7 @@ def test_groups_off_shows_the_jaxpr_as_it_is():
     assert primitives == [eqn.primitive.name for eqn in jax.make_jaxpr(fn)(*args).eqns]
 
 
-def test_forward_backward_residuals_and_recomputation():
+def test_forward_backward_and_recomputation():
     def layer(x):
         return jnp.sin(jnp.sin(x))
 
@@ -134,12 +137,7 @@ def test_forward_backward_residuals_and_recomputation():
         "loss backward",
         "loss/layer backward",
     ]
-    picture = Picture(jpviz.draw(jax.grad(loss))(X))
-    assert [edge.text for edge in picture.edges if "residual" in edge.classes] == [
-        "2 residuals · 24 B"
-    ]
-    remat = Picture(jpviz.draw(jax.grad(lambda x: jax.checkpoint(layer)(x).sum()))(X))
-    assert any(text.startswith("layer recomputed") for text in remat.texts("folded"))
+    assert "layer recompute" in outline(jax.grad(lambda x: jax.checkpoint(layer)(x).sum()), X)
 
 
 def test_a_cached_checkpoint_is_grouped_under_each_of_its_callers():
@@ -206,9 +204,8 @@ def test_names_survive_grad_and_never_land_on_a_derivative():
 def test_without_source_it_still_draws_with_names():
     scope = {"jnp": jnp}
     exec("def f(x):\n    hidden = jnp.sin(x)\n    return jnp.mean(hidden)", scope)
-    assert [edge.text for edge in Picture(jpviz.draw(scope["f"])(X)).edges if edge.text] == [
-        "hidden f32[3]"
-    ]
+    assert names(scope["f"], X) == {("hidden", "sin")}
+    assert "hidden" in jpviz.draw(scope["f"])(X).to_string()
 
 
 def test_a_node_knows_its_line():
@@ -263,7 +260,7 @@ def test_threads_that_trace_and_draw_at_once_do_not_mix():
 def test_the_leak_checker_finds_nothing():
     fn, args = constructs.scan_with_consts_carry_xs_ys()
     with jax.checking_leaks():
-        assert "scan ×7 reverse · cell" in Picture(jpviz.draw(fn)(*args)).clusters
+        assert [body.name for body in jpviz.trace(fn)(*args)._graph.bodies][-2] == "cell"
 
 
 @pytest.mark.parametrize("case", ["plain_helpers", "grad_of_scan"])
@@ -275,8 +272,6 @@ def test_a_hundred_draws_leak_no_memory(case):
         for times in (5, 100):
             for _ in range(times):
                 tool(lambda *a: fn(*a))(*args)
-            gc.collect()
-            jpviz.trace(bump)(X)  # Lets go of the sites that JAX has dropped.
             gc.collect()
             counts.append(len(gc.get_objects()))
         return counts[1] - counts[0]

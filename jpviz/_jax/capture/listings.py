@@ -1,6 +1,7 @@
 """The source text behind a code object: the text that it was compiled from, or none."""
 
 import ast
+import contextlib
 import dis
 import functools
 import linecache
@@ -14,6 +15,7 @@ from jpviz._jax.capture import statements
 from jpviz._jax.capture.statements import Span
 
 _NAME_LOADS = frozenset(dis.opmap[name] for name in ("LOAD_GLOBAL", "LOAD_FAST", "LOAD_DEREF"))
+_TIMED = re.compile(r"get_ipython\(\)\.run_(?:cell|line)_magic(\('time', .*\))$")
 _NUMBER = re.compile(r"\d+\.?\d*(e-?\d+)?")
 
 
@@ -87,17 +89,23 @@ def _versions(file: str) -> Iterator[Sequence[str]]:
         _earlier_lines[file] = known
     yield current
     yield _earlier_lines.get(file, ())
-    if file.startswith(("<timed", "<magic-timeit")):
+    if is_timed(file):
         yield from _timed_cells()
 
 
+def is_timed(file: str) -> bool:
+    return file.startswith("<timed ")
+
+
 def _timed_cells() -> Iterator[Sequence[str]]:
-    """IPython compiles what follows `%%time` under one name, and keeps only the cell's raw text."""
+    """IPython compiles all that `%%time` runs under one name, and keeps only the magic's call."""
     shell = _shell()
-    for cell in reversed(shell.history_manager.input_hist_raw if shell else ()):
-        magic, _, body = cell.lstrip().partition("\n")
-        if magic.startswith("%%time"):
-            yield shell.transform_cell(body).splitlines(keepends=True)
+    for file in reversed(list(linecache.cache)) if shell else ():
+        for line in linecache.getlines(file) if cell_name(file) else ():
+            if call := _TIMED.search(line):
+                with contextlib.suppress(SyntaxError, ValueError):  # It was written by hand.
+                    *_, source = ast.literal_eval(call[1])
+                    yield shell.transform_cell(source).splitlines(keepends=True)
 
 
 def _agrees(code: CodeType, lines: Sequence[str]) -> bool:

@@ -36,6 +36,8 @@ class Origins(dict[int, Any]):
             if trace is None or _is_own(trace, jaxpr):
                 continue
             originals = self._originals(trace).get(id(stack.site.traceback), ())
+            if not originals:
+                continue
             if stack.site is not site:
                 site, unmatched, adjusted = stack.site, list(originals), {}
             if not subs and any(id(operand) in tangents for operand in eqn.invars):

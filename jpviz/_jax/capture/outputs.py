@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jpviz._ir import Body, Frame, Graph, Op, Type
@@ -42,7 +42,17 @@ def output_names(graph: Graph, gradient: Sequence[str]) -> tuple[Keys, ...]:
     _name_gradient(outputs, graph.root.transforms, gradient, function)
     names = _Namer(graph, function).names(outputs, 0)
     changed = [("new " + leaf.keys[0], *leaf.keys[1:]) for leaf in graph.outputs if leaf.held]
-    return (*names, *changed)
+    return (*_numbered_if_alike(names, graph.root.outputs), *changed)
+
+
+def _numbered_if_alike(names: list[Keys], values: Sequence[int]) -> Iterator[Keys]:
+    """One expression can give several results: `jnp.split(x, 2)[0]`."""
+    alike: dict[Keys, dict[int, int]] = {}
+    for name, value in zip(names, values):
+        numbers = alike.setdefault(name, {})
+        numbers.setdefault(value, len(numbers))
+    for name, value in zip(names, values):
+        yield (*name, f"[{alike[name][value]}]") if len(alike[name]) > 1 else name
 
 
 def _follow(graph: Graph, value: int, path: Keys, makers: dict[int, dict[int, Op]]) -> _Output:
@@ -166,6 +176,9 @@ class _Namer:
         for at, frame in enumerate(self._user_frames(op)):
             name = frame.function if at and frame.function.isidentifier() else name
             if frame.text.removeprefix("return ") != frame.expression:
+                part = rf"(^return |^|,)[ (]*{re.escape(frame.expression)}[ )]*(,|$)"
+                if not re.search(part, frame.text):
+                    return name
                 is_short = len(frame.expression) <= _LONGEST_EXPRESSION
                 return (frame.expression if is_short else frame.callee) or name
         return name

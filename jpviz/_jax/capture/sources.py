@@ -2,12 +2,11 @@
 
 import re
 from pathlib import PurePath
-from types import CodeType
 
 from jpviz._ir import Frame
 from jpviz._jax.capture.calls import Call
 from jpviz._jax.capture.code import FORWARD_METHODS, installed_path
-from jpviz._jax.capture.listings import Listing, cell_name
+from jpviz._jax.capture.listings import Listing, cell_name, is_timed
 
 _LONGEST_EXCERPT = 400
 _LONGEST_LINE = 500
@@ -24,7 +23,7 @@ class Sources:
         self._by_call: dict[tuple[Call, int], int | None] = {}
         self._spots: dict[tuple[int, int], Frame] = {}
         self._listings: dict[int, Listing] = {}
-        self._names: dict[str, str] = {}
+        self._names: dict[object, str] = {}
 
     def is_library(self, package: str) -> bool:
         return package not in self._own_packages
@@ -85,7 +84,7 @@ class Sources:
             listing, library = self.listing(call), self.is_library(call.package)
             line, expression = listing.line(offset), listing.expression(offset)
             self._excerpt(listing, line, line)
-            file = self._display_name(code)
+            file = self._display_name(listing)
             frame = Frame(file, line, code.co_name, None, library, _callee(expression), line)
             if not library or code.co_name in FORWARD_METHODS:
                 statement, text = listing.statement(offset)
@@ -95,21 +94,22 @@ class Sources:
 
     def _excerpt(self, listing: Listing, first: int, last: int) -> None:
         for line, text in enumerate(listing.lines[first - 1 : last], first):
-            excerpt = self.excerpts.setdefault(self._display_name(listing.code), {})
+            excerpt = self.excerpts.setdefault(self._display_name(listing), {})
             excerpt[line] = text.rstrip()[:_LONGEST_LINE]
 
-    def _display_name(self, code: CodeType) -> str:
+    def _display_name(self, listing: Listing) -> str:
         """As much of the path as tells the file from the others."""
-        file = code.co_filename
-        if file not in self._names:
+        file = listing.code.co_filename
+        key = (file, *listing.lines) if is_timed(file) else file
+        if key not in self._names:
             parts = [part for part in PurePath(file).parts if part != PurePath(file).anchor]
             tails = ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
             known = installed_path(file) or cell_name(file)
             choices = [known] if known else tails
             taken = set(self._names.values())
             spare = f"{choices[0] if choices else 'source'} ({len(taken)})"
-            self._names[file] = next((name for name in choices if name not in taken), spare)
-        return self._names[file]
+            self._names[key] = next((name for name in choices if name not in taken), spare)
+        return self._names[key]
 
 
 def _callee(expression: str) -> str:

@@ -173,6 +173,8 @@ def _children(node: Any) -> list[tuple[str, Any]]:
         if isinstance(node, tuple) and hasattr(node, "_fields"):
             return [(f".{field}", child) for field, child in zip(node._fields, node)]
         level = jax.tree_util.default_registry.flatten_one_level_with_keys(node)
-        return [(key_text(key), child) for key, child in level[0]] if level else []
+        children = [(key_text(key), child) for key, child in level[0]] if level else []
+        is_box = len(children) == 1 and children[0][0] == ".value"  # People name what it holds.
+        return [("", children[0][1])] if is_box else children
     except Exception:  # Not every variable is a valid pytree; such a one names nothing.
         return []

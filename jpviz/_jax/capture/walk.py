@@ -7,7 +7,7 @@ from jpviz._ir import Body, Graph, Leaf, Op, Region
 from jpviz._ir.graph import Phase
 from jpviz._jax import compat, rules
 from jpviz._jax.capture.calls import Call, Recording
-from jpviz._jax.capture.code import FORWARD_METHODS, is_jax, is_solver, package_of
+from jpviz._jax.capture.code import FORWARD_METHODS, is_jax, is_solver, is_wrapper_name, package_of
 from jpviz._jax.capture.derivatives import ZeroGradients
 from jpviz._jax.capture.effects import effects_of
 from jpviz._jax.capture.grouping import CallNumbers, group
@@ -78,6 +78,8 @@ class Walk:
         recording, sources = self._recording, self._sources
         given = {id(v): leaf.name for v, leaf in zip(compat.open_jaxpr(jaxpr)[0].invars, inputs)}
         names = Names(recording, sources, given)
+        if is_wrapper_name(name) and recording.function is not None:
+            name = call_name(recording.function, sources)
         pending = [self._begin(jaxpr, recording.base, False)]
         while pending:
             inner = next(pending[-1].inner, None)
@@ -100,10 +102,16 @@ class Walk:
         return graph._replace(output_names=output_names(graph, gradient))
 
     def _begin(self, source: Any, owner: Call | None, transposed: bool) -> _Pending:
-        eqns = compat.open_jaxpr(source)[0].eqns
+        jaxpr = compat.open_jaxpr(source)[0]
+        eqns = jaxpr.eqns
         stacks = self._stacks.read(eqns, owner)
         wirings = [rules.wiring(eqn) for eqn in eqns]
-        transposed = transposed and all(stack.context.phase != "backward" for stack in stacks)
+        # A loop that a backward rule runs is as it was traced, and still has its argument names.
+        transposed = (
+            transposed
+            and all(stack.context.phase != "backward" for stack in stacks)
+            and not any(_debug_names(jaxpr, "arg_names", len(jaxpr.invars)))
+        )
         inner = (
             # A call that JAX itself made was not recorded, and belongs to the one around it.
             (
@@ -207,7 +215,7 @@ class Walk:
 def _identity(jaxpr: Any) -> Any:
     """Two closed jaxprs are one body if they share their equations and their arrays."""
     inner, consts = compat.open_jaxpr(jaxpr)
-    return (id(inner), *map(id, consts))
+    return (id(inner), *map(id, consts)) if consts else id(inner)
 
 
 def _phases(stacks: list[Stack]) -> list[Phase]:
