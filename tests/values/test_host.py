@@ -91,7 +91,9 @@ def test_every_nan_and_inf_that_a_kernel_makes_is_noticed():
         "rem": lambda x: lax.rem(x, x - 2),
         "reduce_sum": lambda x: jnp.sum(jnp.stack([x, x]) * 1e38),
         "cumprod": lambda x: jnp.cumprod(jnp.stack([x, x]) * 1e30, 0),
-        "dot_general": lambda x: jnp.stack([x, x]).ravel() * 1e30 @ (jnp.stack([x, x]).ravel() * 1e30),
+        "dot_general": lambda x: (
+            jnp.stack([x, x]).ravel() * 1e30 @ (jnp.stack([x, x]).ravel() * 1e30)
+        ),
     }
     for shape in ((), (3,), (1000,)):
         for name, make in makers.items():

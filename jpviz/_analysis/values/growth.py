@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jpviz._analysis.values.flow import source_of_value
-from jpviz._ir import Graph, Path, path_of, source_of
+from jpviz._ir import Graph, Path, call_stack, path_of, source_of
 from jpviz._ir.cache import per_graph
 from jpviz._ir.run import Carry
-from jpviz._ir.sites import op_at
+from jpviz._ir.sites import op_at, summary_at
 
 _LEAST_SIZE = 1e7
 _LEAST_GROWTH = 1e6
@@ -71,7 +71,7 @@ def _blow_up(graph: Graph, carried: Carried) -> BlowUp | None:
     points = [(trip, size) for trip, size in carried.record.sizes if 0 < size < math.inf]
     overflows = carried.record.sizes[-1][1] == math.inf
     strides = _strides(points)
-    if len(strides) <= _STRIDES or _has_a_limit(graph, carried):
+    if len(strides) <= _STRIDES or _has_a_limit(graph, carried) or _is_by_design(graph, carried):
         return None
     (last_trip, peak), (first_trip, start) = strides[0], strides[_STRIDES]
     is_large = peak >= _LEAST_SIZE and peak >= _LEAST_GROWTH * min(size for _, size in points)
@@ -95,6 +95,17 @@ def _strides(points: Sequence[tuple[int, float]]) -> list[tuple[int, float]]:
         if size <= strides[-1][1] / 10:
             strides.append((trip, size))
     return strides
+
+
+def _is_by_design(graph: Graph, carried: Carried) -> bool:
+    """A library's own number, such as a trust radius, may grow while the results stay tame."""
+    if graph.bodies[op_at(graph, carried.loop).regions[-1].body].origin == "jax":
+        return True
+    if not any(frame.library for frame in call_stack(graph, carried.update)[:1]):
+        return False
+    results = [summary_at(graph, ((), output)) for output in graph.root.outputs]
+    is_tame = (one.magnitude < _LEAST_GROWTH and one.finite == one.elements for one in results)
+    return all(is_tame) and any(one.elements for one in results)
 
 
 def _has_a_limit(graph: Graph, carried: Carried) -> bool:

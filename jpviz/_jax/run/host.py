@@ -176,10 +176,8 @@ def _calculator(eqn: Any, avals: list[Any]) -> Kernel | None:
     if name == "integer_pow" and first.kind == "f" and params["y"]:
         return functools.partial(_power, params["y"])
     if name == "iota":
-        count = np.arange(result.shape[params["dimension"]], dtype=result.dtype)
-        return functools.partial(
-            _broadcast(count.shape, [params["dimension"]], result.shape), count
-        )
+        count = np.indices(result.shape, result.dtype, sparse=True)[params["dimension"]]
+        return lambda: np.broadcast_to(count, result.shape).copy()
     if name == "dot_general" and first.kind == "f":
         return _product(avals[0].shape, avals[1].shape, params["dimension_numbers"], result.shape)
     return None

@@ -111,5 +111,7 @@ class Piece:
             recording.site(path).add(index, summary)
         elif summary.low <= summary.high:
             worst = int(summary.high if summary.high >= 0 else summary.low)
-            _, *where = self._layout.components[key]
-            recording.bounds.add(path, BadIndex(place_of(path), worst, *where, summary.finite))
+            _, axis, extent, window = self._layout.components[key]
+            recording.bounds.add(
+                path, BadIndex(place_of(path), worst, axis, extent, window, summary.finite)
+            )

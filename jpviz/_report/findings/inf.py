@@ -2,31 +2,12 @@
 
 from collections.abc import Iterator
 
-from jpviz._analysis.values.blame import unfinished_solve
-from jpviz._ir import Finding, Graph, call_stack, path_of, source_of
-from jpviz._ir.sites import op_at
-from jpviz._report.values import remedies, words
-from jpviz._report.values.faults import accounts_of
+from jpviz._ir import Finding, Graph
 
 
 def find(graph: Graph) -> Iterator[Finding]:
-    yield from (account.finding for account in accounts_of(graph) if account.finding.kind == "inf")
-    if unfinished := unfinished_solve(graph):
-        (place, reason), outputs = unfinished
-        reached = words.outputs(graph, outputs[0], len(outputs))
-        message = (
-            f"The solve failed, and the Inf that it left for the times that it never reached "
-            f"is in {reached}. {reason.strip()}{_first_birth(graph)}"
-        )
-        source = source_of(graph, path_of(place) or ())
-        yield Finding("inf", message, source, remedies.FAILED_SOLVE, place, "the solve failed")
+    if graph.run and (graph.run.faults or graph.run.failed_solves):
+        from jpviz._report.values import faults, solves
 
-
-def _first_birth(graph: Graph) -> str:
-    """A solver rejects each step whose vector field is not finite, until it runs out of steps."""
-    for birth in graph.run.births if graph.run else ():
-        path = path_of(birth.place)
-        if path and any(not frame.library for frame in call_stack(graph, path)[:1]):
-            maker = f"{op_at(graph, path).primitive}{words.at(graph, path)}"
-            return f" Before that, {maker} made a NaN or Inf."
-    return ""
+        yield from faults.findings(graph, "inf")
+        yield from solves.findings(graph)

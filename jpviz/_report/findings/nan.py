@@ -1,8 +1,12 @@
 """A NaN in the result of a run."""
 
+from collections.abc import Iterator
+
 from jpviz._ir import Finding, Graph
-from jpviz._report.values.faults import accounts_of
 
 
-def find(graph: Graph) -> list[Finding]:
-    return [account.finding for account in accounts_of(graph) if account.finding.kind == "nan"]
+def find(graph: Graph) -> Iterator[Finding]:
+    if graph.run and graph.run.faults:
+        from jpviz._report.values import faults
+
+        yield from faults.findings(graph, "nan")

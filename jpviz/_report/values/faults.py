@@ -30,6 +30,10 @@ def accounts_of(graph: Graph) -> list[Account]:
     ]
 
 
+def findings(graph: Graph, kind: str) -> list[Finding]:
+    return [account.finding for account in accounts_of(graph) if account.finding.kind == kind]
+
+
 def _reached(graph: Graph, blame: Blame) -> str:
     outputs = words.outputs(graph, blame.path.output, len(blame.fault.outputs))
     has_turned = blame.made != blame.fault.kind and blame.turn is None

@@ -1,11 +1,20 @@
 """An index out of bounds, in words."""
 
-from jpviz._analysis.values.indices import OutOfBounds
-from jpviz._ir import Graph
+from collections.abc import Iterator
+
+from jpviz._analysis.values.indices import OutOfBounds, out_of_bounds
+from jpviz._ir import Finding, Graph, source_of
 from jpviz._ir.sites import op_at, value_at
 from jpviz._report.values import words
 
 _IF_MEANT = {"clamped": 'mode="clip"', "dropped": 'mode="drop"', "filled": "a fill_value"}
+
+
+def findings(graph: Graph) -> Iterator[Finding]:
+    for found in out_of_bounds(graph):
+        source, badge = source_of(graph, found.path), f"index {found.value} {found.effect}"
+        message = what_happened(graph, found)
+        yield Finding("out_of_bounds", message, source, remedy(found), found.record.place, badge)
 
 
 def what_happened(graph: Graph, found: OutOfBounds) -> str:

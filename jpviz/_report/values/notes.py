@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 
+from jpviz._format import counted
 from jpviz._ir import Body, Graph, Note, Op, Path, Value, group_place, place_of
 from jpviz._ir.run import RegionRun, Summary
 from jpviz._ir.sites import body_at, region_run, regions_that_ran
@@ -84,8 +85,8 @@ def _course(graph: Graph, path: Path, op: Op) -> str:
     if trips is not None and trips.low != trips.high:
         return f"{trips.low:,.0f} to {trips.high:,.0f} trips, {trips.total:,.0f} in all"
     if trips is not None:
-        count = "1 trip" if trips.low == 1 else f"{trips.low:,.0f} trips"
-        return f"{count} each time" if trips.elements > 1 else count
+        each = counted(int(trips.low), "trip")
+        return f"{each} each time" if trips.elements > 1 else each
     if op.form != "cond":
         return ""
     runs = {

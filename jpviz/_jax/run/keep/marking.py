@@ -160,7 +160,7 @@ class _Watcher:
             new = marked(leaves[at], len(self.marks) - 1, at)
             # The code may need a concrete array to stay so.
             leaves[at] = new if isinstance(leaves[at], jax.core.Tracer) else leaves[at]
-        return tree.unflatten(leaves) if _is_immutable(value) else value
+        return jax.tree.unflatten(tree, leaves) if _is_immutable(value) else value
 
 
 def _is_opaque(node: Any) -> bool:

@@ -102,7 +102,8 @@ class Selector:
             role = op.param("role")
             is_value = role in (marker.VALUE, marker.DIFFERENTIATED)
             if role == marker.GRADIENT or (is_value and self._index.phase(path) != "recompute"):
-                yield Marker(path, *(int(str(op.param(n))) for n in ("mark", "leaf")), not is_value)
+                mark, leaf = (int(str(op.param(name))) for name in ("mark", "leaf"))
+                yield Marker(path, mark, leaf, not is_value)
 
     def select(self, pattern: str) -> list[Selection]:
         found = self._at_line(pattern) if _LINE.fullmatch(pattern) else self._named(pattern)
