@@ -39,12 +39,18 @@ class Liveness:
 
     def __init__(self, root: LiveSet) -> None:
         self.root = root
-        self.sets = uses_of(root)
+        self.sets = _reachable(root)
         """Every distinct one, callers first."""
-        self.ops = needed_ops(self.sets)
+        self.ops: dict[int, list[int]] = {}
         """By body, callers first: the operations that are live in any of its calls."""
-        self.callers: dict[int, tuple[int, int, int]] = Routes(self.sets).callers
+        self.callers: dict[int, tuple[int, int, int]] = {}
         """By body: the body, operation and region of its first live call."""
+        for live in self.sets:
+            known = self.ops.get(live.body)
+            self.ops[live.body] = live.ops if known is None else sorted({*known, *live.ops})
+            for at, regions in live.inner.items():
+                for number, inner in regions.items():
+                    self.callers.setdefault(inner.body, (live.body, at, number))
 
     def path(self, body: int, index: int) -> Path:
         """The path to an operation in the first live call of its body."""
@@ -57,12 +63,10 @@ class Liveness:
 
 @per_graph
 def liveness_of(graph: Graph) -> Liveness:
-    return Liveness(live_set(graph))
+    return Liveness(_live_set_of_root(graph))
 
 
-def live_set(graph: Graph, start: int | None = None) -> LiveSet:
-    """What is live for all the outputs of the function, or of the body `start`."""
-
+def _live_set_of_root(graph: Graph) -> LiveSet:
     def solve(question: _Question) -> Generator[_Question, LiveSet, LiveSet]:
         number, outputs = question
         body = graph.bodies[number]
@@ -82,8 +86,7 @@ def live_set(graph: Graph, start: int | None = None) -> LiveSet:
         live.ops.reverse()
         return live
 
-    start = len(graph.bodies) - 1 if start is None else start
-    question = (start, frozenset(range(len(graph.bodies[start].outputs))))
+    question = (len(graph.bodies) - 1, frozenset(range(len(graph.root.outputs))))
     return solved(question, solve)[question]
 
 
@@ -121,45 +124,12 @@ def _through(
     return inner, [op.operands[slot] for slot in slots]
 
 
-Needs, needs_of = LiveSet, live_set
-
-
-def uses_of(root: Needs) -> list[Needs]:
-    """Every distinct use of a body, each before the uses that it makes."""
-    found = [root]
-    seen = {root}
-    for needs in found:
-        for regions in needs.inner.values():
+def _reachable(root: LiveSet) -> list[LiveSet]:
+    found, seen = [root], {root}
+    for live in found:
+        for regions in live.inner.values():
             for inner in regions.values():
                 if inner not in seen:
                     seen.add(inner)
                     found.append(inner)
-    return sorted(found, key=lambda needs: -needs.body)
-
-
-def needed_ops(uses: list[Needs]) -> dict[int, list[int]]:
-    """By body, callers first: the operations that any of its uses needs."""
-    needed: dict[int, list[int]] = {}
-    for needs in uses:
-        known = needed.get(needs.body)
-        needed[needs.body] = needs.ops if known is None else sorted({*known, *needs.ops})
-    return needed
-
-
-class Routes:
-    """The way down to the first needed call of each body."""
-
-    def __init__(self, uses: list[Needs]) -> None:
-        self.callers: dict[int, tuple[int, int, int]] = {}
-        """By body: the body, operation and region that call it."""
-        for needs in uses:
-            for at, regions in needs.inner.items():
-                for number, inner in regions.items():
-                    self.callers.setdefault(inner.body, (needs.body, at, number))
-
-    def path(self, body: int, index: int) -> Path:
-        steps = [index]
-        while body in self.callers:
-            body, at, number = self.callers[body]
-            steps += (number, at)
-        return tuple(reversed(steps))
+    return sorted(found, key=lambda live: -live.body)

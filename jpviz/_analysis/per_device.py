@@ -55,13 +55,6 @@ class PerDevice:
         used = {axis for value in values for axes in self.sharding(body, value) for axis in axes}
         return shard_count(tuple(used), self._mesh)
 
-    def ways(self, body: int, values: tuple[int, ...]) -> int:
-        used = {axis for value in values for axes in self.sharding(body, value) for axis in axes}
-        return shard_count(tuple(used), self._mesh)
-
-
-Shares = PerDevice
-
 
 @per_graph
 def per_device_of(graph: Graph) -> PerDevice:

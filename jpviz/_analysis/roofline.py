@@ -9,8 +9,8 @@ from collections import defaultdict
 from typing import Literal, NamedTuple, TypeAlias
 
 from jpviz._analysis.cost import live_bytes, live_flops
-from jpviz._analysis.cost.fusion import Fusion, Kernel
 from jpviz._analysis.cost.kernels import is_launch
+from jpviz._analysis.cost.least_traffic import Fusion, Kernel
 from jpviz._analysis.liveness import liveness_of
 from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Total

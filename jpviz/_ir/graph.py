@@ -175,13 +175,11 @@ class Graph(NamedTuple):
     sources: Mapping[str, Mapping[int, str]]
     """Excerpts by file and line number."""
     structures: tuple[tuple[str, str], ...] = ()
-    """Each traced argument's name, with `=` if passed by keyword, and its pytree structure."""
+    """Only from version 1: each argument's name (with `=` if by keyword) and pytree structure."""
     mesh: tuple[tuple[str, int], ...] = ()
     """The size of each named device axis."""
-    xla_memory: tuple[tuple[str, int], ...] = ()
-    """If it was compiled: the bytes per device of `argument`, `output`, `temp` and `alias`."""
     overlays: tuple[Overlay, ...] = ()
-    """Those that were measured; the ones that follow from the structure are derived on demand."""
+    """Only from a file of format version 1, which stored finished overlays in place of records."""
     findings: tuple[Finding, ...] = ()
     """Likewise."""
     call: CallFacts | None = None

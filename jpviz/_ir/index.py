@@ -104,10 +104,6 @@ class Index:
         """The names of the modules that hold an operation, outermost first."""
         return tuple(scope.name for _, scope in self.scopes_along(path) if scope.class_name)
 
-    def functions(self, path: Path) -> tuple[str, ...]:
-        """The functions that hold an operation, outermost first. A module goes by its class."""
-        return tuple(scope.class_name or scope.name for _, scope in self.scopes_along(path))
-
     def scopes_along(self, path: Path) -> list[tuple[Path, Scope]]:
         """All that hold an operation, outermost first, each with the path of its region."""
         steps = enumerate(ops_along(self.graph, path))

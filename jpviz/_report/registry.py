@@ -20,6 +20,7 @@ KINDS = _modules_of(findings)
 _OVERLAYS = _modules_of(overlays)
 """Each module has a function `overlay(graph)`, which gives None where it has nothing to say."""
 _ANSWERS = {
+    "local": "process",
     "communication": "compiled",
     "roofline": "device",
     "values": "run",

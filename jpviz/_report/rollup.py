@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 from jpviz._analysis.totals import Total, Totals, added
 from jpviz._format import quantity
-from jpviz._ir import Graph, Overlay, Path, Row, Table, ops_along
+from jpviz._ir import Graph, Overlay, Path, Row, Table
 from jpviz._ir.index import index_of
 from jpviz._ir.places import path_of, place_of, shared_of, shared_place
 from jpviz._ir.repetition import copies_of, running_regions
@@ -52,17 +52,6 @@ class Rollup:
     def total(self) -> Total:
         return added([self.totals.total, *self._paths.values(), self.unplaced])
 
-    def of_range(self, region: Path, start: int, stop: int) -> Total:
-        """Of some operations, such as a group's, in all the runs of the region at a path."""
-        steps = ops_along(self._graph, region)
-        body = steps[-1][2].regions[region[-1]].body if steps else len(self._graph.bodies) - 1
-        each = added(filter(None, map(self.totals.ops[body].get, range(start, stop))))
-        amount = each.amount
-        for _, _, op in steps:
-            amount *= self.totals.runs(op) or 0
-        below = (self._below.get((*region, at)) for at in range(start, stop))
-        return added([Total(amount, each.unknown), *filter(None, below)])
-
     def by(self, by: By) -> dict[str, Entry]:
         """By name, in the program's order. A module or function includes what it calls."""
         if by not in self._entries:
@@ -82,7 +71,7 @@ class Rollup:
         return Table(title, (by.capitalize(), "Amount", "Share"), rows)
 
     def onto(self, overlay: Overlay) -> Overlay:
-        """The overlay with these amounts, in the form that views sum."""
+        """The overlay with each operation's amount, bodies included, which views add by group."""
         per_trip = overlay.per_trip or any(self.totals.ops)
         totals = {
             shared_place(body, at): Total(total.amount * copies, total.unknown)

@@ -232,7 +232,7 @@ def painted_inside(graph, overlay, body, path):
     """The amount of a body's primitives, as the picture adds them up."""
     painter, total = Painter(graph, overlay, []), 0
     for at, op in enumerate(graph.bodies[body].ops):
-        own = painter._sum(body, path, at, at + 1).value
+        own = painter._sum((body, path, at, at + 1)).value
         inside = [
             painted_inside(graph, overlay, region.body, (*path, at, number))
             for number, region in enumerate(op.regions)

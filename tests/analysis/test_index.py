@@ -46,11 +46,8 @@ def test_trips_functions_and_statements(graph):
     index = index_of(graph)
     assert (index.trips(DEEP), index.trips(SHALLOW), index.runs(0)) == (15, 1, 16)
     assert index.path(shared_place(0, 0)) == DEEP
-    assert [name for name in index.functions(DEEP) if name != "lambda"] == [
-        "outer",
-        "repeated",
-        "inner",
-    ]
+    names = [scope.name for _, scope in index.scopes_along(DEEP)]
+    assert [name for name in names if "lambda" not in name] == ["outer", "repeated", "inner"]
     assert index.statement(DEEP).text == "return jnp.sin(x)"
 
 
@@ -64,7 +61,6 @@ def test_shared_amounts_are_multiplied_and_those_at_paths_only_added(graph):
         "scan": 100,
         "sin": 62,
     }
-    assert rollup.of_range(DEEP[:2], 0, 1).amount == 60
     overlay = rollup.onto(Overlay("name", "Title", ""))
     assert overlay.per_trip and overlay.amounts[place_of(DEEP)] == 2 and overlay.unplaced == 1000
 

@@ -51,6 +51,7 @@ def test_the_numbers_in_version_1_reach_the_table_and_the_totals():
         amounts = [row[key] for row in program.table(by="line")]
         assert min(amounts) >= 0 and sum(amounts) == pytest.approx(program.totals[key])
     assert profile.totals["parameters"] is None
+    assert compiled._facts.overlay("fusion") is None
 
 
 def test_version_1_means_what_it_meant():
@@ -60,7 +61,7 @@ def test_version_1_means_what_it_meant():
     types = [graph.root.values[at].type.text for at in graph.root.inputs]
     assert types == ["f32[]", "f32[4@data,4]", "f32[2]"]
     assert (graph.statics, graph.mesh) == ((("steps", "4"),), (("data", 2),))
-    assert graph.structures[1] == ("w", "*") and dict(graph.xla_memory)["argument"] == 36
+    assert graph.structures[1] == ("w", "*") and graph.compiled.memory.argument_bytes == 36
     (scan,) = [op for op in graph.root.ops if op.form == "scan"]
     assert scan.param("length") == 4 and scan.param("reverse") is False
     assert [port.role for port in scan.regions[0].inputs] == ["carry", "each"]

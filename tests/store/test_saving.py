@@ -104,7 +104,7 @@ def test_source_can_be_left_out_and_paths_always_are(tmp_path, secretive, suffix
     assert not holds_a_path(whole)
     bare = saved_text(secretive, path, source=False)
     assert "trade secret" not in bare and "log(y - 2)" not in bare
-    assert "confidential" in bare and "NaN" in bare
+    assert "confidential" in bare and "nan" in bare.lower()
 
 
 PRIVATE = "/home/someone/private"
