@@ -7,7 +7,7 @@ from typing import Any
 
 from jpviz._format import FOLDERS
 from jpviz._ir import Finding, Frame, Graph, Overlay
-from jpviz._ir.call import Failure
+from jpviz._ir.call import Failure, Operand
 from jpviz._ir.comparison import Change
 from jpviz._ir.fingerprints import Numbers
 
@@ -15,6 +15,7 @@ _SOURCE_FIELDS: dict[type, dict[str, Any]] = {
     Graph: {"sources": {}},
     Frame: {"text": "", "expression": ""},
     Failure: {"statement": ""},
+    Operand: {"expression": ""},
     Change: {"old_lines": (), "new_lines": ()},
 }
 """The fields that hold source text, with their empty values."""

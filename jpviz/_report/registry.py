@@ -17,7 +17,7 @@ def _modules_of(package: ModuleType) -> list[str]:
 
 _GRAVEST = ("error", "nan", "inf", "out_of_bounds", "blow_up", "diverged")
 KINDS = sorted(_modules_of(findings), key=lambda kind: (*_GRAVEST, kind).index(kind))
-"""The kinds of finding, those that explain a failure first. Each module has a function `find(graph)`."""
+"""The kinds of finding, the gravest first. Each module has a function `find(graph)`."""
 _OVERLAYS = _modules_of(overlays)
 """Each module has a function `overlay(graph)`, which gives None where it has nothing to say."""
 _ANSWERS = {

@@ -121,6 +121,10 @@ def failing(x):
     raise OSError(f"no {PRIVATE}/data.npy for {doubled.shape}")  # a trade secret
 
 
+def mismatched(x):
+    return jnp.log(x - 3) @ jnp.ones((2, 2))  # a trade secret
+
+
 def with_flag(flag):
     return jpviz.trace(lambda x, flag: x * 2)(1.0, flag)
 
@@ -144,10 +148,24 @@ def earlier(x):
         lambda: with_key(f"{PRIVATE}/a/data.npy", f"{PRIVATE}/b/data.npy"),
         lambda: jpviz.trace(printing)(1.0),
         lambda: jpviz.trace(failing, errors="show")(1.0),
+        lambda: jpviz.trace(mismatched, errors="show")(jnp.ones(3)),
+        lambda: jpviz.diff(jpviz.run(earlier)(4.0), jpviz.run(earlier)(1.0)),
         lambda: jpviz.diff(with_key(f"{PRIVATE}/a.npy"), with_key(f"{PRIVATE}/b.npy")),
         lambda: jpviz.diff(jpviz.trace(earlier)(1.0), jpviz.trace(printing)(1.0)),
     ],
-    ids=["static", "windows", "url", "home", "keys", "print", "error", "diff", "edit"],
+    ids=[
+        "static",
+        "windows",
+        "url",
+        "home",
+        "keys",
+        "print",
+        "error",
+        "shapes",
+        "runs",
+        "diff",
+        "edit",
+    ],
 )
 def test_without_source_no_record_keeps_a_path_or_a_line(tmp_path, make):
     program = make()
