@@ -55,7 +55,7 @@ class Arrangement:
         ends = {node.id for node in self.turn.upward if node.card.kind == "output"}
         # It sends an edge round the side that it meets the edge's end later on, too.
         down = [node.id for column, _ in self.turn.columns for node in reversed(column)]
-        ids = dict.fromkeys([*sorted(ends), *down, *self._nodes])
+        ids = dict.fromkeys([*sorted(ends), *self._beside, *down, *self._nodes])
         self.nodes = [self._nodes[id_] for id_ in ids if id_ in self._nodes]
         below = self._titles_below(frames)
         self.frames = [frame._replace(title_below=frame.id in below) for frame in frames]
@@ -85,7 +85,9 @@ class Arrangement:
                 leaving.setdefault(link.source, []).append(link)
         for source, own in leaving.items():
             drawn = [link for link in own if not link.is_tagged]
-            first = min(drawn or own, key=lambda link: self._ranks[link.target])
+            first = min(
+                drawn or own, key=lambda k: (k.target in self.turn.upward, self._ranks[k.target])
+            )
             box, rank = self._boxes[source], self._ranks[source]
             if first.enters is not None:
                 self._nodes[box.id] = box._replace(parent=self._begun(first.enters, rank + 1, -1))
@@ -151,7 +153,7 @@ class Arrangement:
                 near = (id_ for id_, target in self._beside.items() if target in column)
                 inside = (id_ for id_ in near if min(rows) < self.rows[id_] < max(rows))
                 sides.append({*(node.id for node in column), *inside})
-            ends = [self._ends_of(side) for side in sides]
+            ends = [self._ends_of(sides[0]), set()]
             self.frames, self.nodes = in_columns(
                 self.frames, self.nodes, sides, ends, f"turn{number}"
             )

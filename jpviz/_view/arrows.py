@@ -77,7 +77,9 @@ def _label(view: View, link: Link, is_residual: bool) -> Line:
         overlay = view.painter.colouring
         is_sized = scene.types and not (overlay and overlay.series)
         kept = f"{size(link.kept)} kept" if is_sized else "kept"
-        return line((mark, "strong"), (kept if link.kept else "", "small"))
+        return line(
+            (mark, "strong"), (kept if link.kept and not scene.is_spelled_out else "", "small")
+        )
     if scene.statements or link.is_tagged:
         return line((mark, "strong"))
     return line(

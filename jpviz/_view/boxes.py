@@ -18,6 +18,7 @@ from jpviz._view.wording import (
 )
 
 _LONGEST_TITLE = 34
+_LONGEST_TERMINAL = 26
 _WIDEST_TITLE = 110
 
 
@@ -106,6 +107,8 @@ def _node_lines(words: Words, classes: str, is_plain: bool) -> tuple[Line, ...]:
     kind = classes.partition(" ")[0]
     if kind in ("port", "literal"):
         return (line((" · ".join(filter(None, (words.title, words.detail))), "small")),)
+    if kind in ("input", "output", "const") and len(words.title + words.detail) > _LONGEST_TERMINAL:
+        return line((words.title, "title")), line((words.detail, "small"))
     result = f"{words.name} {words.type}".strip()
     if words.code:
         first = [line((row, "code")) for row in wrapped(words.code)]

@@ -70,14 +70,12 @@ def legibility_of(view: View) -> Legibility:
         box.stands_for for box in arranged.nodes if box.stands_for and box.look != "input"
     )
     is_tangled = sum(min(count, 2) for count in tags.values()) > 3 + len(view.nodes.members) / 4
-    is_tangled |= len(arranged.arrows) > _MOST_ARROWS
+    is_tangled |= len(arranged.arrows) > _MOST_ARROWS or len(arranged.turn.columns) > 1
     page, glance = (not is_tangled and _fits(arranged, sizes) for sizes in (_PAGES, _GLANCE))
     level = arranged.turn.level
     is_whole = all(node.card.kind != "part" for node in view.nodes.members)
     is_u_net = bool(level) and not level[0][1].is_backward and is_whole
-    return Legibility(
-        page, glance, arranged.turn.is_tall and len(arranged.turn.columns) == 1, is_u_net
-    )
+    return Legibility(page, glance, arranged.turn.is_tall, is_u_net)
 
 
 def _arranged(

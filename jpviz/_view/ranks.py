@@ -79,7 +79,8 @@ class _Rules:
         if source not in self._nodes.members or target not in self._nodes.members:
             self._add(source, target, 1)
             return
-        if (source, target) in self._level:
+        is_far_side = target in self._turn.tail and source.phase == "forward"
+        if (source, target) in self._level or (is_far_side and not self._turn.is_tall):
             return
         is_up, goes_up = source in self._upward, target in self._upward
         frame = self._nodes.frame_of[source]
@@ -145,16 +146,15 @@ class Spans:
             for node in column
         }
         self._taken: dict[object, set[int]] = {}
-        for node, rank in ranks.items():
-            if node in self._column or not turn.columns or not node.is_terminal:
-                self._taken.setdefault(self._column.get(node), set()).add(rank)
+        for node in self._column.keys() & ranks:
+            self._taken.setdefault(self._column[node], set()).add(ranks[node])
 
     def of(self, link: Link) -> int:
         top, bottom = sorted((self.ranks[link.source], self.ranks[link.target]))
-        columns = [self._column.get(end) for end in (link.source, link.target)]
-        if columns[0] != columns[1] and None not in columns:
+        column = self._column.get(link.source)
+        if column is None or column != self._column.get(link.target):
             return bottom - top
-        return 1 + sum(top < rank < bottom for rank in self._taken.get(columns[1], ()))
+        return 1 + sum(top < rank < bottom for rank in self._taken[column])
 
 
 def depths_of(order: Sequence[Item], links: Sequence[Link]) -> dict[Item, int]:

@@ -9,7 +9,8 @@ from jpviz._view.names import without_numbers
 
 _FEWEST_LAYERS = 12
 """A shorter list reads well as it is."""
-_WORD = re.compile(r"[^_/]+")
+_WORD = re.compile(r"[^_/]*[^\d_/]_\d+(?![^_/])|[^_/]+")
+"""`block_1` is one word, as `block1` is."""
 
 
 def in_sections(cards: list[Card], is_layer: Callable[[Card], bool], pack: Pack) -> list[Card]:

@@ -44,9 +44,6 @@ class _Tagger:
         ]
         self._readers = Counter(link.source for link in self._drawn)
         self._downward = {node for down, _ in turn.columns for node in down}
-        after = feeding(((k.target, k.source) for k in self._drawn), turn.upward)
-        self._tail = after - turn.upward - self._downward
-        """What follows the turn, in a column of its own."""
         self._before_turn = feeding(((k.source, k.target) for k in self._drawn), self._downward)
 
     def chosen(self) -> list[Link]:
@@ -73,7 +70,9 @@ class _Tagger:
     def _first_frame(self, source: Item) -> Item | None:
         """That of a node's first reader."""
         readers = (link.target for link in self._drawn if link.source is source)
-        return self._nodes.frame_of.get(min(readers, key=self._ranks.__getitem__))
+        return self._nodes.frame_of.get(
+            min(readers, key=lambda n: (n in self._turn.upward, self._ranks[n]))
+        )
 
     def _passes_a_frame(self, link: Link) -> bool:
         nodes, ends = self._nodes, (link.source, link.target)
@@ -95,8 +94,8 @@ class _Tagger:
             return rows > 2 and not (self._turn.is_tall and link.leaves)
         if link.enters:  # A tag could stand beside only one of its readers.
             return False
-        if target in self._tail and source in self._before_turn and not self._turn.is_tall:
-            return True
+        if target in self._turn.tail and source in self._before_turn and not self._turn.is_tall:
+            return target.card.kind != "output"
         if self._is_given(link):
             is_everywhere = self._readers[source] > _MANY_READERS
             is_boxed_in = source.card.kind in GIVEN and self._nodes.frame_of.get(target) is not None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jpviz._view.cards import GIVEN
+from jpviz._view.flows import feeding
 from jpviz._view.items import Item
 from jpviz._view.links import Link, merged
 from jpviz._view.view import View
@@ -26,8 +27,10 @@ class Turn(NamedTuple):
     """Runs of nodes that each get a row of their own, so that nothing comes between a pair."""
     columns: Sequence[tuple[list[Item], list[Item]]] = ()
     """For each turn: the nodes that run down, and those that run up beside them."""
+    tail: frozenset[Item] = frozenset()
+    """What follows a turn and runs downward again."""
     is_tall: bool = False
-    """What follows a turn lies below it, and not in a column beside it."""
+    """The tail lies below the turn, and not in a column beside it."""
 
 
 STRAIGHT = Turn(set(), [], [])
@@ -53,7 +56,7 @@ def turned(view: View, links: list[Link]) -> tuple[Turn, list[Link]]:
     passes = [run for run in passes if not whole.keys().isdisjoint(run)]
     serial = [_in_rows(view, run, whole, links) for run in passes]
     columns = [(run, _upward_after(run[-1], order, upward)) for run in passes]
-    return Turn(_with_ends(upward, links), level, serial, columns), links
+    return _turn(upward, level, [] if view.scene.is_spelled_out else serial, columns, links), links
 
 
 def _upward_after(last: Item, order: list[Item], upward: set[Item]) -> list[Item]:
@@ -62,8 +65,10 @@ def _upward_after(last: Item, order: list[Item], upward: set[Item]) -> list[Item
     return list(itertools.takewhile(upward.__contains__, rest))
 
 
-def _in_rows(view: View, run: list[Item], whole: dict[Item, Item], links: list[Link]) -> list[Item]:
-    """A forward pass in order, but with what has no derivative just before what reads it."""
+def _in_rows(
+    view: View, run: list[Item], whole: dict[Item, Item], links: Sequence[Link]
+) -> list[Item]:
+    """A column in order, but with what is level with nothing just before what reads it."""
     rows = list(dict.fromkeys(whole.get(node, node) for node in run if not node.is_terminal))
     for node in reversed([node for node in rows if node not in whole]):
         readers = [whole.get(k.target, k.target) for k in links if k.source is node]
@@ -204,14 +209,16 @@ def _u_turn(view: View, links: Sequence[Link]) -> Turn:
     frames = set(view.nodes.around(level[0][1]))
     tail = [node for node in steps[chain[0][1] + 1 :] if frames <= set(view.nodes.around(node))]
     upward = {*steps[first : chain[0][1] + 1], *(tail if len(tail) <= _LONGEST_TAIL else ())}
-    down = steps[chain[0][0] : first]
     columns = [
         (
             [n for n in steps[: chain[-1][0] + 1] if frames <= set(view.nodes.around(n))],
             [n for n in steps[chain[-1][1] :] if n in upward],
         )
     ]
-    return Turn(_with_ends(upward, links), level, [down], columns)
+    serial = _in_rows(
+        view, [*columns[0][0], *steps[chain[-1][0] + 1 : first]], {n: n for n, _ in level}, links
+    )
+    return _turn(upward, level, [serial], columns, links)
 
 
 def _is_coarser(inner: Shape, outer: Shape) -> bool:
@@ -219,12 +226,21 @@ def _is_coarser(inner: Shape, outer: Shape) -> bool:
     return len(pairs) == len(inner) == len(outer) and any(a < b for a, b in pairs)
 
 
-def _with_ends(upward: set[Item], links: Sequence[Link]) -> set[Item]:
-    """With the inputs that only they read, and the outputs that only they make."""
+def _turn(
+    upward: set[Item],
+    level: list[tuple[Item, Item]],
+    serial: list[list[Item]],
+    columns: Sequence[tuple[list[Item], list[Item]]],
+    links: Sequence[Link],
+) -> Turn:
+    """The inputs that only upward nodes read, and the outputs that only they make, run upward too."""
     neighbours: dict[Item, list[Item]] = {}
     for link in links:
         if link.source.card.kind in GIVEN:
             neighbours.setdefault(link.source, []).append(link.target)
         if link.target.card.kind == "output":
             neighbours.setdefault(link.target, []).append(link.source)
-    return upward | {end for end, others in neighbours.items() if upward.issuperset(others)}
+    upward = upward | {end for end, others in neighbours.items() if upward.issuperset(others)}
+    after = feeding(((k.target, k.source) for k in links if k.kind != "carry"), upward)
+    tail = after.difference(upward, *(down for down, _ in columns))
+    return Turn(upward, level, serial, columns, frozenset(tail))

@@ -23,7 +23,7 @@ _FEW_OPERATIONS = 16
 _MOST_NAMED = 2
 _METHOD_WEIGHT = 5
 """`Tsit5.step` says more than `loop` does."""
-_PIECE = re.compile(r"[^ (]*\(+(?!\))|[^ (]*\(*[^ (]* *")
+_PIECE = re.compile(r"(?:[^ (\[]|\[[^\]]{0,24}\]|\[|(?<![\w)])\(|\((?=\)))*(?:\(| +|$)")
 """What a line of source may break after."""
 
 
