@@ -233,7 +233,7 @@ def _turn(
     columns: Sequence[tuple[list[Item], list[Item]]],
     links: Sequence[Link],
 ) -> Turn:
-    """The inputs that only upward nodes read, and the outputs that only they make, run upward too."""
+    """Inputs that only upward nodes read, and outputs that only they make, run upward too."""
     neighbours: dict[Item, list[Item]] = {}
     for link in links:
         if link.source.card.kind in GIVEN:
