@@ -23,7 +23,7 @@ _PROSE = (Overlay, Finding, Failure)
 """The records whose sentences may quote a line, whole or cut short, at the end of one of theirs."""
 
 _WORD_START = re.compile(r"(?<!\S)\S")
-_ONLY_A_NAME = re.compile(r"[\w.]*")
+_ONLY_A_NAME = re.compile(r"""(?:[\w.]|\[['"]?\w+['"]?\])*""")
 _LISTING = re.compile(r"^[→ ] \d+ .*\n?", re.MULTILINE)
 """The numbered lines round a breakpoint, which can reach beyond the excerpts."""
 _SHORTEST_CUT = 12
@@ -32,6 +32,12 @@ _SHORTEST_CUT = 12
 def without_source(graph: Graph) -> Graph:
     folders = Numbers()
     unquoted = _unquoter(graph)
+    # An output or a failing operand that has no name goes by its expression.
+    callees = {
+        frame.expression: frame.callee or "…"
+        for frame in graph.frames
+        if not _ONLY_A_NAME.fullmatch(frame.expression)
+    }
 
     def hidden(folder: re.Match[str]) -> str:
         """Numbered, so that two keys which differ only in their folders stay apart."""
@@ -39,7 +45,7 @@ def without_source(graph: Graph) -> Graph:
 
     def cleaned(data: Any, is_prose: bool) -> Any:
         if isinstance(data, str):
-            text = unquoted(data) if is_prose else data
+            text = callees.get(data) or (unquoted(data) if is_prose else data)
             return FOLDERS.sub(hidden, text) if "/" in text or "\\" in text else text
         if isinstance(data, Mapping):
             return {cleaned(key, False): cleaned(member, is_prose) for key, member in data.items()}

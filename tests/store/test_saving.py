@@ -134,7 +134,7 @@ def with_key(*keys):
 
 
 def earlier(x):
-    return jnp.log(x - 3)  # a trade secret
+    return jnp.log(x - 3), jnp.square(x)  # a trade secret
 
 
 @pytest.mark.once
@@ -171,7 +171,7 @@ def test_without_source_no_record_keeps_a_path_or_a_line(tmp_path, make):
     program = make()
     for suffix in ("json", "html", "txt"):
         bare = saved_text(program, tmp_path / f"bare.{suffix}", source=False)
-        assert not re.search(r"someone|secret|log\(x - 3|doubled = x", bare)
+        assert not re.search(r"someone|secret|log\(x - 3|jnp.square\(|doubled = x", bare)
     names = [leaf.name for leaf in jpviz.load(tmp_path / "bare.json")._graph.inputs]
     assert len(set(names)) == len(names)
 
