@@ -36,11 +36,15 @@ start = time.perf_counter()
 program = measured(fn, args)
 figures = dict(seconds=time.perf_counter() - start)
 if program is not None:
-    from tests.profile.helpers import rows, seconds, time_of
-    groups = rows(time_of(program), "Time by group")
-    own = dict((row["Group"], seconds(row["Own time"])) for row in groups)
-    outside = own["(not placed)"] + own.get("(train_step itself)", 0)
-    figures.update(kernels=seconds(time_of(program).summary), outside=outside)
+    from jpviz._ir import path_of
+    from jpviz._ir.index import index_of
+    profile, index = program._graph.profile, index_of(program._graph)
+    outside = profile.unplaced_seconds + sum(
+        seconds
+        for place, seconds in profile.seconds_by_place().items()
+        if set(index.functions(path_of(place))) <= set([program._graph.name])
+    )
+    figures.update(kernels=profile.seconds, outside=outside)
 print(json.dumps(figures))
 """
 

@@ -14,7 +14,7 @@ _FREE = primitives.VIEWS | primitives.PLACEMENTS | primitives.REARRANGEMENTS
 
 class Fusion(NamedTuple):
     kernels: list[Kernel]
-    """In the order of their first operations."""
+    """In the order of their last operations."""
     kernels_at: dict[str, list[int]]
     """By place, positions in `kernels`. XLA recomputes a cheap operation in each of its users."""
     removed: list[str]
@@ -24,7 +24,7 @@ def fusion_of(graph: Graph) -> Fusion:
     launched = graph.compiled.kernels if graph.compiled else ()
     kernels = sorted(
         (kernel for kernel in launched if kernel.fractions and not kernel.is_inferred),
-        key=lambda kernel: min(path_of(place) or () for place in kernel.fractions),
+        key=lambda kernel: max(path_of(place) or () for place in kernel.fractions),
     )
     kernels_at = defaultdict(list)
     for at, kernel in enumerate(kernels):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from jpviz._analysis.hlo.schedule import launches
 from jpviz._analysis.hlo.text import Module
 from jpviz._analysis.profile import samples, timeline
+from jpviz._analysis.profile.overhead import without_stalls
 from jpviz._analysis.profile.samples import Sample
 from jpviz._api.compiling import read_executable
 from jpviz._ir import Graph
@@ -38,7 +39,7 @@ def sampled_graph(trace: Callable[[], Traced], runs: int) -> Graph:
             calls = runner.Runner(executable, traced.arguments or [])
             warm_up, profiled, plain = _measure(calls, graph, module, runs, tracing + compiling)
     run = statistics.median(plain or [sample.run_seconds for sample in profiled])
-    profile = samples.profile_of(graph, module, profiled, run if plain else min(run, warm_up))
+    profile = samples.profile_of(graph, module, profiled, min(run, warm_up, *plain))
     devices = executable.devices()
     return graph._replace(
         profile=profile._replace(
@@ -78,7 +79,7 @@ def _samples(
 ) -> Iterator[Sample]:
     """Profiled runs, for as long as they are cheap beside `work` seconds."""
     launched = launches(graph, module)
-    total = sum(runs.count for runs in launched.values())
+    total = sum(runs.times for runs in launched.values())
     has_open_loop = any(one.opcode == "while" and one.trips is None for one in launched)
     limit = _FIRST_LOOK if has_open_loop else None
     if total > max(MOST_KERNELS, 2 * len(launched)):
@@ -90,7 +91,9 @@ def _samples(
         seconds, lines, is_whole = record(call, limit)
         ours = [name for name in timeline.programs(lines) if name.startswith(f"{module.name}(")]
         spans = timeline.kernel_spans(lines, ours[0], module) if ours else []
-        sample = samples.of_one_call(spans, seconds, None if is_whole else launched)
+        sample = samples.of_one_call(
+            without_stalls(spans, module), seconds, None if is_whole else launched
+        )
         added = time.perf_counter() - started - min(warm_up, seconds)
         allowance -= added
         yield sample

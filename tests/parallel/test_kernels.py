@@ -36,16 +36,18 @@ def test_operations_are_told_by_their_kernel_or_as_removed():
     assert all(category in shown for category in by_category)
 
 
-def test_many_kernels_do_not_make_many_colours():
+def test_a_call_shows_the_kernels_inside_it():
+    inner = jax.jit(lambda x: lax.sin(lax.cos(lax.sort(x))))
+
     def deep(x, w):
-        for _ in range(12):
-            x = lax.sin(lax.cos(lax.sort(x))) @ w
+        for _ in range(6):
+            x = inner(x) @ w
         return x
 
     program = jpviz.trace(deep, compiled=True)(unplaced(64, 64), unplaced(64, 64))
     overlay = program._facts.overlay("fusion")
-    assert len(set(overlay.categories.values())) <= 7
-    assert len({note.badge for note in overlay.notes.values()}) >= 24
+    assert overlay.categories["2.0.0"] != overlay.categories["2.0.1"] == overlay.categories["2.0.2"]
+    assert "kernel 1" in words(program.draw(color_by="fusion", depth=0))
 
 
 def test_fusion_needs_a_compiled_program():

@@ -6,6 +6,7 @@ import pytest
 
 from jpviz import Program
 from jpviz._analysis.hlo import tagged_module
+from jpviz._analysis.profile.overhead import without_stalls
 from jpviz._analysis.profile.samples import of_one_call, profile_of
 from jpviz._analysis.profile.timeline import kernel_spans, seconds_by_kernel
 from jpviz._ir.events import Event, Line
@@ -212,3 +213,11 @@ def test_a_slow_profiled_run_of_large_kernels_keeps_their_proportions():
     program = program_of(lines, plain_seconds=1e-3)
     assert seconds_by(program, "function")["activate"] == pytest.approx(100e-6, rel=0.05)
     assert "trusted" not in time_of(program).summary
+
+
+def test_an_interrupted_launch_counts_as_a_usual_one_unless_its_work_can_vary():
+    lengths = [10, 12, 5000, 10]
+    events = [on_cpu(10_000 * at, length, "fusion.1") for at, length in enumerate(lengths)]
+    events += [on_cpu(10_000 * (at + 4), length, "mystery") for at, length in enumerate(lengths)]
+    spans = without_stalls(kernel_spans([thread(*events)], OURS, MODULE), MODULE)
+    assert seconds_by_kernel(spans) == pytest.approx({"fusion.1": 42e-6, "mystery": 5032e-6})

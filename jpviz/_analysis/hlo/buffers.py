@@ -19,7 +19,7 @@ def buffers_and_copies(
     launches: Mapping[Instruction, Runs], placer: Placer
 ) -> tuple[tuple[Buffer, ...], tuple[Buffer, ...]]:
     written = [
-        (array, maker, runs.count)
+        (array, maker, runs.times)
         for kernel, runs in launches.items()
         for array, maker in _written(kernel)
         if array.shape != ()

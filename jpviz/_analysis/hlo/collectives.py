@@ -104,6 +104,7 @@ def _parts(graph: Graph, collective: Collective) -> Iterator[Part]:
         held = operand.array
         if kind == "all-to-all" and len(instruction.operands) > 1:  # A CPU cuts it up beforehand.
             held = held._replace(shape=(len(instruction.operands), *held.shape))
+        path: Path | None
         if named is not None and len(operands) == 1:
             path, is_part_written = named, is_written
         elif kind in REDUCING:
@@ -132,7 +133,7 @@ def _combined(graph: Graph, instruction: Instruction, kind: str) -> list[Instruc
     """The arrays that it carries. A GPU flattens and joins those of an all-reduce."""
     if kind not in (*REDUCING, "all-gather"):  # Any other operands are pieces or offsets.
         return instruction.operands[:1]
-    arrays = []
+    arrays: list[Instruction] = []
     for operand in instruction.operands:
         joined = producer(operand)
         is_users = joined.path is not None and op_at(graph, joined.path).primitive == "concatenate"

@@ -15,7 +15,7 @@ _NO_KERNEL = (
 class Runs(NamedTuple):
     """How often something runs in one call."""
 
-    count: int = 1
+    times: int = 1
     """A loop of unknown length counts once, and so does every branch."""
     is_exact: bool = True
 
@@ -29,7 +29,7 @@ def runs_by_computation(graph: Graph, module: Module) -> dict[Computation, Runs]
             for callee in instruction.called:
                 before = runs.get(callee, Runs(0))
                 runs[callee] = Runs(
-                    before.count + count * (1 if trips is None else trips),
+                    before.times + count * (1 if trips is None else trips),
                     before.is_exact and is_exact and trips is not None,
                 )
     return runs

@@ -37,7 +37,7 @@ def transfers(
                 devices,
                 array,
                 sent_bytes=bytes_sent(kind, held.nbytes or 0, devices) if devices else None,
-                runs=runs[instruction.computation].count,
+                runs=runs[instruction.computation].times,
                 place=place_of(_at_constraint(graph, kind, array, part.path) or ()),
                 widened_to="" if held is part.held else part.held.dtype,
                 arguments=_arguments(part.operand),
@@ -46,8 +46,9 @@ def transfers(
 
 def _unwidened(graph: Graph, kind: str, part: Part) -> Type:
     """A CPU computes narrow floats in a wider type, and sends them so. No accelerator does."""
+    operands: list[Type] = []
     if part.path is None:
-        operands, results = [], [graph.root.values[value].type for value in graph.root.outputs]
+        results = [graph.root.values[value].type for value in graph.root.outputs]
     else:
         operands, results = types_at(graph, part.path)
         if kind in REDUCING or op_at(graph, part.path).primitive == "convert_element_type":

@@ -37,14 +37,6 @@ def sent_bytes(graph: Graph) -> dict[str, float | None]:
     return amounts
 
 
-def total_sent_bytes(graph: Graph) -> float | None:
-    """None where it is unknown, as it is if the program writes none and was not compiled."""
-    if graph.compiled is None and not written(graph):
-        return None
-    traffic = traffic_of(graph)
-    return None if traffic.is_partial else traffic.total
-
-
 @per_graph
 def traffic_of(graph: Graph) -> Traffic:
     own: dict[int, dict[int, float | None]] = defaultdict(dict)

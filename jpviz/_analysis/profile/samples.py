@@ -40,9 +40,9 @@ def of_one_call(
     seconds, counts = seconds_by_kernel(spans), _launch_counts(spans)
     for instruction, runs in (expected or {}).items():
         name = instruction.name
-        if runs.is_exact and 0 < counts.get(name, 0) < runs.count:
-            seconds[name] *= runs.count / counts[name]
-            counts[name] = runs.count
+        if runs.is_exact and 0 < counts.get(name, 0) < runs.times:
+            seconds[name] *= runs.times / counts[name]
+            counts[name] = runs.times
     return Sample(seconds, counts, event_cost(spans), run_seconds, expected is None)
 
 
@@ -52,7 +52,7 @@ def of_many_calls(graph: Graph, module: Module, spans: Sequence[Span]) -> tuple[
     expected = {one.name: runs for one, runs in launches(graph, module).items() if runs.is_exact}
     counts = Counter((span.name, span.kernel) for span in first)
     ratios = [
-        n / (expected[name].count or 1) for (name, _), n in counts.items() if name in expected
+        n / (expected[name].times or 1) for (name, _), n in counts.items() if name in expected
     ]
     calls = max(round(statistics.median_low(ratios or [1])), 1)
     cuts = [len(first) * call // calls for call in range(calls + 1)]

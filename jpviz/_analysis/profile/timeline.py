@@ -30,6 +30,10 @@ class Span(NamedTuple):
     plane: str
     device: int
 
+    @property
+    def is_on_host(self) -> bool:
+        return "/device:" not in self.plane
+
 
 def programs(lines: Sequence[Line]) -> list[str]:
     """Those that ran, the busiest first."""

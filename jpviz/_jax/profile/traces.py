@@ -98,7 +98,7 @@ def program_texts(file: Path, programs: list[str]) -> Iterator[tuple[str, str]]:
     """
     protos = {}
     for plane in _fields(memoryview(file.read_bytes()), _PLANES):
-        if b"/host:metadata" in _fields(plane, _PLANE_NAME):
+        if b"".join(_fields(plane, _PLANE_NAME)) == b"/host:metadata":
             for metadata in _fields(plane, _EVENT_METADATA, _MAP_VALUE):
                 name = b"".join(_fields(metadata, _METADATA_NAME)).decode(errors="replace")
                 for proto in _fields(metadata, _METADATA_STATS, _STAT_BYTES, _HLO_MODULE):

@@ -9,9 +9,10 @@ from jpviz._report.xla import listed, operations_in, ranked_places
 _METHOD = (
     "From the names that XLA keeps on the instructions of each kernel. An operation is removed if "
     "no kernel bears its name: it was unused, worked out while compiling, merged with an equal "
-    "one, or absorbed by a neighbour. Reshapes and broadcasts that need no work are left blank."
+    "one, or absorbed by a neighbour. One that is recomputed in several kernels is shown in "
+    "the first. Reshapes and broadcasts that need no work are left blank."
 )
-_MOST_COLOURED = 6
+_MOST_NOTED = 4
 _MOST_ROWS = 40
 
 
@@ -19,15 +20,13 @@ def overlay(graph: Graph) -> Overlay | None:
     if graph.compiled is None or not graph.compiled.platform:
         return None
     fusion = fusion_of(graph)
-    names = _categories(fusion)
-    categories = dict.fromkeys(fusion.removed, "removed")
-    notes = dict.fromkeys(fusion.removed, Note("in no kernel: XLA removed it"))
     descriptions = [_description(graph, at, kernel) for at, kernel in enumerate(fusion.kernels)]
+    categories, notes = {}, {}
     for place, positions in fusion.kernels_at.items():
-        main = max(positions, key=lambda at: len(fusion.kernels[at].fractions))
-        categories[place] = names[main]
-        badge = listed((_name(at) for at in positions), 3)
-        notes[place] = Note("\n".join(descriptions[at] for at in positions[:_MOST_ROWS]), badge)
+        categories[place] = _name(positions[0])
+        notes[place] = Note("\n".join(descriptions[at] for at in positions[:_MOST_NOTED]))
+    categories |= dict.fromkeys(fusion.removed, "removed")
+    notes |= dict.fromkeys(fusion.removed, Note("in no kernel: XLA removed it"))
     fused = sum(len(kernel.fractions) > 1 for kernel in fusion.kernels)
     summary = (
         f"{counted(len(fusion.kernels), 'kernel')} for the {graph.compiled.platform.upper()}, "
@@ -43,31 +42,16 @@ def _name(position: int) -> str:
     return f"kernel {position + 1}"
 
 
-def _largest(fusion: Fusion, most: int) -> list[int]:
-    positions = range(len(fusion.kernels))
-    return sorted(sorted(positions, key=lambda at: -len(fusion.kernels[at].fractions))[:most])
-
-
-def _categories(fusion: Fusion) -> list[str]:
-    """For each kernel. There are colours for only a few, so the others are told by kind."""
-    is_few = len(fusion.kernels) <= _MOST_COLOURED
-    coloured = _largest(fusion, _MOST_COLOURED if is_few else _MOST_COLOURED - 2)
-    return [
-        _name(at) if at in coloured else "fused" if len(kernel.fractions) > 1 else "own kernel"
-        for at, kernel in enumerate(fusion.kernels)
-    ]
-
-
 def _description(graph: Graph, position: int, kernel: Kernel) -> str:
     return f"{_name(position)} ({kernel.name}): {operations_in(graph, kernel)}"
 
 
 def _table(graph: Graph, fusion: Fusion) -> Table:
     rows = []
-    for at in _largest(fusion, _MOST_ROWS):
-        kernel = fusion.kernels[at]
+    largest = sorted(enumerate(fusion.kernels), key=lambda pair: -len(pair[1].fractions))
+    for at, kernel in sorted(largest[:_MOST_ROWS], key=lambda pair: pair[0]):
         paths = sorted(path_of(place) or () for place in kernel.fractions)
-        sources = listed(dict.fromkeys(source_of(graph, path) for path in paths), 4)
+        sources = listed(list(dict.fromkeys(source_of(graph, path) for path in paths)), _MOST_NOTED)
         cells = (_name(at), kernel.name, operations_in(graph, kernel), sources)
         rows.append(Row(cells, ranked_places(kernel)[0]))
     return Table("Kernels", ("Kernel", "XLA's name", "Operations", "Source"), tuple(rows))
