@@ -87,8 +87,8 @@ def test_inspecting_an_array_is_drawn_and_does_not_fire(capsys):
 
 
 def xmap_table():
-    page = (Path(__file__).parents[2] / "docs/parallel.md").read_text(encoding="utf-8")
-    _, *lines = re.findall(r"^\| (.*) \|$", page.partition("## From xmap")[2], re.MULTILINE)
+    page = (Path(__file__).parents[2] / "docs/xmap.md").read_text(encoding="utf-8")
+    _, *lines = re.findall(r"^\| (.*) \|$", page, re.MULTILINE)
     assert lines
     cells = (line.split(" | ") for line in lines)
     return [(today.strip("`"), re.findall("`(.*?)`", shown)) for _, today, shown in cells]

@@ -12,6 +12,8 @@ _DEAREST_EVENT = 3e-6
 """Seconds. A kernel that takes longer is doing work of its own."""
 _LEAST, _MOST = 0.5, 1.25
 """What an event costs, in lengths of the shortest one."""
+_KEPT = 0.05
+"""Of a kernel's time, at least, so that none seems not to have run."""
 _STALL = 5
 """A launch that takes this many times its usual time was interrupted."""
 _FIXED_WORK = ("fusion", "copy", "dot", "convolution")
@@ -50,7 +52,10 @@ def without_overhead(
     """
 
     def less(each: float) -> dict[str, float]:
-        return {name: max(time - each * launches.get(name, 0), 0) for name, time in seconds.items()}
+        return {
+            name: max(time - each * launches.get(name, 0), time * _KEPT)
+            for name, time in seconds.items()
+        }
 
     low, high = _LEAST * cost if cost < _DEAREST_EVENT else 0.0, _MOST * cost
     if sum(less(low).values()) <= plain_seconds:

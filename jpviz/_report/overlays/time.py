@@ -97,7 +97,7 @@ def _stages(profile: Profile, rate: str) -> Table:
         ("trace", profile.trace_seconds, "with jpviz's own records"),
         ("compile", profile.compile_seconds, f"for {devices}"),
         ("run", profile.run_seconds, ", ".join(filter(None, [how, rate, f"on {devices}"]))),
-        ("profiler", profile.overhead_seconds or None, "its own cost, taken out of the kernels"),
+        ("profiler", profile.overhead_seconds or None, "added to the kernels, and taken out"),
     ]
     rows = (Row((name, _time(s), detail)) for name, s, detail in stages if s is not None)
     return Table("Stages", ("Stage", "Time", "Detail"), tuple(rows))
