@@ -132,7 +132,7 @@ def view_pydot(dot_graph: pydot.Graph, *, timeout: float | None = None) -> None:
 
 def renderer(graph: pydot.Graph, timeout: float | None = None) -> Renderer:
     """Renders any pydot graph, with its own layout program and time limit."""
-    text = graph.to_string()
+    text = getattr(graph, "_text_to_render", graph.to_string)()
     if isinstance(graph, pydot.Subgraph | pydot.Cluster):
         kind = "digraph" if graph.get_top_graph_type() == "digraph" else "graph"
         text = f"{kind} {{{text}}}"

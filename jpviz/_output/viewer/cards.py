@@ -37,7 +37,7 @@ class Cards:
                     pending.append(self.bodies[item.card.body])
         self.starts = list(itertools.accumulate(map(len, self.bodies), initial=0))
         count = len(self.roots)
-        added = [Card(f"{members[0].id}+", "part", "", "") for members in self.joined]
+        added = [Card(f"+{members[0].id}", "part", "", "") for members in self.joined]
         self.cards = [
             *(item.card for items in self.bodies for item in items),
             Card("top", "part", view.scene.graph.name, ""),

@@ -99,8 +99,8 @@ def first_picture(view: View, diagram: Diagram, cards: Cards) -> dict[str, Any]:
         return route_to(items[box.id], None, roots) if box.items else None
 
     def closed(box: Box) -> int:
-        item = items[box.id]
-        return NONE if item.card.inline else faces.of(node_box(view, item))
+        can_close = box.items and not items[box.id].card.inline
+        return faces.of(node_box(view, items[box.id])) if can_close else NONE
 
     picture = faces.level(diagram, routes, closed)
     members = [[route_to(item, None, roots) for item in each] for each in cards.joined]

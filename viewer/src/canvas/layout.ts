@@ -3,6 +3,7 @@
 import { append } from "../model/collections";
 import type { Arrow, Box, Diagram } from "./diagram";
 import type { Runner } from "./runner";
+import { slideOf } from "./titles";
 
 export type Point = [x: number, y: number];
 export type Rect = Record<"x" | "y" | "width" | "height", number>;
@@ -80,6 +81,8 @@ function blank(width: number, height: number): string {
   return `<<table border="0" fixedsize="true" ${size} cellspacing="0" cellpadding="0"><tr><td></td></tr></table>>`;
 }
 
+/** An outline that only holds its contents together. */
+const isUnseen = (box: Box) => box.face.classes === "layout";
 const isCluster = (box: Box) => box.face.role === "outline" && !box.inside;
 
 function dotOf(
@@ -97,6 +100,7 @@ function dotOf(
       if (!isCluster(box)) return `n${at} [width=${width} height=${height}]`;
       const label = blank(box.words.width + TITLE_INDENT, box.words.height);
       const inside = statements(box).join("\n");
+      if (isUnseen(box)) return `subgraph cluster${at} {margin=0 label=""\n${inside}}`;
       const side = box.face.titleBelow ? "b" : "t";
       return `subgraph cluster${at} {margin=10 labelloc=${side} label=${label}\n${inside}}`;
     });
@@ -143,7 +147,7 @@ function read(placed: Placed, diagram: Diagram, sizes: Point[]): Layout {
   const objects = new Map((placed.objects ?? []).map((object) => [object.name, object]));
   for (const [at, box] of boxes.entries()) {
     const { bb, pos, lp } = objects.get(`${isCluster(box) ? "cluster" : "n"}${at}`) ?? {};
-    if (bb) {
+    if (bb && !isUnseen(box)) {
       const rect = rectOf(bb);
       const top = lp ? pointOf(lp)[1] - rect.y - box.words.height / 2 : 0;
       layout.rects.set(box, rect);
@@ -163,6 +167,12 @@ function read(placed: Placed, diagram: Diagram, sizes: Point[]): Layout {
     const [from, to] = [arrow.source, arrow.target].map(({ node }) => layout.rects.get(node)!);
     if (arrow.face.stroke[0] === "invis") layout.routes.delete(arrow);
     else if (!layout.routes.has(arrow)) layout.routes.set(arrow, straight(from, to));
+  }
+  for (const [box, [left, top]] of layout.titles) {
+    const [{ x, y, width }, { words }] = [layout.rects.get(box)!, box];
+    const title = { x: x + left, y: y + top, width: words.width, height: words.height };
+    const room = width - left - words.width - FRAME_MARGIN / 2;
+    layout.titles.set(box, [left + slideOf(title, room, layout.routes.values()), top]);
   }
   return layout;
 }
