@@ -47,7 +47,10 @@ def level(view: View, item: Item) -> Diagram:
         painter=Painter(scene.graph, None, ()), sight=sight, nodes=nodes, focus=None,
         flows=joined, limit=math.inf,
     )  # fmt: skip
-    return compose(inside, boxes)
+    diagram, ids = compose(inside, boxes), {port.id for port in boxes}
+    # A port pulls only lightly, so that the nodes stay in one column.
+    arrows = (a._replace(weight=1) if {a.source, a.target} & ids else a for a in diagram.arrows)
+    return diagram._replace(arrows=tuple(arrows))
 
 
 class _Border:

@@ -21,6 +21,11 @@ class Results:
         made = (value for op in self._body.ops[start:stop] for value in op.results)
         return [value for value in made if last.get(value, -1) >= stop]
 
+    def kept(self, start: int, stop: int) -> list[int]:
+        """Those of `leaving` that only a backward pass reads."""
+        forward = self._last_uses[1]
+        return [value for value in self.leaving(start, stop) if forward.get(value, -1) < stop]
+
     def main(self, card: Card) -> list[int]:
         """What the source says it gives: without what only a backward pass reads."""
         body = self._body

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-PATIENCE = 60
+PATIENCE = 12
 """Seconds."""
 LAPTOP = (1366, 768)
 

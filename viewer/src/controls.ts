@@ -53,8 +53,8 @@ export function connectKeys(viewer: Viewer, navigation: Navigation): void {
     j: () => navigation.next(1),
     k: () => navigation.next(-1),
     Escape: () => {
-      viewer.canvas.screen.focus();
-      if (viewer.selected) viewer.select(undefined);
+      if (document.activeElement?.closest("#panels, #toolbar")) viewer.canvas.screen.focus();
+      else if (viewer.selected) viewer.select(undefined);
       else if (viewer.query) void viewer.step(() => viewer.find(""));
     },
   };

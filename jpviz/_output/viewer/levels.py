@@ -1,7 +1,7 @@
 """The diagrams that the page lays out: the first picture, and the inside of each card."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from jpviz._format import printable
@@ -132,7 +132,7 @@ def levels_data(view: View, cards: Cards) -> dict[str, Any]:
             numbers[row], crossings[row] = reuse.level(item, composed)
         if item.phase and (twin := view.twins.of(item)) is not None:
             mirrors[row] = cards.rows[twin.card]
-    numbers[cards.top] = number(_diagram_of(view, Sight(cards.roots), None), None, cards.roots)
+    numbers[cards.top] = number(_closed(view, cards.roots), None, cards.roots)
     for row, members in zip(cards.joined_rows, cards.joined):
         diagram = _members(view, members)
         numbers[row], crossings[row] = number(diagram, None, members), crossings_of(diagram)
@@ -159,19 +159,23 @@ def _routes_from(owner: Item | None, top: Sequence[Item]) -> Routes:
     return routes
 
 
-def _members(view: View, members: Iterable[Item]) -> Diagram:
-    """The items that one node joins, as if they were the focus."""
-    sight = view.sight.copy()
-    sight.counts, sight.flattened = set(members).__contains__, set()
-    return _diagram_of(view, sight, next(iter(members)))
-
-
-def _diagram_of(view: View, sight: Sight, focus: Item | None) -> Diagram:
+def _closed(view: View, roots: Sequence[Item]) -> Diagram:
+    sight = Sight(roots)
     nodes = Nodes(sight, False)
     found = flows(view.scene, sight, nodes)
-    return compose(
-        view._replace(sight=sight, nodes=nodes, flows=found, focus=focus, limit=math.inf)
-    )
+    return compose(view._replace(sight=sight, nodes=nodes, flows=found, focus=None, limit=math.inf))
+
+
+def _members(view: View, members: Sequence[Item]) -> Diagram:
+    """The items that one node joins, as if they were the focus."""
+    sight, inside = view.sight.copy(), set(members)
+    sight.counts, sight.flattened = inside.__contains__, set()
+    nodes = Nodes(sight, False)
+    nodes.hidden = view.nodes.hidden
+    nodes.leader |= {item: node for item, node in view.nodes.leader.items() if item not in inside}
+    found = flows(view.scene, sight, nodes)
+    focused = view._replace(sight=sight, nodes=nodes, flows=found, focus=members[0], limit=math.inf)
+    return compose(focused)
 
 
 def _text(attributes: dict[str, Any]) -> str:

@@ -39,7 +39,11 @@ class _BodyKeys:
         body = scene.graph.bodies[number]
         values = [scene.value(number, at) for at in range(len(body.values))]
         self.ops = [numbers[op.primitive, repr(op.params), *op[4:]] for op in body.ops]
-        self.values = [numbers[v.type, _NUMBERED.sub("#", v.name), v.literal] for v in values]
+        passes = {result: op.phase for op in body.ops for result in op.results}
+        self.values = [
+            numbers[value.type, _NUMBERED.sub("#", value.name), value.literal, passes.get(at)]
+            for at, value in enumerate(values)
+        ]
         self.words = [_NUMBERED.findall(value.name) for value in values]
         self.used = [value for op in body.ops for value in (*op.operands, *op.results)]
         counts = (len(op.operands) + len(op.results) for op in body.ops)
@@ -83,7 +87,8 @@ class Reuse(Generic[T]):
         words = [word for value in local for word in keys.words[value]]
         order = {word: at for at, word in enumerate(dict.fromkeys(words))}
         steps = [c for c in card.children if c.stop > c.start and card.body is None]
-        given = [results.leaving(card.start, card.stop), *map(results.main, steps)]
+        span = card.start, card.stop
+        given = [results.leaving(*span), results.kept(*span), *map(results.main, steps)]
         children = tuple(
             (c.kind, c.title, c.detail, c.code, c.look, c.subkind, c.size, c.count, c.can_open)
             for c in card.children
