@@ -156,7 +156,9 @@ def export(viewer, format):
       HTMLAnchorElement.prototype.click = () => {};
     }""")
     viewer.click(f"#{format}")
-    return bytes(viewer.tab.run("async () => [...new Uint8Array(await (await file).arrayBuffer())]"))
+    return bytes(
+        viewer.tab.run("async () => [...new Uint8Array(await (await file).arrayBuffer())]")
+    )
 
 
 def test_export_keeps_the_selection_the_overlay_and_the_theme(tab, visit):
@@ -170,7 +172,9 @@ def test_export_keeps_the_selection_the_overlay_and_the_theme(tab, visit):
     shape = boxes[selected_id(viewer)].find("*[@class='shape']")
     assert (shape.get("stroke"), shape.get("stroke-width")) == ("rgb(15, 23, 42)", "2.2px")
     assert "1 kJ · 1%" in boxes[selected_id(viewer)].itertext()
-    dark = Image.open(io.BytesIO(export(viewer.click("#reset").click("#theme"), "png"))).convert("L")
+    dark = Image.open(io.BytesIO(export(viewer.click("#reset").click("#theme"), "png"))).convert(
+        "L"
+    )
     assert dark.getpixel((0, 0)) < 40 and dark.getextrema()[1] > 200
 
 

@@ -71,7 +71,9 @@ def test_narrowing(tab, visit):
         viewer.choose(f'[aria-label="Narrow by {field}"]', value)
     in_scan = [p for op, p, phase, _ in every if (op.primitive, phase) == ("mul", "backward")]
     assert viewer.text("#count").startswith(f"{sum('.' in place for place in in_scan)} match")
-    assert all("summarise" in where and "backward" in where for where in viewer.texts("#matches small"))
+    assert all(
+        "summarise" in where and "backward" in where for where in viewer.texts("#matches small")
+    )
 
 
 def test_closed_groups_count_what_they_hide(tab, visit):
