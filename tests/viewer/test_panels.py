@@ -152,7 +152,7 @@ def export(viewer, format):
     """Downloads go through a link, whose file is read here in place of saving it."""
     viewer.tab.run("""() => {
       const make = URL.createObjectURL;
-      window.file = new Promise((done) => (URL.createObjectURL = (blob) => (done(blob), make(blob))));
+      window.file = new Promise((done) => (URL.createObjectURL = (b) => (done(b), make(b))));
       HTMLAnchorElement.prototype.click = () => {};
     }""")
     viewer.click(f"#{format}")
