@@ -64,7 +64,7 @@ class Op(NamedTuple):
     frame: int | None = None
     """The innermost frame below the body's caller; None in JAX's own code."""
     phase: Phase = ""
-    """Its part in a gradient. An empty one is that of the operation that owns the body."""
+    """Its part in the outermost gradient. If empty, that of the operation that owns the body."""
     effects: tuple[str, ...] = ()
     """`ordered <channel>`, `read <slot>`, `write <slot>`, or the name of an unordered effect."""
     form: Literal["", "call", "cond", "while", "scan", "mapped", "kernel", "solve", "opaque"] = ""

@@ -254,3 +254,24 @@ def test_a_lambda_goes_by_its_variable_or_its_parameters():
     graph = graph_of(f, X)
     assert graph.bodies[0].name == "halve"
     assert [group.name for group in graph.root.groups] == ["lambda row"]
+
+
+@pytest.mark.parametrize("around", [lambda f: f, jax.jit])
+def test_a_call_is_cut_only_by_the_gradients_outside_it(around):
+    def u(w, x):
+        return jnp.sin(w * x)
+
+    def residual(w):
+        return jax.grad(u, 1)(w, 2.0) ** 2
+
+    graph = graph_of(jax.value_and_grad(around(residual)), 1.0)
+    groups = [(g.name, g.phase) for b in graph.bodies for g in b.groups if g.kind == "function"]
+    if around is not jax.jit:
+        assert groups == [
+            ("residual", "forward"), ("u", "forward"), ("u", "backward"),
+            ("residual", "backward"), ("u", "backward"), ("u", "backward"),
+        ]  # fmt: skip
+    else:
+        assert {name for name, _ in groups} == {"u"}
+    phases = [op.phase for body in graph.bodies for op in body.ops if op.phase]
+    assert phases == sorted(phases, reverse=True) and set(phases) == {"forward", "backward"}

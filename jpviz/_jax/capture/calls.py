@@ -21,6 +21,8 @@ class Call:
     name = ""
     """That of a module, of a class being built, or of the function behind a JAX wrapper."""
     class_name = ""
+    order = 0
+    """How many differentiations are under way around it, within its trace."""
     is_arithmetic = False
     """It entered JAX as `x + y` does."""
     wrapper = False

@@ -72,6 +72,10 @@ class CodeFacts:
             self.name_variable = _NAME_VARIABLES.get(name, "")
         elif self.hidden:
             self.transform = libraries.transform_of(code.co_qualname)
+        self.differentiates = self.jax and (
+            name == "_jvp" or (name == "linearize" and os.path.basename(file) == "ad.py")
+        )
+        """Each differentiation passes through exactly one such function."""
         self.routine = self.hidden and not self.crossing and not self.transform
         """It says nothing once JAX has been entered, like most of any stack."""
         self.mute = (

@@ -66,14 +66,14 @@ class Recorder:
         shortcut = self._shortcuts[traceback]
         if shortcut is None or self._busy:
             return None
-        height, code, facts, caller_height = shortcut
+        height, facts, caller_height = shortcut
         try:
             frame, caller = sys._getframe(height), sys._getframe(caller_height or height)
         except ValueError:
             frame = caller = sys._getframe(1)
         entered, call = self._entry
         if frame is not entered:
-            if facts is None or frame.f_code is not code:  # JAX replays one of another stack.
+            if facts is None or frame.f_code is not facts.code:  # It is of another stack.
                 return self.record_in(sys._getframe(1), traceback, custom)
             if not caller_height or frame in self._depth_of:
                 return self.record_in(frame, traceback, custom)
@@ -83,7 +83,8 @@ class Recorder:
                     return None
                 top = self._stack[-1]
             above = top.call
-            call = Call(above, caller.f_lasti, code, "jax", 0, self._next_serial(), above.trace)
+            serial = self._next_serial()
+            call = Call(above, caller.f_lasti, facts.code, "jax", 0, serial, above.trace)
             if facts.name_variable:
                 _name_entry(call, frame.f_locals.get(facts.name_variable))
             self._entry = (frame, call)
@@ -127,7 +128,7 @@ class Recorder:
         codes, stack = self._codes, self._stack
         call = stack[-1].call
         crossing = (codes.get(id(call.code)) or codes.learn(call.code)).crossing
-        trace = call.trace
+        trace, order = call.trace, call.order
         transforms: tuple[str, ...] = ()
         for frame in frames:
             code = frame.f_code
@@ -138,7 +139,7 @@ class Recorder:
             axis = compat.vmapped_axis(frame) if facts.transform == "vmap" else ""
             if axis or is_entry or not facts.hidden:
                 if custom is not None and crossing & RULE:
-                    call, custom = custom, None
+                    call, order, custom = custom, custom.path[-1].order, None
                 if frame is self._entry[0]:
                     call = self._entry[1]
                 else:
@@ -146,6 +147,8 @@ class Recorder:
                     call = Call(call, offset, code, facts.package, crossing, serial, trace)
                 if axis or transforms or facts.transform:
                     call.axis, call.transforms, call.applies = axis, transforms, facts.transform
+                if order:
+                    call.order = order
                 live = Live(frame, call)
                 if facts.name_variable:
                     _name_entry(call, frame.f_locals.get(facts.name_variable))
@@ -159,8 +162,9 @@ class Recorder:
             if facts.crossing:
                 crossing |= facts.crossing
                 if facts.crossing & TRACED and "nounits" not in code.co_name:
-                    trace = self._traces.setdefault(frame, Trace())
-                elif facts.crossing & RETURNS_DERIVATIVES:
+                    trace, order = self._traces.setdefault(frame, Trace()), 0
+                order += facts.differentiates
+                if facts.crossing & RETURNS_DERIVATIVES:
                     self._differentiations.setdefault(frame, self.recording.function is None)
         return crossing
 

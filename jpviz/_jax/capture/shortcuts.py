@@ -1,6 +1,5 @@
 """Skipping JAX's own frames, which are most of any stack and dear to walk in Python."""
 
-from types import CodeType
 from typing import Any, NamedTuple
 
 from jpviz._jax.capture.code import API_WRAPPER, TRACED, CodeFacts, CodeIndex
@@ -11,7 +10,6 @@ class Shortcut(NamedTuple):
 
     height: int
     """That of the frame in which JAX was entered."""
-    code: CodeType | None
     facts: CodeFacts | None
     caller_height: int
     """That of the function that entered it; 0 if a transformation lies between."""
@@ -43,6 +41,6 @@ class Shortcuts(dict[Any, Shortcut | None]):
                 break
             else:
                 at, entry = found
-                return Shortcut(at, entry and entry.code, entry, 0 if facts.hidden else height)
+                return Shortcut(at, entry, 0 if facts.hidden else height)
         # Nobody's code lies between here and the start of the trace, where newer JAX's stack ends.
         return None

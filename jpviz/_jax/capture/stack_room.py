@@ -15,9 +15,8 @@ _R = TypeVar("_R")
 
 
 def with_stack_room(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    @functools.wraps(function)
     def roomy(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         return function(*args, **kwargs)
 
     roomy.__code__ = roomy.__code__.replace(co_stacksize=_SLOTS)
-    return roomy
+    return functools.wraps(function)(roomy)

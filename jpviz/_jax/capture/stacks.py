@@ -1,6 +1,6 @@
 """For each equation of a body: the calls and scopes around it, from the body's function down."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from jpviz._ir.graph import Phase
@@ -16,8 +16,8 @@ class Context(NamedTuple):
 
     scopes: tuple[str, ...]
     phase: Phase
-    passes: tuple[str, ...]
-    """Tells apart the passes of a higher derivative, which share a phase."""
+    passes: tuple[bool, ...]
+    """For each differentiation around it, outermost first: whether this is its backward pass."""
 
 
 class Stack:
@@ -77,15 +77,38 @@ class StackReader:
 
 def context_of(names: Sequence[Any]) -> Context:
     scopes = [entry.name for entry in names if type(entry).__name__ == "Scope"]
-    passes = [
-        e.name for e in names if type(e).__name__ != "Scope" and e.name in ("jvp", "transpose")
-    ]
-    phase: Phase = "backward" if "transpose" in passes else "forward" if passes else ""
+    passes: list[bool] = []
+    last = ""
+    for name in (entry.name for entry in names if type(entry).__name__ != "Scope"):
+        if name == "transpose" or (name == "jvp" and last != "transpose"):
+            passes.append(name == "transpose")
+        last = name if name in ("jvp", "transpose") else last
+    phase: Phase = "backward" if any(passes) else "forward" if passes else ""
     if "rematted_computation" in scopes:
         phase = "recompute"
     shown = tuple(str(name) for name in scopes if name not in _JAX_SCOPES and "->" not in str(name))
-    # A transposed call repeats its forward name stack, so only the transpositions count.
-    return Context(shown, phase, (phase, *(name for name in passes if name == "transpose")))
+    return Context(shown, phase, tuple(passes))
+
+
+def outermost_reverse_pass(contexts: Iterable[Context]) -> int | None:
+    """The depth of the outermost differentiation that has a backward pass; a jvp has none."""
+    return min((c.passes.index(True) for c in contexts if True in c.passes), default=None)
+
+
+def phases_of(stacks: Sequence[Stack], inherited: Phase) -> list[Phase]:
+    """Each equation's part in the outermost gradient. `inherited` is that of the body's owner."""
+    contexts = {stack.context for stack in stacks}
+    reverse = None if inherited else outermost_reverse_pass(contexts)
+
+    def phase(context: Context) -> Phase:
+        if context.phase == "recompute":
+            return "" if inherited == "forward" else "recompute"
+        if reverse is None or len(context.passes) <= reverse:
+            return ""
+        return "backward" if context.passes[reverse] else "forward"
+
+    phases = {context: phase(context) for context in contexts}
+    return [phases[stack.context] for stack in stacks]
 
 
 def _phase_hoisted(stacks: list[Stack]) -> None:

@@ -8,7 +8,13 @@ from typing import Any
 
 from jpviz._jax import compat
 from jpviz._jax.capture.calls import Call, Site
-from jpviz._jax.capture.code import API_WRAPPER, TRACED, CodeIndex, looks_like_wrapper
+from jpviz._jax.capture.code import (
+    API_WRAPPER,
+    DIFFERENTIATED,
+    TRACED,
+    CodeIndex,
+    looks_like_wrapper,
+)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -37,6 +43,7 @@ class TracebackReader:
             else:
                 del self._open[depth:]
                 call = Call(call, at, code, package, crossed, 0)
+                call.order = call.path[-1].order + bool(crossed & DIFFERENTIATED)
                 call.wrapper = looks_like_wrapper(code)
                 if code.co_name == "__call__" and not call.entry:
                     call.class_name = code.co_qualname.split(".")[-2:][0]

@@ -12,7 +12,7 @@ import jax
 
 from jpviz._jax import compat
 from jpviz._jax.capture.calls import Call, Naming, Recording
-from jpviz._jax.capture.code import CONSTRUCTORS, DIFFERENTIATED, TRACED
+from jpviz._jax.capture.code import CONSTRUCTORS, TRACED
 from jpviz._jax.capture.constants import name_arrays
 from jpviz._jax.capture.live import ATOMS, Live
 from jpviz._jax.capture.modules import inherits, is_module, meet_module
@@ -81,8 +81,9 @@ class VariableReader:
         code, above = call.code, call.user_caller
         while above is not None and above.wrapper:
             above = above.user_caller
-        is_first = call.package or above is None or above.trace is not call.trace
-        is_first = is_first or call.crossing & DIFFERENTIATED
+        is_first = (
+            call.package or above is None or (above.trace, above.order) != (call.trace, call.order)
+        )
         parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         for name, held in variables.items():
             if type(held) in ATOMS or name in code.co_freevars or not _is_a_name(name):

@@ -14,7 +14,7 @@ from jpviz._jax.capture.grouping import CallNumbers, group
 from jpviz._jax.capture.naming import Names, with_inherited_names
 from jpviz._jax.capture.outputs import keys_of, output_names
 from jpviz._jax.capture.sources import Sources
-from jpviz._jax.capture.stacks import Stack, StackReader
+from jpviz._jax.capture.stacks import Stack, StackReader, phases_of
 from jpviz._jax.capture.titles import call_name, is_placeholder
 from jpviz._jax.capture.transforms import transforms_between
 from jpviz._jax.capture.values import Values, ValueTable
@@ -26,9 +26,10 @@ class _Pending(NamedTuple):
     source: Any
     stacks: list[Stack]
     wirings: list[rules.Wiring]
+    phases: list[Phase]
     transposed: bool
     """It is the backward pass of its owner, though its equations do not say so."""
-    inner: Iterator[tuple[Any, Call | None, bool]]
+    inner: Iterator[tuple[Any, Call | None, Phase, bool]]
 
 
 def _debug_names(jaxpr: Any, field: str, count: int) -> Sequence[str]:
@@ -80,7 +81,7 @@ class Walk:
         names = Names(recording, sources, given)
         if is_wrapper_name(name) and recording.function is not None:
             name = call_name(recording.function, sources)
-        pending = [self._begin(jaxpr, recording.base, False)]
+        pending = [self._begin(jaxpr, recording.base, "", False)]
         while pending:
             inner = next(pending[-1].inner, None)
             if inner is None:
@@ -101,11 +102,14 @@ class Walk:
         gradient = [names.of_derivative(derivative) for derivative in recording.gradient]
         return graph._replace(output_names=output_names(graph, gradient))
 
-    def _begin(self, source: Any, owner: Call | None, transposed: bool) -> _Pending:
+    def _begin(
+        self, source: Any, owner: Call | None, inherited: Phase, transposed: bool
+    ) -> _Pending:
         jaxpr = compat.open_jaxpr(source)[0]
         eqns = jaxpr.eqns
         stacks = self._stacks.read(eqns, owner)
         wirings = [rules.wiring(eqn) for eqn in eqns]
+        phases = phases_of(stacks, inherited)
         # A loop that a backward rule runs is as it was traced, and still has its argument names.
         transposed = (
             transposed
@@ -117,12 +121,13 @@ class Walk:
             (
                 sub.jaxpr,
                 stack.site.call if stack.site.serial else owner,
+                phase or inherited,
                 form != "while" and stack.is_backward(transposed),
             )
-            for stack, (form, subs) in zip(stacks, wirings)
+            for stack, phase, (form, subs) in zip(stacks, phases, wirings)
             for sub in subs
         )
-        return _Pending(source, stacks, wirings, transposed, inner)
+        return _Pending(source, stacks, wirings, phases, transposed, inner)
 
     def _body(self, pending: _Pending, all_names: Names) -> Body:
         jaxpr, const_arrays = compat.open_jaxpr(pending.source)
@@ -133,13 +138,14 @@ class Walk:
         table = ValueTable(plain, names)
         table.define_constants(jaxpr.constvars, const_arrays)
         values, inputs = table.values, table.define(jaxpr.invars)
-        phases = _phases(stacks)
         groups, function, called = group(
-            stacks, phases, self._user_bodies(pending.wirings), sources, self._numbers
+            stacks, self._user_bodies(pending.wirings), sources, self._numbers
         )
         ops: list[Op] = []
         size = 0
-        for eqn, stack, phase, (form, subs) in zip(jaxpr.eqns, stacks, phases, pending.wirings):
+        for eqn, stack, phase, (form, subs) in zip(
+            jaxpr.eqns, stacks, pending.phases, pending.wirings
+        ):
             operands = table.use(eqn.invars)
             results = table.define(eqn.outvars)
             regions: tuple[Region, ...] = ()
@@ -216,11 +222,3 @@ def _identity(jaxpr: Any) -> Any:
     """Two closed jaxprs are one body if they share their equations and their arrays."""
     inner, consts = compat.open_jaxpr(jaxpr)
     return (id(inner), *map(id, consts)) if consts else id(inner)
-
-
-def _phases(stacks: list[Stack]) -> list[Phase]:
-    """`forward` means something only beside a backward pass: a plain jvp has none."""
-    phases = [stack.context.phase for stack in stacks]
-    if "backward" in phases:
-        return phases
-    return ["" if phase == "forward" else phase for phase in phases]
