@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-AREAS = ("drawing", "peers", "findings", "viewer", "values", "diff", "profiling")
+AREAS = ("drawing", "peers", "findings", "viewer", "values", "diff", "watch", "profiling")
 
 
 def main(areas: list[str]) -> int:
