@@ -44,6 +44,9 @@ def programs():
         "run": jpviz.run(guarded)(params, -x),
         "profile": jpviz.profile(step, runs=2)(params, x, 0.1),
         "diff": jpviz.diff(jpviz.trace(loss)(params, x), jpviz.trace(guarded)(params, x[:2])),
+        "runs": jpviz.diff(jpviz.run(guarded)(params, x), jpviz.run(guarded)(params, -x)),
+        "error": jpviz.trace(loss, errors="show")(params, x[:, :5]),
+        "device": jpviz.trace(step, device="h100")(params, x, 0.1),
         "compiled": jpviz.trace(jax.jit(step), compiled=True)(params, split, 0.1),
     }
 
