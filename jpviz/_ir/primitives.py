@@ -65,7 +65,7 @@ _ENTRIES: dict[str, Primitive] = {
     "select_n": _P("elementwise", 1, "select", operands=("condition", "if false", "if true")),
     "convert_element_type": _P("elementwise", "conversion", "convert"),
     "integer_pow": _P("elementwise", "integer_power"),
-    "Ldexp Frexp": _P("", 1),
+    "Ldexp Frexp stochastic_round": _P("", 1),
     # Reductions, windows and searches.
     "reduce_sum": _P("reduction", "reduction", "sum"),
     "reduce_prod": _P("reduction", "reduction", "prod"),
@@ -136,7 +136,7 @@ _ENTRIES: dict[str, Primitive] = {
     "lu_pivots_to_permutation": _P("", 0),
     # Random numbers.
     "random_bits raw_bits random_split random_fold_in threefry2x32 rng_uniform "
-    "prng_random_bits": _P("random", "random"),
+    "prng_random_bits threefry4x32 philox2x32 philox4x32": _P("random", "random"),
     "rng_bit_generator": _P("random", "bit_generator"),
     "random_seed prng_seed": _P("random", 0),
     # Refs, and the inside of kernels.
@@ -146,7 +146,7 @@ _ENTRIES: dict[str, Primitive] = {
     "atomic_rmw": _P("", "accumulation"),
     "new_ref empty_ref mutable_array free_ref masked_swap program_id num_programs delay "
     "semaphore_read semaphore_signal semaphore_wait get_barrier_semaphore dma_start dma_wait "
-    "debug_barrier_p": _P("", 0),
+    "debug_barrier_p bitcast pack_elementwise unpack_elementwise atomic_cas trace_value": _P("", 0),
     # Collectives.
     "psum psum2 psum_invariant unreduced_psum": _P(
         "collective", "all_reduce", "psum", collective="all-reduce"
