@@ -10,7 +10,7 @@ import pytest
 
 pytestmark = pytest.mark.once
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUN_MODEL = """
 import runpy, shlex, subprocess
 from jpviz._cli import main
@@ -87,4 +87,7 @@ def test_the_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text_of(PAGES[0])] == []
+    readme, *others = PAGES
+    assert [
+        page.name for page in others if f"({page.relative_to(ROOT)}" not in text_of(readme)
+    ] == []

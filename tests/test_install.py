@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from jpviz import __version__
+
 pytestmark = pytest.mark.once
 ROOT = Path(__file__).parent.parent
 MODEL = "import jax.numpy as jnp\ndef wave(x):\n    return jnp.sin(x)\n"
@@ -19,7 +21,7 @@ def test_from_a_wheel_and_from_a_git_url(tmp_path):
     programs = tmp_path / "env" / "bin"
     uv("venv", "-p", sys.executable, programs.parent)
     uv("build", "--wheel", "-o", tmp_path / "dist", ROOT)
-    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    (wheel,) = (tmp_path / "dist").glob(f"jpviz-{__version__}-*.whl")
     (tmp_path / "model.py").write_text(MODEL)
 
     def jpviz(*arguments):

@@ -1,0 +1,73 @@
+site_name: jpviz
+site_description: See what JAX made of your code.
+strict: true
+use_directory_urls: false  # So that <img src> works as it does in the repository.
+exclude_docs: /hooks.py
+hooks: [docs/hooks.py]
+watch: [README.md, CHANGELOG.md, jpviz]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.sections]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_section_style: list
+            separate_signature: true
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_source: false
+            filters: ["!^_"]
+
+nav:
+  - Home: index.md
+  - Start:
+      - tutorial.md
+      - gallery.md
+      - reading.md
+  - Look at a program:
+      - choosing.md
+      - viewer.md
+      - rendering.md
+      - command.md
+  - Debug:
+      - tracing.md
+      - findings.md
+      - values.md
+      - diff.md
+      - watch.md
+  - Measure:
+      - table.md
+      - cost.md
+      - memory.md
+      - device.md
+      - profile.md
+      - parallel.md
+      - arrays.md
+      - timing.md
+  - Reference:
+      - api.md
+      - files.md
+      - performance.md
+      - CHANGELOG.md
+  - Contribute:
+      - development.md
+      - architecture.md
