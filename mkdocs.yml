@@ -60,12 +60,14 @@ nav:
       - memory.md
       - device.md
       - profile.md
+      - compiled.md
       - parallel.md
       - arrays.md
       - timing.md
   - Reference:
       - api.md
       - files.md
+      - xmap.md
       - performance.md
       - CHANGELOG.md
   - Contribute:

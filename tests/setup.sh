@@ -36,12 +36,14 @@ node_packages() {
     done
 }
 
-# Make .venv-newest, .venv-unpinned, or .venv-0.6.2 and the like for one version of JAX.
+# Make .venv-newest, .venv-real, .venv-unpinned, or .venv-0.6.2 and the like for one version of JAX.
 environment() {
     local folder=.venv-$1 python=3.11 packages=("jax==$1" --group test)
     if [[ $1 == newest ]]; then
         python=3.13
         packages=(--upgrade-package jax --upgrade-package jaxlib --group dev)
+    elif [[ $1 == real ]]; then
+        packages=(--group real)
     elif [[ $1 == unpinned ]]; then
         python=3.13
         packages=(--upgrade --group test)
