@@ -77,10 +77,12 @@ def _gathered(graph: Graph) -> dict[tuple[int, int], Gathered]:
         if transfer.kind != "all-gather" or path is None:
             continue
         body, at, op = ops_along(graph, path)[-1]
-        # A CPU names the gather of a cast or activated array after the operation that makes it.
-        is_maker = op.primitive in primitives.ELEMENTWISE and len(op.operands) == 1
-        values = op.results if is_maker else op.operands
-        types = {value: graph.bodies[body].values[value].type for value in values}
+        if op.primitive in primitives.ELEMENTWISE and len(op.operands) == 1:
+            # A CPU names the gather of a cast or activated array after the operation that makes it.
+            ops, (made,) = graph.bodies[body].ops, op.results
+            at = next((n for n in range(at, len(ops)) if made in ops[n].operands), at)
+            op = ops[at]
+        types = {value: graph.bodies[body].values[value].type for value in op.operands}
         size = transfer.array.size or 1
         fitting = [value for value in types if (types[value].size or 0) % size == 0]
         # The result of a constraint, and an input of a shard_map, are the gathered array itself.

@@ -40,7 +40,7 @@ def recorded_graph(trace_call: Callable[[], Traced], path: Path) -> Graph:
     profile = samples.profile_of(graph, module, [sample], None)._replace(
         run_seconds=sample.run_seconds,
         profiled_runs=calls,
-        devices=len({(span.plane, span.device) for span in spans}) or 1,
+        devices=timeline.device_count(spans),
         device_kind=trace.device_kind or trace.lines[0].platform,
     )
     return graph._replace(profile=profile)

@@ -84,7 +84,7 @@ def test_memory_per_device_follows_the_split_through_a_scan():
         return jax.lax.scan(lambda h, _: (h @ w, h.T), x, length=4)[1]
 
     program = jpviz.trace(run)(placed(P("model"), 64, 16), placed(P(), 16, 16))
-    assert f"in all, {size((1 + 3 + 4) * 1024 + 1024)} per device" in summary(program, "memory")
+    assert f"in all, {size((1 + 2 + 4) * 1024 + 1024)} per device" in summary(program, "memory")
 
 
 def test_a_partly_manual_map_keeps_the_split_that_it_leaves_to_the_compiler():
@@ -102,7 +102,7 @@ def test_work_on_a_gathered_array_is_done_whole_on_each_device():
     assert flops_per_device(program) == pytest.approx(256**3 / 3, rel=0.1)
 
 
-@pytest.mark.parametrize("function", [jnp.matmul, lambda x, w: jnp.tanh(x @ w.astype(x.dtype).T)])
+@pytest.mark.parametrize("function", [jnp.matmul, lambda x, w: x @ jnp.tanh(w)])
 def test_memory_per_device_counts_what_the_compiler_gathers(function):
     args = placed(P(BOTH), 4096, 2048), placed(P(BOTH), 2048, 2048)
     totals = jpviz.trace(function, compiled=True)(*args).totals

@@ -47,7 +47,7 @@ def test_a_call_shows_the_kernels_inside_it():
     program = jpviz.trace(deep, compiled=True)(unplaced(64, 64), unplaced(64, 64))
     overlay = program._facts.overlay("fusion")
     assert overlay.categories["2.0.0"] != overlay.categories["2.0.1"] == overlay.categories["2.0.2"]
-    assert "kernel 1" in words(program.draw(color_by="fusion", depth=0))
+    assert "and 15 others" in words(program.draw(color_by="fusion", depth=0))  # Of 18 kernels.
 
 
 def test_fusion_needs_a_compiled_program():
@@ -56,8 +56,7 @@ def test_fusion_needs_a_compiled_program():
 
 
 def decode(cache, token, at):
-    cache = lax.dynamic_update_slice(cache, token, (at, 0))
-    return cache, cache @ token[0]
+    return lax.dynamic_update_slice(cache, token, (at, 0)), jnp.sin(token)
 
 
 DECODE_ARGS = unplaced(4096, 64), unplaced(1, 64), jax.ShapeDtypeStruct((), jnp.int32)

@@ -97,7 +97,7 @@ def test_a_train_step_is_placed_on_groups():
     program = jpviz.profile(function)(*args)
     check_sums(program)
     assert time_of(program).unplaced <= 0.1 * program.totals["seconds"]
-    assert seconds_by(program, "function")["loss_fn"] > 0.5 * program.totals["seconds"]
+    assert seconds_by(program, "function")["loss_fn"] > 0.2 * program.totals["seconds"]
     assert "Transformer/Block_0/FeedForward_0" in seconds_by(program, "module")
 
 

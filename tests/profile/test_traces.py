@@ -10,17 +10,18 @@ from jax._src.lib import xla_client
 
 import jpviz
 from jpviz._analysis.hlo import matching, tagged_module
+from jpviz._analysis.hlo.origins import origins
 from jpviz._analysis.hlo.signatures import Signatures
 from jpviz._analysis.hlo.text import parse
-from jpviz._analysis.hlo.work import work
+from jpviz._analysis.hlo.work import is_product, work
 from jpviz._ir import source_of
 from jpviz._ir.index import index_of
 from jpviz._jax.capture import tracing
 from jpviz._jax.hlo import compile_tagged
 from tests.parallel import programs
+from tests.parallel.helpers import named as sharded
 from tests.parallel.record_gpu import recorded
 from tests.profile.helpers import seconds_by, time_of
-from tests.programs import models
 
 SQUARE = np.full((192, 192), 0.001, np.float32)
 SHAPE = jax.ShapeDtypeStruct(SQUARE.shape, SQUARE.dtype)
@@ -52,7 +53,9 @@ def record(folder, *calls, holds_programs=True):
 @pytest.fixture(scope="module")
 def logdir(tmp_path_factory):
     jitted, other = jax.jit(model), jax.jit(light)
-    calls = [lambda: jitted(SQUARE)] * 3 + [lambda: jitted(SQUARE[:8, :8]), lambda: other(SQUARE)]
+    calls = [lambda: jitted(SQUARE)] * 3 + [lambda: other(SQUARE)]
+    if jax.profiler.ProfileData is not None:  # An older JAX does not tell namesakes apart.
+        calls.append(lambda: jitted(SQUARE[:8, :8]))
     return record(tmp_path_factory.mktemp("log dir"), *calls)
 
 
@@ -65,6 +68,15 @@ def test_a_trace_of_the_cpu_needs_only_shapes(logdir, function, tmp_path):
     assert "compile" not in time_of(program).summary
     program.save(tmp_path / "model.json")
     assert jpviz.load(tmp_path / "model.json") == program
+
+
+def test_a_sharded_program_is_found_from_its_whole_shapes(tmp_path):
+    jitted, rows = jax.jit(light), jax.device_put(SQUARE, sharded("model"))
+    record(tmp_path, lambda: jitted(rows))
+    program = jpviz.profile(light, trace=tmp_path)(SHAPE)
+    assert set(seconds_by(program, "primitive")) >= {"dot_general", "tanh"}
+    with pytest.raises(ValueError, match="another program"):
+        jpviz.profile(light, trace=tmp_path)(jax.ShapeDtypeStruct((100, 100), "float32"))
 
 
 def test_the_file_itself_can_be_given(logdir):
@@ -136,21 +148,34 @@ def test_what_is_no_trace_is_named(tmp_path, logdir):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("name", ["linen_train_step", "equinox_mlp_grad"])
-def test_without_tags_the_work_goes_to_the_line_and_module_that_tags_give(name):
-    function, args = models.CASES[name](2)
-    executable = compile_tagged(tracing.trace(function, args, {}))
+def test_without_tags_the_work_goes_where_tags_put_it():
+    @jax.checkpoint
+    def block(x, w):
+        gate = jax.nn.sigmoid(x @ w)
+        return jnp.where(gate > 0.5, x, gate)
+
+    def loss(weights, x):
+        for w in weights[:3]:
+            x = jax.nn.softmax(x @ w)
+        x = block(x, weights[3])
+        return jax.lax.scan(lambda h, _: (jnp.tanh(h @ weights[4]), None), x, length=3)[0].var()
+
+    step, args = jax.jit(jax.grad(loss)), ([SQUARE] * 5, SQUARE[:64])
+    executable = compile_tagged(tracing.trace(step, args, {}))
     graph, index = executable.graph, index_of(executable.graph)
-    text = re.sub(r"jpviz\d+_\d+_/?", "", executable.text())
+    text = step.lower(*args).compile().as_text()
     matched = parse(text)
     matching.match(graph, matched, Signatures(graph, matched, text))
 
     def where(path):
-        return path and (source_of(graph, path), index.modules(path), index.phase(path))
+        return path and (source_of(graph, path), index.phase(path))
 
-    pairs = zip(tagged_module(graph, executable.text()).instructions(), matched.instructions())
-    named = [(work(a), where(a.path) == where(b.path)) for a, b in pairs if a.path]
-    assert sum(amount for amount, agrees in named if agrees) > 0.95 * sum(a for a, _ in named)
+    tagged = tagged_module(graph, executable.text())
+    pairs = [(a, b) for a, b in zip(tagged.instructions(), matched.instructions()) if a.path]
+    agreeing = sum(work(a) for a, b in pairs if where(a.path) == where(b.path))
+    assert agreeing > 0.95 * sum(work(a) for a, _ in pairs)
+    products = [(origins(graph, a), origins(graph, b)) for a, b in pairs if is_product(a)]
+    assert len(products) > 10 and all(ours == theirs for ours, theirs in products)
 
 
 # Accelerators

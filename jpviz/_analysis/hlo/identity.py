@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from jpviz._analysis.hlo.equations import INPUT, upstream
@@ -38,26 +38,21 @@ def mismatch(graph: Graph, module: Module, known: Signatures, is_namesake: bool)
 
 def _type_mismatches(graph: Graph, module: Module) -> Iterator[Mismatch]:
     """Scalars may be static on one side, and JAX drops unused arguments."""
-    root, parameters = graph.root, list(module.entry.parameters.values())
-    shards = max([module.devices, *(_tiles(parameter) or 1 for parameter in parameters)])
+    root, tiles = graph.root, None if module.is_partitioned else 1
     given = [root.values[value].type for value in root.inputs]
     given += [body.values[value].type for body in graph.bodies for value in body.consts]
-    for parameter in parameters:
-        tiles = _tiles(parameter)
-        counts = [tiles] if tiles else range(1, shards + 1)
-        if parameter.size > 1:
-            found = next((w for w in given if _is_shard(parameter.array, w, counts)), None)
-            if found is None:
-                yield Mismatch("argument", parameter.array.text)
-            else:
-                given.remove(found)
+    # The largest first, so that none finds its array taken by a shard that would fit several.
+    for parameter in sorted(module.entry.parameters.values(), key=lambda one: -one.size):
+        fitting = [w for w in given if _is_shard(parameter.array, w, _tiles(parameter) or tiles)]
+        if fitting:
+            given.remove(min(fitting, key=lambda whole: whole.size or 0))
+        elif parameter.size > 1:
+            yield Mismatch("argument", parameter.array.text)
     results = module.entry.root.arrays if module.entry.root else ()
     for leaf, value in zip(graph.outputs, root.outputs):
         whole = root.values[value].type
         is_computed = not leaf.held and value not in root.inputs and whole.size != 1
-        if is_computed and not any(
-            _is_shard(part, whole, range(1, shards + 1)) for part in results
-        ):
+        if is_computed and not any(_is_shard(part, whole, tiles) for part in results):
             yield Mismatch("result", whole.text)
 
 
@@ -70,14 +65,15 @@ def _tiles(parameter: Instruction) -> int | None:
     return 1 if "replicated" in sharding else None
 
 
-def _is_shard(part: Type, whole: Type, counts: Sequence[int]) -> bool:
-    """A key is an array of integers to XLA, so only its bytes compare."""
-    if whole.dtype.startswith("key") or whole.kind != "array":
-        return any((part.nbytes or 0) * count == whole.nbytes for count in counts)
-    if part.dtype.lower() != whole.dtype.lower() and min(part.itemsize, whole.itemsize) > 1:
+def _is_shard(part: Type, whole: Type, tiles: int | None) -> bool:
+    """Whether it is one of that many shards; with None, of any number."""
+    is_plain = whole.kind == "array" and not whole.dtype.startswith("key")  # To XLA, keys are u32.
+    if is_plain and part.dtype != whole.dtype and max(part.itemsize, whole.itemsize) > 1:
         return False
-    is_whole = 1 in counts and part.shape == whole.shape
-    return is_whole or any((part.size or 0) * n == whole.size for n in counts if n > 1)
+    if is_plain and tiles == 1:
+        return part.shape == whole.shape
+    count, rest = divmod(whole.nbytes or 0, part.nbytes or 1)
+    return not rest and tiles in (None, count)
 
 
 def _primitive_mismatches(

@@ -36,7 +36,7 @@ def match(graph: Graph, module: Module, known: Signatures) -> None:
         if is_product(instructions[0]):
             products = {path: product_under_layout(graph, path) for path in paths}
             paths = [path for path in paths if products[path] not in taken] or paths
-        paths = _of_size(graph, paths, instructions[0].size, module.devices)
+        paths = _of_size(graph, paths, instructions[0].size, module.is_partitioned)
         for at, instruction in enumerate(sorted(instructions, key=depths.__getitem__)):
             instruction.path = paths[at * len(paths) // len(instructions)]
             if is_product(instruction):
@@ -67,11 +67,12 @@ def _score(wanted: Signature, option: Signature, common: set[str]) -> tuple[int,
     )
 
 
-def _of_size(graph: Graph, paths: list[Path], size: int, devices: int) -> list[Path]:
+def _of_size(graph: Graph, paths: list[Path], size: int, may_be_shard: bool) -> list[Path]:
     """Those of whose result this is the size or a shard's, else a split product's, else all."""
     sizes = {path: sum(one.size or 0 for one in types_at(graph, path)[1][:1]) for path in paths}
-    wholes = {size * count for count in range(1, devices + 1) if devices % count == 0}
-    fitting = [path for path in paths if sizes[path] in wholes]
+    fitting = [
+        p for p in paths if sizes[p] == size or (may_be_shard and size and not sizes[p] % size)
+    ]
     return fitting or [path for path in paths if sizes[path] and size % sizes[path] == 0] or paths
 
 

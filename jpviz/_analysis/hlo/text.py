@@ -116,6 +116,11 @@ class Module(NamedTuple):
             int(self.attributes.get(key, 1)) for key in ("num_partitions", "replica_count")
         )
 
+    @property
+    def is_partitioned(self) -> bool:
+        """Whether its arrays may be shards. A module in a trace has lost its count of devices."""
+        return self.devices > 1 or "_spmd" in self.entry.name or self.name.startswith("pmap_")
+
     def instructions(self) -> Iterator[Instruction]:
         for computation in self.computations:
             yield from computation.instructions

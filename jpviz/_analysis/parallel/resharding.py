@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from jpviz._analysis.parallel.communication import added_transfers
 from jpviz._ir import Graph, Op, Type, Value, ops_along, path_of, primitives
+from jpviz._ir.cache import per_graph
 from jpviz._ir.compiled import Transfer
 from jpviz._ir.index import index_of
 
@@ -21,14 +22,17 @@ class Gather(NamedTuple):
 
 
 def unintended_gathers(graph: Graph) -> Iterator[Gather]:
-    for transfer in added_transfers(graph):
-        if transfer.kind != "all-gather" or (transfer.array.nbytes or 0) < _LARGE:
+    gathers = [transfer for transfer in added_transfers(graph) if transfer.kind == "all-gather"]
+    weights = [transfer for transfer in gathers if _is_weight(graph, transfer)]
+    batch_axes = _batch_axes(graph)
+    for transfer in gathers:
+        if (transfer.array.nbytes or 0) < _LARGE:
             continue
         cause, around = _cause(graph, transfer)
         is_asked_for = cause is None or cause.primitive in primitives.PLACEMENTS or cause.regions
-        batch_axes, is_whole = _batch_axes(graph), _is_whole(graph, transfer, around)
+        is_whole = _is_whole(graph, transfer, around)
         undoes_batch = bool(batch_axes.intersection(transfer.axes))
-        if is_weight := _is_weight(graph, transfer, cause, around):
+        if is_weight := transfer in weights or _is_gathered_again(graph, transfer, weights):
             # Fully sharded weights are split over the same axes as the batch.
             is_intended = is_asked_for or undoes_batch or not batch_axes or not is_whole
         else:
@@ -52,6 +56,7 @@ def _cause(graph: Graph, transfer: Transfer) -> tuple[Op | None, list[Value]]:
     return op, [graph.bodies[body].values[value] for value in (*op.operands, *op.results)]
 
 
+@per_graph
 def _inputs(graph: Graph) -> list[tuple[str, Type]]:
     values = graph.root.values
     return [(leaf.role, values[at].type) for leaf, at in zip(graph.inputs, graph.root.inputs)]
@@ -63,8 +68,8 @@ def _batch_axes(graph: Graph) -> set[str]:
     return {axis for sharding in shardings if sharding for axis in sharding[0]}
 
 
-def _is_weight(graph: Graph, transfer: Transfer, cause: Op | None, around: list[Value]) -> bool:
-    inputs = _inputs(graph)
+def _is_weight(graph: Graph, transfer: Transfer) -> bool:
+    inputs, (cause, around) = _inputs(graph), _cause(graph, transfer)
     weights = [array for role, array in inputs if role == "parameter"]
     if not weights:  # Nothing says which they are, so go by the convention of `x @ w`.
         is_product = cause is not None and cause.primitive in primitives.CONTRACTIONS
@@ -72,9 +77,23 @@ def _is_weight(graph: Graph, transfer: Transfer, cause: Op | None, around: list[
     if transfer.arguments:
         return all(inputs[at][0] for at in transfer.arguments)
     # With a sharded optimiser, it is the new weights that are gathered.
-    has_gradient = any(op.phase for body in graph.bodies for op in body.ops)
-    is_update = has_gradient and not index_of(graph).phase(path_of(transfer.place) or ())
-    return is_update and any(same_extents(transfer.array, weight) for weight in weights)
+    return (
+        not _phase(graph, transfer)
+        and any(same_extents(transfer.array, weight) for weight in weights)
+        and any(op.phase for body in graph.bodies for op in body.ops)
+    )
+
+
+def _is_gathered_again(graph: Graph, transfer: Transfer, weights: list[Transfer]) -> bool:
+    """The backward pass may gather a cast weight that the forward pass saved."""
+    return _phase(graph, transfer) == "backward" and any(
+        weight.axes == transfer.axes and same_extents(weight.array, transfer.array)
+        for weight in weights
+    )
+
+
+def _phase(graph: Graph, transfer: Transfer) -> str:
+    return index_of(graph).phase(path_of(transfer.place) or ())
 
 
 def _fits(part: Type, whole: Type) -> bool:

@@ -11,7 +11,7 @@ from jpviz._analysis.hlo.kernels import Placer
 from jpviz._analysis.hlo.schedule import Runs, launches
 from jpviz._analysis.hlo.text import Instruction, Module
 from jpviz._analysis.profile.overhead import event_cost, without_overhead
-from jpviz._analysis.profile.timeline import Span, seconds_by_kernel
+from jpviz._analysis.profile.timeline import Span, device_count, seconds_by_kernel
 from jpviz._ir import Graph
 from jpviz._ir.compiled import Kernel
 from jpviz._ir.profile import KernelTime, Profile
@@ -48,9 +48,9 @@ def of_one_call(
 
 def of_many_calls(graph: Graph, module: Module, spans: Sequence[Span]) -> tuple[Sample, int]:
     """The mean call of a trace, and how many it holds, going by how often kernels recur."""
-    first = sorted(span for span in spans if span[-2:] == spans[0][-2:])
+    first = sorted(span for span in spans if span.plane == spans[0].plane)
     expected = {one.name: runs for one, runs in launches(graph, module).items() if runs.is_exact}
-    counts = Counter((span.name, span.kernel) for span in first)
+    counts = Counter((span.name, span.kernel) for span in first if span.device == first[0].device)
     ratios = [
         n / (expected[name].times or 1) for (name, _), n in counts.items() if name in expected
     ]
@@ -64,7 +64,7 @@ def of_many_calls(graph: Graph, module: Module, spans: Sequence[Span]) -> tuple[
 
 
 def _launch_counts(spans: Sequence[Span]) -> dict[str, float]:
-    devices = len({span[-2:] for span in spans})
+    devices = device_count(spans)
     return {name: count / devices for name, count in Counter(s.name for s in spans).items()}
 
 

@@ -138,6 +138,10 @@ def _on_cpu(threads: Iterable[Line], program: str) -> Iterator[Span]:
         yield from spans
 
 
+def device_count(spans: Iterable[Span]) -> int:
+    return len({(span.plane, span.device) for span in spans}) or 1
+
+
 def seconds_by_kernel(spans: Sequence[Span]) -> dict[str, float]:
     """Kernels that run at once share each instant, so the sum is the time that any was running.
 

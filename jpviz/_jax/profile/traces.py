@@ -59,7 +59,7 @@ def _event(name: str, start: float, seconds: float, stats: Mapping[str, Any]) ->
     if "hlo_op" not in stats:
         return Event(name, start, start + seconds)
     program = (
-        f"{stats['hlo_module']}({stats.get('program_id', 0)})" if "hlo_module" in stats else ""
+        f"{stats['hlo_module']}({stats.get('program_id', '')})" if "hlo_module" in stats else ""
     )
     device = int(stats.get("device_ordinal", 0))
     return Event(name, start, start + seconds, str(stats["hlo_op"]), program, device)
@@ -103,7 +103,15 @@ def program_texts(file: Path, programs: list[str]) -> Iterator[tuple[str, str]]:
                 name = b"".join(_fields(metadata, _METADATA_NAME)).decode(errors="replace")
                 for proto in _fields(metadata, _METADATA_STATS, _STAT_BYTES, _HLO_MODULE):
                     protos[name] = proto
-    return ((name, compat.hlo_text(bytes(protos[name]))) for name in programs if name in protos)
+    for program in programs:
+        # An older JAX does not number the programs of the CPU's events.
+        found = [name for name in protos if program in (name, name.rpartition("(")[0] + "()")]
+        if len(found) > 1:
+            raise ValueError(
+                f"{file} has several programs called {program[:-2]}, and the JAX that wrote it "
+                "does not say which kernels are whose: record one alone, or use a newer JAX"
+            )
+        yield from ((program, compat.hlo_text(bytes(protos[name]))) for name in found)
 
 
 def _fields(message: memoryview, number: int, *deeper: int) -> Iterator[memoryview]:
