@@ -41,16 +41,25 @@ def first_divergence(
 ) -> Divergence | None:
     """Only a difference that reaches an output counts: a refactor makes many that later close."""
     limit = _default_tolerance(before, after) if tolerance is None else tolerance
-    differing = _differing_outputs(before, after, outputs, limit)
+    # The results may stay within the tolerance and yet show a trace of what parted on the way.
+    trace = min(limit, _TOLERANCES["f32"])
+    beyond = _differing_outputs(before, after, outputs, limit)
+    differing = beyond or _differing_outputs(before, after, outputs, trace)
     if not differing:
         return None
     paired = list(_paired_values(before, after, pairs))
     paired += (_Pair(f"out{new}", *_output_keys(before, after, old, new)) for old, new in outputs)
     gaps = {pair: gap for pair in paired if (gap := _gap(before, after, pair.before, pair.after))}
     parted = [pair for pair, gap in gaps.items() if gap.overall > limit]
-    closed = {pair.after for pair in gaps} - {pair.after for pair in parted}
+    if not beyond:  # Then only the user's own arrays count: a mean near zero parts by a lot.
+        values = ((pair, value_at(after, pair.after)) for pair in parted)
+        parted = [pair for pair, value in values if value.name and value.type.size != 1]
+    still_open = {pair.after for pair in gaps if gaps[pair].overall > (limit if beyond else trace)}
+    closed = {pair.after for pair in gaps} - still_open
     ends: set[Key] = {((), after.root.outputs[at]) for at in differing}
-    first = next(pair for pair in parted if _reaches(after, pair.after, ends, closed))
+    first = next((pair for pair in parted if _reaches(after, pair.after, ends, closed)), None)
+    if first is None:
+        return None
     if loop := _outermost_loop(after, first.path):
         # What parts late in one trip makes the start of the next part as well.
         inside = [p for p in parted if len(p.path) > len(loop) and p.path[: len(loop)] == loop]

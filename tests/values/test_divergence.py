@@ -33,6 +33,11 @@ def test_bfloat16_parts_where_it_cancels():
     assert diverged(variance, variance, y=X.astype(jnp.bfloat16), tolerance=1e-4)[0].place == "in0"
 
 
+def test_a_variable_that_parts_is_named_though_the_result_hardly_moves():
+    (finding,) = diverged(*[lambda x: variance(x) + 30] * 2, y=X.astype(jnp.bfloat16))
+    assert finding.source == line_of(variance, "shifted - 100")
+
+
 def attention(is_stable, order=(0, 1)):
     def attend(x):
         scores = x - x.max() if is_stable else x - x.min()

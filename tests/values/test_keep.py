@@ -179,3 +179,14 @@ def test_an_unknown_name_and_too_much_are_refused(monkeypatch):
     endless = lambda x: lax.while_loop(lambda _: True, lambda x: layer(x, 0)[0], x)  # noqa: E731
     with pytest.raises(ValueError, match="its limit is 100 B"):
         jpviz.run(endless, keep="hidden")(X)
+
+
+def test_marking_a_function_that_jax_has_cached_leaves_no_trace():
+    @jax.jit
+    def noisy(x):
+        jax.debug.callback(lambda: None)
+        return layer(x, 0)[0]
+
+    wanted = noisy(X)
+    assert not jpviz.run(lambda x: noisy(x), keep="hidden")(X).findings
+    assert "keep" not in str(jax.make_jaxpr(noisy)(X)) and (noisy(X) == wanted).all()

@@ -155,7 +155,7 @@ HALF = np.zeros(3, np.float16)
         (cross_entropy, np.ones(2), "rounds to 1", "logits"),
         (lambda x: jnp.take(x, PAST), ROW, "the lookup filled in NaN", "within 0 to 5"),
         (lambda x: jnp.arccos(x), np.float32(1.0000001), "acos", "no more than rounding"),
-        (lambda x: jnp.arccos(x), np.float32(5), "acos(5)", "too far outside [-1, 1]"),
+        (lambda x: jnp.arccos(x), np.float32(5), "acos(5)", "must lie in [-1, 1]"),
         (lambda x: (x + 300) ** 2, HALF, "300 ** 2 = Inf", "65,504"),
         (iterate(lambda x, _: x * 3, 100), None, "grows without bound", "feedback"),
     ],

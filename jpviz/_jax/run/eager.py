@@ -1,6 +1,7 @@
 """Stepping through a program one operation at a time."""
 
 import functools
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -23,8 +24,8 @@ from jpviz._jax.run.tracked import Tracked, bare, moved
 from jpviz._jax.run.tracking import Tracker
 
 MOST_TRIPS = 10_000
-"""A loop that makes more in all is compiled: by then that is the cheaper way."""
-_MOST_TRIPS_ON_A_DEVICE = 256
+"""A loop that makes more in all is compiled, and so is one with fewer if its trips are slow."""
+_FEW_TRIPS = 256
 
 
 class Eager:
@@ -32,10 +33,10 @@ class Eager:
         self._hooks = hooks
         self._plans, self._recording, self._failures, self._kept, self._advance = hooks
         self._tracker = Tracker(self._plans.graph, self._recording)
-        self._most_trips = MOST_TRIPS if self._plans.uses_host else _MOST_TRIPS_ON_A_DEVICE
+        self._most_trips: dict[Path, float] = {}
         self._operations = Operations()
         self._made: Counter[Path] = Counter()
-        self._pieces: dict[Path, Piece | None] = {}
+        self._pieces: dict[Path, Piece] = {}
         self._flags: set[str] = set()
         """The floating-point exceptions that NumPy has reported since they were last looked at."""
 
@@ -195,15 +196,18 @@ class Eager:
         return self._compiled(piece, [*operands[:consts], *carry], trip, history.sizes())
 
     def _piece_if_long(self, step: Step, path: Path) -> Piece | None:
-        if self._made[path] <= self._most_trips:
+        if self._made[path] <= min(_FEW_TRIPS, MOST_TRIPS):
             return None
-        if path not in self._pieces and not can_be_compiled(self._plans.graph, step.op):
-            self._pieces[path] = None
-        return self._pieces[path] if path in self._pieces else self._piece(step, path)
+        if path not in self._most_trips:
+            self._most_trips[path] = min(MOST_TRIPS, self._plans.trips_worth_compiling(step))
+            if not can_be_compiled(self._plans.graph, step.op):
+                self._most_trips[path] = math.inf
+        return self._piece(step, path) if self._made[path] > self._most_trips[path] else None
 
     def _piece(self, step: Step, path: Path) -> Piece:
-        piece = self._pieces[path] = self._pieces.get(path) or Piece(self._hooks, step, path)
-        return piece
+        if path not in self._pieces:
+            self._pieces[path] = Piece(self._hooks, step, path)
+        return self._pieces[path]
 
     def _compiled(
         self, piece: Piece, operands: Sequence[Any], trip: int = 0, so_far: Any = None

@@ -1,6 +1,7 @@
 """What is worked out once for each body, however often it runs."""
 
 import contextlib
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -18,6 +19,9 @@ from jpviz._jax.run.tracked import Tracked, bare
 _MOST_DEFERRED = 1 << 22
 """A body whose values take more bytes drops each as soon as it is dead."""
 _BYTES_OF_AN_OBJECT = 100
+_SECONDS_IN_NUMPY, _SECONDS_IN_XLA, _SECONDS_TO_COMPILE = 4e-6, 150e-6, 40e-3
+"""Roughly, for one operation and its summary."""
+_ENTERED = ("call", "cond", "scan", "while")
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
@@ -91,6 +95,20 @@ class Plans:
 
     def of_region(self, step: Step, which: int) -> Plan:
         return self.of(step.op.regions[which].body, step.jaxprs[which])
+
+    def trips_worth_compiling(self, loop: Step) -> float:
+        """How many trips take as long to step through as the loop takes to compile."""
+        seconds: list[float] = []
+        waiting = [loop]
+        while waiting:
+            step = waiting.pop()
+            for which in range(len(step.jaxprs)) if step.op.form in _ENTERED else ():
+                plan = self.of_region(step, which)
+                for inner in plan.steps:
+                    is_quick = plan.deferred_bytes is not None and (inner.kernel or inner.jaxprs)
+                    seconds.append(_SECONDS_IN_NUMPY if is_quick else _SECONDS_IN_XLA)
+                waiting += plan.steps
+        return _SECONDS_TO_COMPILE * len(seconds) / sum(seconds) if seconds else math.inf
 
     def placed(self, value: Any, aval: Any) -> Any:
         """As the type that JAX gave it; in NumPy if it is small."""

@@ -47,8 +47,8 @@ REMEDIES: dict[Kind, str] = {
     "jnp.where(ok, d, 1).",
     "at_the_edge": "Clip its argument to just inside {domain}.",
     "rounded_out": "It is out by no more than rounding: clip it to {domain}.",
-    "out_of_domain": "Its argument is too far outside {domain} for rounding to be the cause: look "
-    "at what made it.",
+    "out_of_domain": "Its argument must lie in {domain}, and is out by more than rounding: look at "
+    "what made it.",
     "negative_base": "Keep the base above zero if the power is fractional.",
     "half_overflow": "The result is too large for float16, which ends at 65,504: do this step in "
     "float32 or bfloat16, or scale it down.",

@@ -32,6 +32,7 @@ class Call(NamedTuple):
     depth: int
     number: int
     function: str
+    """Its qualified name."""
 
 
 class Mark(NamedTuple):
@@ -84,7 +85,9 @@ class _Watcher:
         if is_users is None or not (is_users or self._wanted.returns):
             return None
         self._count += 1
-        self._calls[frame] = _Watched(Call(len(self._calls), self._count, code.co_name), is_users)
+        self._calls[frame] = _Watched(
+            Call(len(self._calls), self._count, code.co_qualname), is_users
+        )
         return self._on_event
 
     def _is_users(self, code: CodeType) -> bool | None:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -128,33 +129,33 @@ class Selector:
 
     def _named(self, pattern: str) -> list[Selection]:
         *outer, last = _steps(pattern)
-        matches, is_one = _matcher(last), not re.search(r"[*?]", pattern)
-        by_kind: dict[str, _Groups] = {}
+        is_one = not re.search(r"[*?]", pattern)
+        by_kind: dict[str, _Groups] = {"return": {}, "variable": {}, "parameter": {}}
         for one in self._markers:
-            mark, scopes = self._marks[one.mark], self._scopes(one.path)
-            name, is_leaf = mark.name, False
-            if mark.kind == "return":
-                if not self._returns_from(one.path) or not any(
-                    map(matches, _spellings(scopes[-1]))
-                ):
-                    continue
-                modules = "/".join(self._index.modules(one.path))
-                name, scopes = modules if scopes[-1].class_name else scopes[-1].name, scopes[:-1]
-            elif not matches(name):
-                name, is_leaf = name + mark.leaves[one.leaf], True
-                if not matches(name):
-                    continue
-            if _is_inside(scopes, outer):
-                key = pattern if is_one else name
-                by_kind.setdefault(mark.kind, {}).setdefault((key, is_leaf), []).append(one)
-        groups = by_kind.get("return", {}) | self._by_function(by_kind.get("variable", {}))
-        groups = groups or self._by_function(by_kind.get("parameter", {}))
+            if match := self._match(one, _matcher(last), outer):
+                key = pattern if is_one else match[0], match[1]
+                by_kind[self._marks[one.mark].kind].setdefault(key, []).append(one)
+        groups = by_kind["return"] if is_one else _shortened(by_kind["return"])
+        groups |= self._by_function(by_kind["variable"])
+        groups = groups or self._by_function(by_kind["parameter"])
         nth = _NTH.fullmatch(pattern)
         chosen = ((key, _nth(ones, int(nth[2])) if nth else ones) for key, ones in groups.items())
         return [Selection(key, ones, is_leaf) for (key, is_leaf), ones in chosen if ones]
 
-    def _scopes(self, path: Path) -> list[Scope]:
-        return [scope for _, scope in self._index.scopes_along(path)]
+    def _match(
+        self, one: Marker, matches: Callable[[str], bool], outer: Sequence[str]
+    ) -> tuple[str, bool] | None:
+        """The full name by which it matches, and whether that is a leaf's."""
+        mark = self._marks[one.mark]
+        scopes = [scope for _, scope in self._index.scopes_along(one.path)]
+        if mark.kind != "return":
+            leaf = mark.name + mark.leaves[one.leaf]
+            name = next(filter(matches, (mark.name, leaf)), None)
+            return (name, name != mark.name) if name and _is_inside(scopes, outer) else None
+        if not self._returns_from(one.path) or not any(map(matches, _spellings(scopes[-1]))):
+            return None
+        name = "/".join(self._index.modules(one.path)) if scopes[-1].class_name else scopes[-1].name
+        return (name, False) if _is_inside(scopes[:-1], outer) else None
 
     def _returns_from(self, path: Path) -> bool:
         """Whether a marker is in its innermost scope's own frame, and not in a helper's."""
@@ -175,8 +176,9 @@ class Selector:
         for (key, is_leaf), markers in groups.items():
             outermost = min(self._marks[one.mark].call for one in markers).function
             for one in self._last(markers):
-                function = self._marks[one.mark].call.function
-                name = key if function == outermost else f"{function}/{key.rpartition('/')[2]}"
+                name = key
+                if self._marks[one.mark].call.function != outermost:
+                    name = "/".join((*self._index.functions(one.path)[-1:], key.split("/")[-1]))
                 found.setdefault((name, is_leaf), []).append(one)
         return found
 
@@ -193,6 +195,15 @@ class Selector:
         names.update(scope.name for scope in _scopes_in(self._plain))
         near = difflib.get_close_matches(_steps(pattern)[-1], sorted(names), cutoff=0.5)
         return f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+def _shortened(groups: _Groups) -> _Groups:
+    """Each module by its own name, where no other has that."""
+    counts = Counter(path.rpartition("/")[2] for path, _ in groups)
+    return {
+        (name if counts[name := path.rpartition("/")[2]] == 1 else path, is_leaf): markers
+        for (path, is_leaf), markers in groups.items()
+    }
 
 
 def _is_inside(scopes: Sequence[Scope], outer: Sequence[str]) -> bool:
