@@ -179,7 +179,7 @@ _ENTRIES: dict[str, Primitive] = {
     # Markers, which only steer tracing and transformations.
     "tie stage pin unpin create_token after_all dce_sink check shape_assertion dim_as_value "
     "dimension_size platform_index inspect_sharding unreachable CheckpointName CheckpointNameFwd "
-    "PrimalLeftTangentRight": _P("", 0),
+    "PrimalLeftTangentRight keep": _P("", 0),
     # Operations with bodies, which cost what their bodies do.
     "jit pjit": _P(label="jit", wiring="call"),
     "remat2 checkpoint": _P(label="checkpoint", wiring="call"),

@@ -145,7 +145,12 @@ HALF = np.zeros(3, np.float16)
     ("fn", "arg", "told", "remedy"),
     [
         (jax.grad(tilt), np.diag([2.0, 2, 5]), "eigenvalues: two are equal to 2", "eigvalsh"),
-        (jax.grad(lambda m: jnp.linalg.svd(m)[0].sum()), np.eye(2), "singular values", "Part"),
+        (
+            jax.grad(lambda m: jnp.linalg.svd(m, False)[0].sum()),
+            np.eye(2),
+            "singular values",
+            "Part",
+        ),
         (jnp.linalg.cholesky, np.exp(-((TIMES - TIMES[:, None]) ** 2)), "in float32", "jitter"),
         (lambda m: jnp.linalg.cholesky(m), np.diag([1.0, -2]), "from -2 to 1", "how the matrix"),
         (lambda m: jnp.linalg.inv(m), np.ones((2, 2)), "is singular", "lstsq"),

@@ -1,6 +1,7 @@
 """Summaries agree with NumPy, and branches and trips with a count in plain Python."""
 
 import contextlib
+import re
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +12,6 @@ from jax import lax
 import jpviz
 from jpviz._jax import run as values
 from jpviz._jax.run import host, summaries
-from tests.pictures import Picture
 from tests.programs import constructs
 from tests.values.helpers import figures_in, notes_of, overlay
 
@@ -138,9 +138,9 @@ def test_a_closed_group_shows_the_value_that_it_hands_on(tmp_path):
     program = jpviz.run(jax.jit(jax.value_and_grad(loss)))(jnp.array([0.0, 1.0]))
     program.save(tmp_path / "run.json")
     for each in (program, jpviz.load(tmp_path / "run.json")):
-        paired, powered = Picture(each.draw()).texts("folded")[:2]
-        assert powered.startswith("power") and powered.endswith(f"= {3**2 + 7**2}")
-        assert paired.endswith("2 ops")
+        paired, powered = (line for line in str(each).splitlines() if re.search("[├└] p", line))
+        assert "power" in powered and powered.endswith(f"= {3**2 + 7**2}")
+        assert paired.endswith("2 operations")
 
 
 def test_a_call_under_grad_shows_its_result_and_not_its_residuals():

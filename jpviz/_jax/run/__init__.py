@@ -73,6 +73,8 @@ def executed_keeping(
         marked = trace_again()
     selector = Selector(traced.graph, marked.graph, marks)
     kept = Kept(marked.graph, [one for pattern in patterns for one in selector.select(pattern)])
+    # Its own facts would call every jitted function stale, for lacking the markers.
+    marked = marked._replace(graph=marked.graph._replace(call=traced.graph.call))
     graph = executed(marked, shows_errors, kept).graph
     # The picture is better without the markers, but effects must not happen twice.
     if not any(op.effects for body in traced.graph.bodies for op in body.ops):

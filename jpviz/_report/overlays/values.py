@@ -52,9 +52,10 @@ def overlay(graph: Graph) -> Overlay | None:
     answers += [account.headline for account in accounts] or [_without_blame(graph, graph.run)]
     breakpoints = list(reached(graph))
     for by_lane, callers in breakpoints:
-        # A mark shows through folded nodes, but beside a NaN it would distract.
-        notes.update((at, n if blames else n._replace(mark="alert")) for at, n in by_lane.items())
-        reveal.append(next(iter(by_lane)))
+        notes.update(by_lane)
+        reveal.append(first := next(iter(by_lane)))
+        if not blames:  # A mark shows through folded nodes, but beside a NaN it would distract.
+            notes[first] = notes[first]._replace(mark="alert")
         tables += [callers] if callers.rows else []
     answers += [f"{counted(len(breakpoints), 'breakpoint')} reached"] if breakpoints else []
     return Overlay(
