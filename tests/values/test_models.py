@@ -50,4 +50,5 @@ def test_the_picture_of_a_large_model_opens_down_to_the_cause():
     assert "Block_2/LayerNorm_0" in fault(program).message and "out0" in marked(program, "path")
     picture = Picture(program.draw())
     (cause,) = [node for node in picture.nodes.values() if "first Inf:" in node.text]
-    assert cause.clusters[-1].startswith("LayerNorm_0") and len(picture.nodes) <= 40
+    assert cause.text.startswith("LayerNorm_0") and cause.clusters[-1].startswith("Block_2")
+    assert len(picture.nodes) <= 40

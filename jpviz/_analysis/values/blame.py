@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from jpviz._analysis.values.causes import Cause, cause_of
 from jpviz._analysis.values.paths import FaultPath, key_of, path_of_fault
-from jpviz._ir import Graph, Path, call_stack, path_of
+from jpviz._ir import Graph, Path, call_stack, ops_along, path_of
 from jpviz._ir.cache import per_graph
 from jpviz._ir.run import FailedSolve, Fault, Summary
 from jpviz._ir.sites import Key, op_at, summary_at
@@ -66,6 +66,7 @@ def _blame(graph: Graph, fault: Fault, key: Key) -> Blame:
     # JAX works out part of a derivative, such as 0.5 / sqrt(x), while it goes forward.
     is_at_pole = 0 in birth.sample[:-1] and op.primitive in _HAVE_POLES
     is_inside_call = callee.rpartition(".")[2] not in ("", op.primitive)
+    is_inside_call = is_inside_call or _is_second_power(graph, operation)
     is_steep = is_at_pole and is_inside_call and path.escape is not None and path.mask is None
     is_steep = is_steep and (path.escape == operation or not is_nan)
     cause = cause_of(graph, operation, birth, operands, bool(is_nan), path, is_steep)
@@ -73,6 +74,14 @@ def _blame(graph: Graph, fault: Fault, key: Key) -> Blame:
     turns = (step for step in path.steps if _holds_nan(graph, step))
     turn = next(turns, None) if made != fault.kind and not summary.nans else None
     return Blame(fault, key, operation, made, path, cause, operands, is_derivative, turn)
+
+
+def _is_second_power(graph: Graph, path: Path) -> bool:
+    """`x ** y` makes one power for its value, and another for its derivative."""
+    body, at, op = ops_along(graph, path)[-1]
+    earlier = graph.bodies[body].ops[max(at - 4, 0) : at]
+    is_twin = (one.primitive == "pow" and one.frame == op.frame for one in earlier)
+    return op.primitive == "pow" and op.frame is not None and any(is_twin)
 
 
 def _holds_nan(graph: Graph, path: Path) -> bool:

@@ -17,7 +17,8 @@ Kind = Literal[
     "", "input", "masked", "literal", "constant", "bad_index", "failed_solve", "blow_up",
     "repeated_values", "rank_deficient", "barely_indefinite", "indefinite", "singular",
     "lost_epsilon", "lost_margin", "adam", "steep_root", "steep", "zero_times_inf", "inf_meets_inf",
-    "log_of_zero", "zero_divisor", "at_the_edge", "rounded_out", "out_of_domain", "negative_base",
+    "log_of_zero", "log_of_underflow",
+    "zero_divisor", "at_the_edge", "rounded_out", "out_of_domain", "negative_base",
     "half_overflow", "exp_overflow", "cast_overflow", "overflow",
 ]  # fmt: skip
 
@@ -31,6 +32,7 @@ DOMAINS = {
     "log1p": (-1.0, math.inf),
     "acosh": (1.0, math.inf),
 }
+_AT_THE_EDGE: dict[str, Kind] = {"log": "log_of_zero", "rsqrt": "zero_divisor"}
 _EPSILONS = {"f16": 2.0**-10, "bf16": 2.0**-7, "f64": 2.0**-52, "c128": 2.0**-52}
 _SMALL_NUMBER = re.compile(r"\de-\d|eps|tiny", re.IGNORECASE)
 _LESS_THAN_ONE = re.compile(r"\b1(\.0*)? *- *(\d[\d.]*e-\d|\w*eps)", re.IGNORECASE)
@@ -71,6 +73,12 @@ def cause_of(
         return _of_pole(graph, operation, op)
     if 0 in sample and (cause := _lost_epsilon(graph, _zero_operand(operation, op, sample))):
         return cause
+    if (
+        op.primitive == "log"
+        and 0 in sample
+        and _underflows(graph, (operation[:-1], op.operands[0]))
+    ):
+        return Cause("log_of_underflow")
     if meets_inf and graph.run.failed_solves:
         return Cause("failed_solve", path_of(graph.run.failed_solves[0].place))
     kind = _of_operands(graph, operation, op, sample, operands, is_nan and meets_inf)
@@ -124,6 +132,18 @@ def _spelled(graph: Graph, operation: Path, op: Op, sample: Sequence[float | Non
 def _zero_operand(operation: Path, op: Op, sample: Sequence[float | None]) -> Key | None:
     zeros = [operand for operand, number in zip(op.operands, sample) if number == 0]
     return (operation[:-1], zeros[-1]) if zeros else None
+
+
+def _underflows(graph: Graph, zero: Key) -> bool:
+    """Whether it is a determinant, or a product or exponential that cannot truly be 0."""
+    maker = source_of_value(graph, zero)[1]
+    if maker is None:
+        return False
+    op = op_at(graph, maker)
+    operands = [summary_at(graph, (maker[:-1], operand)) for operand in op.operands]
+    is_product = op.primitive in ("reduce_prod", "cumprod") and operands[0].low > 0
+    is_determinant = any(frame.callee.endswith(".det") for frame in call_stack(graph, maker)[:1])
+    return is_product or is_determinant or (op.primitive == "exp" and not operands[0].infs)
 
 
 def _of_pole(graph: Graph, operation: Path, op: Op) -> Cause:
@@ -187,7 +207,7 @@ def _of_operands(
     if name in DOMAINS and sample and operands and op.operands:
         low, high = DOMAINS[name]
         if (excess := max(low - first, first - high)) <= 0:
-            return {"log": "log_of_zero", "rsqrt": "zero_divisor"}.get(name, "at_the_edge")  # type: ignore[return-value]
+            return _AT_THE_EDGE.get(name, "at_the_edge")
         rounding = 64 * _epsilon(graph, (operation[:-1], op.operands[0]))
         is_close = excess <= min(rounding, 0.02) * max(operands[0].magnitude, 1)
         return "rounded_out" if is_close and excess < 0.05 else "out_of_domain"

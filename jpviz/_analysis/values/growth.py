@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jpviz._analysis.values.flow import source_of_value
+from jpviz._analysis.values.flow import onward, source_of_value
 from jpviz._ir import Graph, Path, call_stack, path_of, source_of
 from jpviz._ir.cache import per_graph
 from jpviz._ir.run import Carry
-from jpviz._ir.sites import op_at, summary_at
+from jpviz._ir.sites import Key, op_at, summary_at
 
 _LEAST_SIZE = 1e7
 _LEAST_GROWTH = 1e6
@@ -98,14 +98,28 @@ def _strides(points: Sequence[tuple[int, float]]) -> list[tuple[int, float]]:
 
 
 def _is_by_design(graph: Graph, carried: Carried) -> bool:
-    """A library's own number, such as a trust radius, may grow while the results stay tame."""
+    """A library's trust radius, or a series' factorial, may grow while the results stay tame."""
     if graph.bodies[op_at(graph, carried.loop).regions[-1].body].origin == "jax":
         return True
-    if not any(frame.library for frame in call_stack(graph, carried.update)[:1]):
-        return False
     results = [summary_at(graph, ((), output)) for output in graph.root.outputs]
     is_tame = (one.magnitude < _LEAST_GROWTH and one.finite == one.elements for one in results)
-    return all(is_tame) and any(one.elements for one in results)
+    if not all(is_tame) or not any(one.elements for one in results):
+        return False
+    is_a_librarys = any(frame.library for frame in call_stack(graph, carried.update)[:1])
+    return is_a_librarys or not _depends_on_inputs(graph, carried.update)
+
+
+def _depends_on_inputs(graph: Graph, operation: Path) -> bool:
+    waiting: list[Key] = [((), value) for value in graph.root.inputs]
+    seen = set(waiting)
+    while waiting:
+        for key, through in onward(graph, waiting.pop()):
+            if through == operation:
+                return True
+            if key not in seen:
+                seen.add(key)
+                waiting.append(key)
+    return False
 
 
 def _has_a_limit(graph: Graph, carried: Carried) -> bool:

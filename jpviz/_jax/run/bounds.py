@@ -14,6 +14,7 @@ from jax import lax
 from jpviz._ir import Path, place_of
 from jpviz._ir.primitives import ELEMENTWISE, REDUCTIONS, UPDATES
 from jpviz._ir.run import BadIndex
+from jpviz._jax import compat
 from jpviz._jax.run import host
 from jpviz._jax.run.summaries import on_host
 from jpviz._jax.run.tracked import bare, masks_of, taints_of
@@ -112,6 +113,13 @@ class Bounds:
 def _through(eqn: Any, values: Sequence[Any], masks: Sequence[Any], result: Any) -> Any:
     """Which elements of the result are tainted; None if there is no rule to say."""
     name = eqn.primitive.name
+    if name in ("gather", "dynamic_slice") and not any(mask.any() for mask in masks[1:]):
+        lookup = (
+            eqn.replace(params={**eqn.params, "fill_value": False}) if name == "gather" else eqn
+        )
+        return np.asarray(compat.bind(lookup, [masks[0], *values[1:]])[0])
+    if name == "gather" and not masks[0].any():
+        return _touched(eqn, values, masks[1].any(-1))
     if eqn.primitive.multiple_results or name in INDEXING:
         return None
     if name == "select_n":

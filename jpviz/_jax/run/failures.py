@@ -13,6 +13,9 @@ from jpviz._ir.index import index_of
 from jpviz._ir.sites import all_paths
 from jpviz._jax.capture.tracing import Traced
 
+_LONGEST_NAME = 60
+"""A longer one is a path into a library's own pytree."""
+
 
 class Raised(NamedTuple):
     error: BaseException
@@ -114,6 +117,6 @@ def _operands(graph: Graph, path: Path) -> Iterator[Operand]:
         first -= 1
     for used in dict.fromkeys(value for op in body.ops[first : last + 1] for value in op.operands):
         value, maker = body.values[used], index.maker(number, used)
-        if value.name and (maker is None or maker < first):
+        if 0 < len(value.name) <= _LONGEST_NAME and (maker is None or maker < first):
             origin = "" if maker is None else source_of(graph, (*prefix, maker))
             yield Operand(value.name, value.type.text, origin)

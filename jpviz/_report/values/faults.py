@@ -61,7 +61,7 @@ def _of_operation(graph: Graph, blame: Blame, path: Path) -> Account:
     op, birth, made = op_at(graph, path), blame.fault.birth, SPELLED[blame.made]
     what, callee = op.primitive, callee_of(graph, path)
     if blame.is_derivative:
-        what += f" in the derivative of {callee}"
+        what += f" in the derivative of {callee or '**'}"
     elif callee.rpartition(".")[2] not in ("", op.primitive):
         what += f" in {callee}"
     when, example = _when(graph, blame, path), _example(op, birth.sample)

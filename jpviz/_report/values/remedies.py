@@ -43,6 +43,8 @@ REMEDIES: dict[Kind, str] = {
     "inf_meets_inf": "Two infinities met. If they are masks, a whole row is masked.",
     "log_of_zero": "Keep its argument above zero: jnp.maximum(x, tiny), or add an epsilon. For the "
     "log of a probability, use jax.nn.log_softmax or log_sigmoid.",
+    "log_of_underflow": "Stay in log space: add up the logs, or use jnp.linalg.slogdet or "
+    "jax.nn.logsumexp.",
     "zero_divisor": "Keep the divisor away from zero: add an epsilon, or divide by "
     "jnp.where(ok, d, 1).",
     "at_the_edge": "Clip its argument to just inside {domain}.",
@@ -62,7 +64,7 @@ REMEDIES: dict[Kind, str] = {
 def remedy(graph: Graph, blame: Blame) -> str:
     """Empty where the cause is not known."""
     if blame.operation is not None and blame.cause.kind == "bad_index":
-        return indices.remedy(_bad_index(graph, blame, blame.operation))
+        return indices.remedy(graph, _bad_index(graph, blame, blame.operation))
     name = op_at(graph, blame.operation).primitive if blame.operation else ""
     low, high = (words.roughly(bound) for bound in DOMAINS.get(name, (0.0, 0.0)))
     return REMEDIES.get(blame.cause.kind, "").replace("{domain}", f"[{low}, {high}]")

@@ -178,7 +178,8 @@ class Selector:
             for one in self._last(markers):
                 name = key
                 if self._marks[one.mark].call.function != outermost:
-                    name = "/".join((*self._index.functions(one.path)[-1:], key.split("/")[-1]))
+                    owner = self._index.scopes_along(one.path)[-1][1]
+                    name = f"{owner.class_name or owner.name}/{key.rpartition('/')[2]}"
                 found.setdefault((name, is_leaf), []).append(one)
         return found
 
