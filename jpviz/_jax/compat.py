@@ -7,12 +7,13 @@ import contextlib
 import functools
 import importlib
 import inspect
+import os
 import sys
 import threading
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import jax
@@ -394,52 +395,6 @@ def passed_to_body(frames: Sequence[Any], count: int) -> list[Any]:
     return [None] * count
 
 
-# Jitted functions.
-
-
-def static_parameters(function: object) -> tuple[tuple[int, ...], tuple[str, ...]]:
-    """What a jitted function declared static."""
-    info = getattr(function, "_jit_info", None)
-    if info is None and type(function).__name__ == "PjitFunction":
-        warn_once("it cannot read which arguments a jitted function declared static")
-    return tuple(getattr(info, "static_argnums", ())), tuple(getattr(info, "static_argnames", ()))
-
-
-def vmapped_axis(frame: Any) -> str:
-    """`batch=4`, if this frame of a vmap has an axis_name. No jaxpr records that name."""
-    axis: Any = frame.f_locals.get("axis_data")
-    return f"{axis.name}={axis.size}" if isinstance(getattr(axis, "name", None), str) else ""
-
-
-def compiler_options(function: object) -> tuple[tuple[str, Any], ...]:
-    return tuple(getattr(getattr(function, "_jit_info", None), "compiler_options_kvs", ()))
-
-
-def without_compiler_options(function: Any) -> Any:
-    """A jitted function that has them refuses to be traced inside another."""
-    if not compiler_options(function):
-        return function
-    jit = _private("pjit._cpp_pjit", "it cannot draw a function that has compiler_options")
-    if jit is None:
-        return function
-    return jit(function._fun, function._jit_info._replace(compiler_options_kvs=()))
-
-
-def abstract_arguments(traced: Any) -> list[Any]:
-    """What a `jit(f).trace(...)` remembers of its arguments, their shardings included."""
-    known = getattr(traced, "_meta_tys_flat", None) or getattr(traced, "_args_flat", ())
-    avals = traced.jaxpr.in_avals
-    if len(known) != len(avals):
-        return list(avals)
-    shardings = [
-        getattr(one, "sharding", None) if getattr(one, "committed", True) else None for one in known
-    ]
-    return [
-        jax.ShapeDtypeStruct(aval.shape, aval.dtype, sharding=sharding, weak_type=aval.weak_type)
-        for aval, sharding in zip(avals, shardings)
-    ]
-
-
 def staged(tracer: Any) -> tuple[Any, Any]:
     """The variable behind a tracer and the traceback that made it; Nones for a constant."""
     if type(tracer).__name__ != "DynamicJaxprTracer":
@@ -484,6 +439,99 @@ def differentiation(frame: Any) -> tuple[Any, list[Any], list[Any], list[Any]] |
             function = held.get("fun")
             return getattr(function, "f", function), xs, ys, ds
     return None
+
+
+# JAX's own functions on a stack.
+
+API_WRAPPER = "reraise_with_filtered_traceback"
+"""JAX's wrapper around its public functions: the frame after it has the name."""
+_TRANSFORM_FILES = tuple(f"{os.sep}{name}.py" for name in ("api", "ad_checkpoint", "pmap"))
+_APPLIED_BY_A_CLOSURE = ("vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "checkpoint", "pmap")
+_APPLIED_AT_ONCE = ("jvp", "vjp", "linearize")
+TRANSFORMED_FUNCTIONS = (
+    "cache_miss", "fun_remat", "vmap_f", "grad_f", "value_and_grad_f", "jacfun",
+)  # fmt: skip
+"""What `jit`, `checkpoint`, `vmap` and the rest return."""
+NAME_VARIABLES = {
+    **dict.fromkeys(TRANSFORMED_FUNCTIONS, "fun"),
+    **dict.fromkeys(("op", "meth", "prop"), "name"),
+    "__call__": "self",
+}
+"""For each of JAX's wrappers, its variable for the function or method that was called."""
+NAMELESS = (*NAME_VARIABLES, "deferring_binary_op", "wrapped", "wrapper", "bind", "<lambda>")
+INDEX_UPDATE = "_IndexUpdateRef."
+STARTS_JAXPR = "trace_to_jaxpr"
+DIFFERENTIATING = ("vjp", "_vjp", "linearize", "jvp", "_jvp")
+RETURNING_DERIVATIVES = ("_jvp", "value_and_grad_f", "jacfun")
+CALLING_CUSTOM = ("custom_jvp.__call__", "custom_vjp.__call__")
+CALLING_RULES = ("_flatten_jvp", "_flatten_fwd", "_flatten_bwd")
+
+
+def transform_of(code: CodeType) -> str:
+    """The transformation that a function of JAX applies; empty for most."""
+    if not code.co_filename.endswith(_TRANSFORM_FILES):
+        return ""
+    maker, *inner = code.co_qualname.split(".<locals>.")
+    if inner:
+        maker = maker.removeprefix("_cpp").lstrip("_")
+    return maker if maker in (_APPLIED_BY_A_CLOSURE if inner else _APPLIED_AT_ONCE) else ""
+
+
+def is_core_of_differentiation(code: CodeType) -> bool:
+    """Each differentiation passes through exactly one such function."""
+    name = code.co_name
+    return name == "_jvp" or (name == "linearize" and code.co_filename.endswith(f"{os.sep}ad.py"))
+
+
+def stages_everything(code: CodeType) -> bool:
+    """Whether a function that starts a jaxpr puts all into it. An older `grad` stages tangents."""
+    return "nounits" not in code.co_name
+
+
+# Jitted functions.
+
+
+def static_parameters(function: object) -> tuple[tuple[int, ...], tuple[str, ...]]:
+    """What a jitted function declared static."""
+    info = getattr(function, "_jit_info", None)
+    if info is None and type(function).__name__ == "PjitFunction":
+        warn_once("it cannot read which arguments a jitted function declared static")
+    return tuple(getattr(info, "static_argnums", ())), tuple(getattr(info, "static_argnames", ()))
+
+
+def vmapped_axis(frame: Any) -> str:
+    """`batch=4`, if this frame of a vmap has an axis_name. No jaxpr records that name."""
+    axis: Any = frame.f_locals.get("axis_data")
+    return f"{axis.name}={axis.size}" if isinstance(getattr(axis, "name", None), str) else ""
+
+
+def compiler_options(function: object) -> tuple[tuple[str, Any], ...]:
+    return tuple(getattr(getattr(function, "_jit_info", None), "compiler_options_kvs", ()))
+
+
+def without_compiler_options(function: Any) -> Any:
+    """A jitted function that has them refuses to be traced inside another."""
+    if not compiler_options(function):
+        return function
+    jit = _private("pjit._cpp_pjit", "it cannot draw a function that has compiler_options")
+    if jit is None:
+        return function
+    return jit(function._fun, function._jit_info._replace(compiler_options_kvs=()))
+
+
+def abstract_arguments(traced: Any) -> list[Any]:
+    """What a `jit(f).trace(...)` remembers of its arguments, their shardings included."""
+    known = getattr(traced, "_meta_tys_flat", None) or getattr(traced, "_args_flat", ())
+    avals = traced.jaxpr.in_avals
+    if len(known) != len(avals):
+        return list(avals)
+    shardings = [
+        getattr(one, "sharding", None) if getattr(one, "committed", True) else None for one in known
+    ]
+    return [
+        jax.ShapeDtypeStruct(aval.shape, aval.dtype, sharding=sharding, weak_type=aval.weak_type)
+        for aval, sharding in zip(avals, shardings)
+    ]
 
 
 # Watching compiles.

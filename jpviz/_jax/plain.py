@@ -45,7 +45,7 @@ def type_of(aval: Any) -> Type:
     return Type(
         dtype_name(dtype),
         shape,
-        dtype.itemsize,
+        getattr(dtype, "itemsize", 0),  # A semaphore has none.
         bool(aval.weak_type),
         "array",
         split if any(split) or explicit else None,

@@ -111,6 +111,10 @@ def _worded(op: Op, operands: Sequence[Value], results: Sequence[Value], types: 
         if literal is None and before != after:
             return Label(f"{before} → {after}")
         return Label(f"{literal or ''} as {after}".strip())
+    if name == "neg" and literal is not None:
+        return Label(f"−{literal}" if literal[0] != "-" else literal[1:])
+    if name == "one_minus_square":
+        return Label(f"1 − {_words(operands)[0] or 'value'} ** 2")
     if name == "broadcast_in_dim" and literal is not None:
         return Label({"0": "zeros", "1": "ones"}.get(literal, f"full of {literal}"))
     if name == "slice":

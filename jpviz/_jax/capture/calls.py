@@ -121,6 +121,8 @@ class Recording:
         """By the id of a variable: its name in a call that computed it."""
         self.arguments: dict[int, Naming] = {}
         """Likewise: its name in a call that was given it."""
+        self.made_at: list[tuple[Any, Any]] = []
+        """Each variable that is named above or was differentiated, with its traceback."""
         self.derivatives: list[Derivative] = []
         self.gradient: list[Derivative] = []
         """Those that the traced function returns because it is a `grad` of another."""

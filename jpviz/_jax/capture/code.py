@@ -10,8 +10,7 @@ from types import CodeType
 import jax
 
 import jpviz
-from jpviz._jax import libraries
-from jpviz._jax.capture.transforms import transform_of
+from jpviz._jax import compat, libraries
 
 TRACED = 1
 """JAX started a new jaxpr."""
@@ -21,8 +20,6 @@ CUSTOM = 4
 RULE = 8
 """JAX ran one of the rules of such a function."""
 RETURNS_DERIVATIVES = 16
-API_WRAPPER = "reraise_with_filtered_traceback"
-"""JAX's wrapper around its public functions: the frame after it has the name."""
 FORWARD_METHODS = ("__call__", "call")
 """Those that apply a module."""
 CONSTRUCTORS = frozenset({"__init__", "__post_init__", "__check_init__"})
@@ -38,16 +35,10 @@ _SOLVERS = re.compile(r"/_src/scipy/(optimize|sparse)/|/experimental/ode\.py")
 _WRAPPER_NAME = re.compile(r"_*(wrapper|wrapped|decorated)(_\w+)?|\w+_(wrapper|wrapped)")
 _COMPREHENSIONS = frozenset({"<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>"})
 _CROSSINGS = {
-    **dict.fromkeys(("vjp", "_vjp", "linearize", "jvp"), DIFFERENTIATED),
-    "_jvp": DIFFERENTIATED | RETURNS_DERIVATIVES,
-    **dict.fromkeys(("value_and_grad_f", "jacfun"), RETURNS_DERIVATIVES),
-    **dict.fromkeys(("custom_jvp.__call__", "custom_vjp.__call__"), CUSTOM),
-    **dict.fromkeys(("_flatten_jvp", "_flatten_fwd", "_flatten_bwd"), RULE),
-}
-_NAME_VARIABLES = {
-    "__call__": "self",
-    **dict.fromkeys(("cache_miss", "vmap_f", "grad_f", "value_and_grad_f", "jacfun"), "fun"),
-    **dict.fromkeys(("op", "meth", "prop"), "name"),
+    DIFFERENTIATED: compat.DIFFERENTIATING,
+    RETURNS_DERIVATIVES: compat.RETURNING_DERIVATIVES,
+    CUSTOM: compat.CALLING_CUSTOM,
+    RULE: compat.CALLING_RULES,
 }
 
 
@@ -58,24 +49,18 @@ class CodeFacts:
         file, name = code.co_filename, code.co_name
         self.code = code
         """Held so that its id stays its own."""
-        self.jax, self.hidden, self.package = _owner(file)
-        """Hidden is in no group or call stack: JAX, the standard library, a framework's plumbing.
-        The package is the installed one that it belongs to; empty for the user's own files."""
-        self.crossing = 0
-        self.transform = ""
-        self.name_variable = ""
-        """If it is one of JAX's wrappers: its variable for the function that was called."""
-        if self.jax:
-            self.crossing = TRACED if name.startswith("trace_to_jaxpr") else 0
-            self.crossing |= _CROSSINGS.get(name) or _CROSSINGS.get(code.co_qualname, 0)
-            self.transform = transform_of(code)
-            self.name_variable = _NAME_VARIABLES.get(name, "")
-        elif self.hidden:
+        self.jax = is_jax(file)
+        self.hidden = self.jax or _is_hidden(file)
+        """In no group or call stack: JAX, the standard library, a framework's plumbing."""
+        self.package = "jax" if self.jax else package_of(file)
+        """The installed package that it belongs to; empty for the user's own files."""
+        self.crossing = _crossing(code) if self.jax else 0
+        """What calling it does, as the flags above."""
+        self.differentiates = self.jax and compat.is_core_of_differentiation(code)
+        self.name_variable = compat.NAME_VARIABLES.get(name, "") if self.jax else ""
+        self.transform = compat.transform_of(code) if self.jax else ""
+        if self.hidden and not self.jax:
             self.transform = libraries.transform_of(code.co_qualname)
-        self.differentiates = self.jax and (
-            name == "_jvp" or (name == "linearize" and os.path.basename(file) == "ad.py")
-        )
-        """Each differentiation passes through exactly one such function."""
         self.routine = self.hidden and not self.crossing and not self.transform
         """It says nothing once JAX has been entered, like most of any stack."""
         self.mute = (
@@ -117,15 +102,18 @@ def package_of(file: str) -> str:
     return installed_path(file).partition("/")[0]
 
 
-def _owner(file: str) -> tuple[bool, bool, str]:
-    if is_jax(file):
-        return True, True, "jax"
-    installed = installed_path(file)
-    if installed:
-        hidden = bool(_UTILITIES.match(installed)) or libraries.is_plumbing(installed)
-    else:
-        hidden = file.startswith((_STDLIB + os.sep, "<@beartype", "<frozen"))
-    return False, hidden or file.startswith(_OURS + os.sep), installed.partition("/")[0]
+def _crossing(code: CodeType) -> int:
+    name = code.co_qualname if code.co_name == "__call__" else code.co_name
+    flags = sum(flag for flag, names in _CROSSINGS.items() if name in names)
+    return flags | TRACED if name.startswith(compat.STARTS_JAXPR) else flags
+
+
+def _is_hidden(file: str) -> bool:
+    if file.startswith(_OURS + os.sep):
+        return True
+    if installed := installed_path(file):
+        return bool(_UTILITIES.match(installed)) or libraries.is_plumbing(installed)
+    return file.startswith((_STDLIB + os.sep, "<@beartype", "<frozen"))
 
 
 def is_comprehension(code: CodeType) -> bool:

@@ -9,10 +9,10 @@ import numpy as np
 
 from jpviz._ir.graph import ZeroGradient
 from jpviz._jax import compat
-from jpviz._jax.capture.calls import Derivative
+from jpviz._jax.capture.calls import Derivative, Recording
 
 
-def derivatives_in(frame: FrameType) -> list[Derivative]:
+def derivatives_in(frame: FrameType, recording: Recording) -> list[Derivative]:
     """Of a `grad`, `jacfwd`, `jacrev` or `jvp` that has returned; none if it raised."""
     found = compat.differentiation(frame)
     if found is None:
@@ -21,6 +21,7 @@ def derivatives_in(frame: FrameType) -> list[Derivative]:
     name = getattr(getattr(function, "func", function), "__name__", "")
     name = name if isinstance(name, str) and name.isidentifier() else "f"
     xs, ys = ([compat.staged(leaf)[0] for leaf in leaves] for leaves in (inputs, outputs))
+    recording.made_at += map(compat.staged, outputs)
     kind: Any
     if not xs:
         if frame.f_back is None or frame.f_back.f_code.co_name != "jvp":

@@ -16,7 +16,7 @@ class Names:
 
     def __init__(self, recording: Recording, sources: Sources, given: dict[int, str]) -> None:
         """`given` has the names of the whole function's inputs."""
-        self.origins = Origins()
+        self.origins = Origins(recording.made_at)
         self._recording = recording
         self._sources = sources
         self._given = given

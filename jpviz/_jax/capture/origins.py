@@ -3,6 +3,7 @@
 `grad`, `vmap` and `eval_jaxpr` make new equations and variables, but keep each traceback.
 """
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,13 +19,15 @@ _ADJUSTMENTS = frozenset({"broadcast_in_dim", "transpose", "convert_element_type
 class Origins(dict[int, Any]):
     """The original variable, by the id of its copy."""
 
-    def __init__(self) -> None:
+    def __init__(self, made_at: Sequence[tuple[Any, Any]]) -> None:
+        self._made_at = made_at
         self._equations: dict[Trace, dict[int, list[Any]]] = {}
 
     def match(
         self, jaxpr: Any, stacks: Sequence[Stack], wirings: Sequence[rules.Wiring], transposed: bool
     ) -> None:
         """The jaxprs inside it must have been matched. `transposed` is its owner's phase."""
+        self._match_dropped(jaxpr)
         if all(_is_own(trace, jaxpr) for trace in {stack.site.call.trace for stack in stacks}):
             return
         tangents: set[int] = set()
@@ -51,6 +54,32 @@ class Origins(dict[int, Any]):
                 adjusted[id(eqn.outvars[0])] = adjusted.get(id(eqn.invars[0]), eqn.invars[0])
             elif eqn.primitive.name in _CHAIN_RULE and not any(map(rules.has_body, originals)):
                 tangents.add(id(eqn.outvars[0]))
+
+    def _match_dropped(self, jaxpr: Any) -> None:
+        """An older JAX puts a new variable in the place of one that nothing reads."""
+        dropped = [
+            eqn
+            for eqn in jaxpr.eqns
+            if len(eqn.outvars) == 1 and type(eqn.outvars[0]).__name__ == "DropVar"
+        ]
+        if not dropped:
+            return
+        taken = {id(variable) for eqn in jaxpr.eqns for variable in eqn.outvars}
+        for eqn in dropped:
+            variable, seen = eqn.outvars[0], self._seen.get(id(eqn.source_info.traceback), ())
+            first = next((v for v in seen if id(v) not in taken and v.aval == variable.aval), None)
+            if first is not None:
+                self[id(variable)] = first
+                taken.add(id(first))
+
+    @functools.cached_property
+    def _seen(self) -> dict[int, list[Any]]:
+        """The variables that the recorder saw, by the id of their traceback."""
+        seen: dict[int, list[Any]] = {}
+        for variable, traceback in self._made_at:
+            if variable is not None:
+                seen.setdefault(id(traceback), []).append(variable)
+        return seen
 
     def is_primal(self, eqn: Any, stack: Stack, jaxpr: Any, transposed: bool) -> bool:
         """Whether the user's code made this equation or its original, and no derivative did."""

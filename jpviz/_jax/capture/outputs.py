@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jpviz._ir import Body, Frame, Graph, Op, Type
+from jpviz._ir.keys import keys_of
 
 Keys = tuple[str, ...]
 
-_KEY = re.compile(r"""\[(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\]]*)\]|\.[^\[.]*|[^\[.]+""")
 _FIELD = re.compile(r"""\.(\w+)|\[['"]([^\W\d]\w*)['"]\]""")
 _MOST_PARTS = 8
 """A container with more is one result; with fewer, its parts are named one by one."""
@@ -24,10 +24,6 @@ class _Output(NamedTuple):
     maker: Op | None
     updated: str
     """If it is `x + ...` or `x - ...` for an input `x`: that name."""
-
-
-def keys_of(name: str) -> Keys:
-    return tuple(_KEY.findall(name))
 
 
 def output_names(graph: Graph, gradient: Sequence[str]) -> tuple[Keys, ...]:
@@ -129,6 +125,8 @@ class _Namer:
             variables = [keys_of(output.name) for output in outputs]
             if len({keys[0] for keys in variables}) == 1:
                 return variables
+        if not depth and (attribute := self._attribute(outputs[0].maker)):
+            return [(attribute, *path) for path in paths]
         parts = [
             list(p) for _, p in itertools.groupby(outputs, lambda o: o.path[depth : depth + 1])
         ]

@@ -16,7 +16,6 @@ from typing import Any
 from jpviz._jax import compat
 from jpviz._jax.capture.calls import Call, Recording, Site, Trace
 from jpviz._jax.capture.code import (
-    API_WRAPPER,
     CUSTOM,
     RETURNS_DERIVATIVES,
     RULE,
@@ -133,13 +132,13 @@ class Recorder:
         for frame in frames:
             code = frame.f_code
             facts = codes.get(id(code)) or codes.learn(code)
-            is_entry = facts.jax and not call.entry and code.co_name != API_WRAPPER
+            is_entry = facts.jax and not call.entry and code.co_name != compat.API_WRAPPER
             if facts.routine and not is_entry:
                 continue
             axis = compat.vmapped_axis(frame) if facts.transform == "vmap" else ""
             if axis or is_entry or not facts.hidden:
                 if custom is not None and crossing & RULE:
-                    call, order, custom = custom, custom.path[-1].order, None
+                    call, order, transforms, custom = custom, custom.path[-1].order, (), None
                 if frame is self._entry[0]:
                     call = self._entry[1]
                 else:
@@ -161,7 +160,7 @@ class Recorder:
                 transforms += (facts.transform,)
             if facts.crossing:
                 crossing |= facts.crossing
-                if facts.crossing & TRACED and "nounits" not in code.co_name:
+                if facts.crossing & TRACED and compat.stages_everything(code):
                     trace, order = self._traces.setdefault(frame, Trace()), 0
                 order += facts.differentiates
                 if facts.crossing & RETURNS_DERIVATIVES:
@@ -184,7 +183,7 @@ class Recorder:
         for frame, trace in self._traces.items():
             trace.jaxpr = compat.traced_jaxpr(frame)
         for frame, is_outside in self._differentiations.items():
-            derivatives = derivatives_in(frame)
+            derivatives = derivatives_in(frame, self.recording)
             self.recording.derivatives += derivatives
             if is_outside and not self.recording.gradient:
                 self.recording.gradient = derivatives

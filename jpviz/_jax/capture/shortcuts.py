@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from jpviz._jax.capture.code import API_WRAPPER, TRACED, CodeFacts, CodeIndex
+from jpviz._jax import compat
+from jpviz._jax.capture.code import TRACED, CodeFacts, CodeIndex
 
 
 class Shortcut(NamedTuple):
@@ -35,7 +36,7 @@ class Shortcuts(dict[Any, Shortcut | None]):
         for height, code in enumerate(stack, 2):
             facts = codes.get(id(code)) or codes.learn(code)
             if facts.routine:
-                if facts.jax and code.co_name != API_WRAPPER:
+                if facts.jax and code.co_name != compat.API_WRAPPER:
                     found = (height, facts)
             elif facts.crossing & TRACED:
                 break

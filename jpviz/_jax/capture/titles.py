@@ -3,20 +3,14 @@
 import functools
 import re
 
+from jpviz._jax import compat
 from jpviz._jax.capture.calls import Call
 from jpviz._jax.capture.code import CONSTRUCTORS, FORWARD_METHODS, is_wrapper_name
 from jpviz._jax.capture.sources import Sources
 
-_JAX_WRAPPERS = frozenset(
-    {
-        "cache_miss", "__call__", "op", "deferring_binary_op", "meth", "prop", "wrapped", "wrapper",
-        "bind", "<lambda>", "vmap_f", "grad_f", "value_and_grad_f", "jacfun", "fun_remat",
-    }
-)  # fmt: skip
 _JAX_MODULES = ("jax.", "jnp.", "lax.", "jsp.", "jr.", "jrandom.", "random.", "nn.", "nnx.")
 """How people spell them. What is called through one goes by that name, even if it is an alias."""
 _KNOWN_BY_CLASS = CONSTRUCTORS | {"__call__", "__new__"}
-_TRANSFORMED = ("cache_miss", "fun_remat", "vmap_f", "grad_f", "value_and_grad_f")
 _PLACEHOLDER = re.compile(r"lambda|<\w+>|__call__|_*(f|fn|fun|func|inner)")
 
 
@@ -54,7 +48,7 @@ def call_name(call: Call, sources: Sources) -> str:
 def _lambda_name(call: Call, spelled: str, sources: Sources) -> str:
     """The variable that holds it, or else its head: `lambda carry, x`."""
     code, entry = call.code, call.caller
-    if entry is not None and entry.code.co_name in _TRANSFORMED:
+    if entry is not None and entry.code.co_name in compat.TRANSFORMED_FUNCTIONS:
         spelled = sources.callee_text(entry)  # `layer`, in `layer = jax.checkpoint(lambda ...)`.
     elif entry is not None and sources.is_library(entry.package):
         spelled = ""
@@ -85,9 +79,9 @@ def _jax_name(call: Call, spelled: str) -> str:
     name = call.code.co_name
     if spelled.startswith(_JAX_MODULES):
         return spelled
-    if name in _JAX_WRAPPERS and call.name in ("", *_JAX_WRAPPERS):
+    if name in compat.NAMELESS and call.name in ("", *compat.NAMELESS):
         return spelled or call.applies
     name = (call.name or name).strip("_")
-    if call.code.co_qualname.startswith("_IndexUpdateRef."):
+    if call.code.co_qualname.startswith(compat.INDEX_UPDATE):
         return f"at[].{name}"
     return _as_spelled(name.replace("getitem", "index"), spelled)

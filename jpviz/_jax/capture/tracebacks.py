@@ -9,7 +9,6 @@ from typing import Any
 from jpviz._jax import compat
 from jpviz._jax.capture.calls import Call, Site
 from jpviz._jax.capture.code import (
-    API_WRAPPER,
     DIFFERENTIATED,
     TRACED,
     CodeIndex,
@@ -66,7 +65,9 @@ class TracebackReader:
             raw.append((facts, offset))
         frames, crossing, in_jax = [], 0, True
         for facts, offset in reversed(raw):
-            if not facts.hidden or (facts.jax and not in_jax and facts.code.co_name != API_WRAPPER):
+            if not facts.hidden or (
+                facts.jax and not in_jax and facts.code.co_name != compat.API_WRAPPER
+            ):
                 frames.append((facts.code, offset, facts.package, crossing))
                 crossing, in_jax = 0, facts.jax
             crossing |= facts.crossing

@@ -124,6 +124,7 @@ class VariableReader:
         # The user's word wins, and then the caller's.
         rank = (bool(call.package), len(call.path), depth)
         _propose(self._recording.results, rank, name, call, variable)
+        self._recording.made_at.append((variable, traceback))
 
     def _tracers_in(self, tree: Any, name: str) -> Iterator[tuple[str, int, Any]]:
         """Each with its path and the path's length. Unlike a pytree, a variable can hold itself."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from jpviz._ir import Body, Graph, Leaf, Op, Region
 from jpviz._ir.graph import Phase
+from jpviz._ir.keys import keys_of
 from jpviz._jax import compat, rules
 from jpviz._jax.capture.calls import Call, Recording
 from jpviz._jax.capture.code import FORWARD_METHODS, is_jax, is_solver, is_wrapper_name, package_of
@@ -12,7 +13,7 @@ from jpviz._jax.capture.derivatives import ZeroGradients
 from jpviz._jax.capture.effects import effects_of
 from jpviz._jax.capture.grouping import CallNumbers, group
 from jpviz._jax.capture.naming import Names, with_inherited_names
-from jpviz._jax.capture.outputs import keys_of, output_names
+from jpviz._jax.capture.outputs import output_names
 from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack, StackReader, phases_of
 from jpviz._jax.capture.titles import call_name, is_placeholder
