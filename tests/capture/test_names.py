@@ -275,3 +275,19 @@ def test_a_call_is_cut_only_by_the_gradients_outside_it(around):
         assert {name for name, _ in groups} == {"u"}
     phases = [op.phase for body in graph.bodies for op in body.ops if op.phase]
     assert phases == sorted(phases, reverse=True) and set(phases) == {"forward", "backward"}
+
+
+def test_a_carry_has_its_best_name_in_both_the_test_and_the_step():
+    def settle(x):
+        def unsettled(state):
+            _, error = state
+            return error > 1e-3
+
+        def step(state):
+            value, _ = state
+            return value / 2, jnp.abs(value).max()
+
+        return lax.while_loop(unsettled, step, (x, jnp.inf))
+
+    loop = [body for body in graph_of(settle, X).bodies if body.name in ("unsettled", "step")]
+    assert [[body.values[v].name for v in body.inputs] for body in loop] == [["value", "error"]] * 2

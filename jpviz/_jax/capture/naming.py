@@ -1,14 +1,17 @@
 """Giving the variables of a body the names that were seen while tracing."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from jpviz._ir import Body
+from jpviz._ir import Body, Op, Region
 from jpviz._jax.capture.calls import Call, Derivative, Naming, Recording
 from jpviz._jax.capture.origins import Origins
 from jpviz._jax.capture.sources import Sources
 from jpviz._jax.capture.stacks import Stack
+
+_POSITION = re.compile(r"\w+\[\d+\]")
 
 
 class Names:
@@ -103,15 +106,39 @@ def with_inherited_names(bodies: Sequence[Body]) -> tuple[Body, ...]:
             body = named[number] = body._replace(values=tuple(values))
         for op in body.ops:
             for region in op.regions:
-                inner, offers = named[region.body], offered.setdefault(region.body, {})
-                updates = (
-                    v for v, port in zip(inner.outputs, region.outputs) if port.role == "carry"
-                )
-                for value, port in zip(inner.inputs, region.inputs):
-                    update = next(updates, None) if port.role == "carry" else None
-                    if inner.values[value].name or port.slot is None or port.role == "each":
-                        continue
-                    name = inner.values[update].name if update is not None else ""
-                    name = name or body.values[op.operands[port.slot]].name
+                offers = offered.setdefault(region.body, {})
+                for value, name in _offers(named, body, op, region):
                     offers[value] = name if offers.get(value, name) == name else ""
     return tuple(named)
+
+
+def _offers(
+    bodies: Sequence[Body], body: Body, op: Op, region: Region
+) -> Iterator[tuple[int, str]]:
+    """The names that one operation has for the inputs of one of its bodies."""
+    inner = bodies[region.body]
+    carries = iter(_carry_names(bodies, op))
+    for value, port in zip(inner.inputs, region.inputs):
+        own, carry = inner.values[value].name, next(carries, "") if port.role == "carry" else ""
+        if carry and (not own or (_is_position(own) and carry.isidentifier())):
+            yield value, carry
+        elif not own and port.slot is not None and port.role != "each":
+            yield value, body.values[op.operands[port.slot]].name
+
+
+def _carry_names(bodies: Sequence[Body], op: Op) -> list[str]:
+    """For each carry of a loop, the best of its names in the test, the step and the step's end."""
+    if op.form not in ("while", "scan"):
+        return []
+    sides = []
+    for region in op.regions:
+        body = bodies[region.body]
+        for values, ports in ((body.inputs, region.inputs), (body.outputs, region.outputs)):
+            names = [body.values[v].name for v, port in zip(values, ports) if port.role == "carry"]
+            sides += [names] if names else []
+    return [min(names, key=lambda name: (not name, _is_position(name))) for names in zip(*sides)]
+
+
+def _is_position(name: str) -> bool:
+    """`state[2]` says less than a variable that held the same value."""
+    return _POSITION.fullmatch(name) is not None
