@@ -48,6 +48,8 @@ def returned_inputs(graph: Graph) -> Mapping[int, Returned]:
             origins = (origin for origin in _origins(index, value) if origin.input in choices)
             if (origin := next(origins, None)) is not None:
                 found[at] = origin
+            elif len(choices) == 1 and graph.inputs[choices[0]].role == "optimizer":
+                found[at] = Returned(choices[0], "overwritten")
     return found
 
 

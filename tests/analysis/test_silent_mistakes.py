@@ -35,7 +35,7 @@ def noisy(key, x):
     return x + random.normal(key, x.shape)
 
 
-@mistake("key_reuse", KEY, says="The key key was already used for place")
+@mistake("key_reuse", KEY, says="key was already used for place")
 def one_key_for_two_draws(key):
     place = random.uniform(key, (3,))
     speed = random.uniform(key, (3,))  # here
@@ -120,6 +120,25 @@ def parent_key_after_a_split(key):
     return random.normal(subkey), random.normal(key)  # here
 
 
+@mistake("key_reuse", KEY, says="keys was already used")
+def one_key_of_a_batch_that_was_used(key):
+    keys = random.split(key, 4)
+    return (
+        jax.vmap(random.normal)(keys),
+        random.normal(keys[0]),  # here
+    )
+
+
+@mistake("key_reuse", KEY, f32(2), says="every iteration")
+def same_keys_in_every_epoch(key, x):
+    keys = random.split(key, 4)
+
+    def epoch(_, x):
+        return lax.scan(lambda x, key: (noisy(key, x), None), x, keys)[0]  # here
+
+    return lax.fori_loop(0, 3, epoch, x)
+
+
 @innocent(RAW_KEY)
 def keys_split_rightly(key):
     key, for_place = random.split(key)
@@ -179,7 +198,7 @@ def loss_and_its_gradient(key, x):
     def loss(x):
         return jnp.sum(noisy(key, x) ** 2)
 
-    return loss(x), jax.grad(loss)(x)
+    return loss(x), jax.grad(loss)(x + jax.grad(loss)(x))
 
 
 @innocent(KEY, f32(2))

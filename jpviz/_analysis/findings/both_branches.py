@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.cost import all_flops
 from jpviz._analysis.findings.lookup import (
     DERIVED_PHASES,
+    flops_by_op,
     is_users,
     maker_of,
     primitives_in,
@@ -86,8 +86,8 @@ def _measured(
             branches.update(dict.fromkeys(op.results, branch))
     if not picks or not members:
         return None
-    known, live = all_flops(graph).ops[number], set(liveness.ops[number])
-    costs = {at: int(known[at].amount) for at in members if at in known and at in live}
+    known, live = flops_by_op(graph, number), set(liveness.ops[number])
+    costs = {at: known[at] for at in members if at in known and at in live}
     flops = [0] * (len(body.ops[picks[0]].operands) - 1)
     for at, cost in costs.items():
         flops[members[at]] += cost

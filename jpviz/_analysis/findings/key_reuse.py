@@ -19,7 +19,6 @@ from jpviz._analysis.findings.lookup import (
 from jpviz._analysis.liveness import LiveSet, liveness_of
 from jpviz._analysis.recursion import solved
 from jpviz._ir import Frame, Graph, Op, Path, call_stack, ops_along, primitives
-from jpviz._ir.index import index_of
 from jpviz._ir.repetition import trips_of
 
 _CONSUMERS = primitives.family("random_bits random_split random_gamma")
@@ -76,7 +75,10 @@ class _KeyFlow:
         self._fresh = itertools.count()
         self._numbers: dict[Hashable, int] = {}
         self._names: dict[int, str] = {}
-        self._used: dict[int, _Use] = {}
+        self._wholes: dict[int, int] = {}
+        """For keys that were picked out of an array of keys, that array."""
+        self._used: dict[tuple[int, bool], _Use] = {}
+        """By key, and by whether all of it was used or only a part."""
         self._budget = _MOST_OPERATIONS
         self.conflicts: list[tuple[str, _Use, _Use]] = []
 
@@ -114,6 +116,8 @@ class _KeyFlow:
             elif is_exact and op.primitive != "random_clone" and not op.effects:
                 work = (op.primitive, op.params, op.regions, *map(number, op.operands))
                 numbers.update((v, self._interned((work, n))) for n, v in enumerate(op.results))
+                if op.primitive in primitives.SELECTIONS:
+                    self._wholes.update((numbers[v], number(op.operands[0])) for v in op.results)
         return [number(value) for value in body.outputs]
 
     def _interned(self, key: Hashable) -> int:
@@ -126,8 +130,15 @@ class _KeyFlow:
         return any(not _CONSUMERS.isdisjoint(inside[region.body]) for region in op.regions)
 
     def _consume(self, key: int, use: _Use) -> None:
-        if (earlier := self._used.setdefault(key, use)) is not use:
-            self.conflicts.append((self._names.get(key, ""), earlier, use))
+        nested = [key]
+        while nested[-1] in self._wholes:
+            nested.append(self._wholes[nested[-1]])
+        overlapping = [*((whole, True) for whole in nested), (key, False)]
+        if earlier := next(filter(None, map(self._used.get, overlapping)), None):
+            name = next(filter(None, map(self._names.get, nested)), "")
+            self.conflicts.append((name, earlier, use))
+        for whole in nested:
+            self._used.setdefault((whole, whole == key), use)
 
     def _enter(
         self, op: Op, inner: dict[int, LiveSet], operands: list[int], use: _Use
@@ -156,7 +167,10 @@ class _KeyFlow:
         given = [next(self._fresh) if p.slot is None else operands[p.slot] for p in ports]
         first = [given[at] for at in carries]
         for turn in range(1 if op.form == "scan" and trips_of(op) in (0, 1) else 2):
-            given = [next(self._fresh) if p.role == "each" else n for p, n in zip(ports, given)]
+            for at, port in enumerate(ports):
+                if port.role == "each" and port.slot is not None:
+                    given[at] = self._interned(("each", operands[port.slot], turn))
+                    self._wholes[given[at]] = operands[port.slot]
             inside = _Use((*use.path, len(op.regions) - 1), (*use.turns, (use.path, turn)))
             outputs = yield _Visit(live, tuple(given), inside)
             for at, output in zip(carries, outputs):
@@ -170,20 +184,28 @@ def _judged(graph: Graph, name: str, first: _Use, second: _Use) -> KeyReuse | No
     if loop is not None and not is_users(graph, ops_along(graph, loop)[-1][2]):
         return None
     stacks = [[f._replace(caller=None) for f in call_stack(graph, u.path)] for u in (first, second)]
-    own = [next((frame for frame in stack if not frame.library), None) for stack in stacks]
     pairs = zip(reversed(stacks[0]), reversed(stacks[1]))
-    one, other = next(((a, b) for a, b in pairs if a != b), own)
-    if one is None or other is None or one.library or other.library:
+    parting = next(((a, b) for a, b in pairs if a != b), None)
+    if parting is None:
+        # A loop's mistake is in its own body, however deep the draw that it leads to.
+        outside = len(call_stack(graph, loop)) if loop else 0
+        inside = stacks[0][: len(stacks[0]) - outside]
+        own = [frame for frame in (inside[::-1] if loop else inside) if not frame.library]
+        parting = (own[0], own[0]) if own else None
+    if parting is None or any(frame.library for frame in parting):
         return None
-    if one != other and stacks[0][0] == stacks[1][0]:  # One function is called twice.
-        is_differentiated = any(index_of(graph).phase(use.path) for use in (first, second))
-        in_one_pass = index_of(graph).phase(first.path) == index_of(graph).phase(second.path)
-        is_difference = f"{one.expression} - {other.expression}" in one.text
-        if is_difference or (is_differentiated and not in_one_pass):
-            return None
+    one, other = parting
+    if one != other and stacks[0][0] == stacks[1][0] and _wants_the_same_draw(one, other):
+        return None
     paths = [outside_jax(graph, use.path) for use in (first, second)]
     is_split = all(ops_along(graph, path)[-1][2].primitive == "random_split" for path in paths)
     return KeyReuse(name, paths[0], paths[1], one, other, is_split)
+
+
+def _wants_the_same_draw(one: Frame, other: Frame) -> bool:
+    """Whether two calls of one random function give its slope: a gradient, or a difference."""
+    is_difference = f"{one.expression} - {other.expression}" in one.text
+    return is_difference or "grad" in one.expression or "grad" in other.expression
 
 
 def _are_alternatives(graph: Graph, first: Path, second: Path) -> bool:

@@ -43,6 +43,13 @@ def has_gradient(graph: Graph) -> bool:
     return any(body.zero_gradients or any(op.phase for op in body.ops) for body in graph.bodies)
 
 
+def flops_by_op(graph: Graph, body: int) -> dict[int, int]:
+    """Live or not, with their bodies. Those that cost nothing are left out."""
+    from jpviz._analysis.cost import all_flops  # Few programs get this far.
+
+    return {at: int(total.amount) for at, total in all_flops(graph).ops[body].items()}
+
+
 def is_inexact(dtype: str) -> bool:
     return dtype.startswith(("f", "bf", "c"))
 

@@ -11,8 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.cost import all_flops
-from jpviz._analysis.findings.lookup import DERIVED_PHASES, has_gradient, is_users
+from jpviz._analysis.findings.lookup import DERIVED_PHASES, flops_by_op, has_gradient, is_users
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Frame, Graph, Op, Path, Value, call_stack, primitives
 
@@ -44,15 +43,16 @@ class _Search:
 
     def in_body(self, number: int) -> Iterator[UnusedWork]:
         body = self._graph.bodies[number]
-        for end, (statement, chain) in reversed(self._chains(number).items()):
+        chains = self._chains(number)
+        known = flops_by_op(self._graph, number) if chains else {}
+        for end, (statement, chain) in reversed(chains.items()):
             last = body.ops[end]
             if self._is_update(last):
                 path = self._liveness.path(number, end)
                 yield UnusedWork(path, statement, body.values[last.operands[0]], None)
                 continue
-            known = all_flops(self._graph).ops[number]
-            costs = {at: known[at].amount if at in known else 0 for at in chain}
-            if (flops := int(sum(costs.values()))) >= _COSTLY_FLOPS:
+            costs = {at: known.get(at, 0) for at in chain}
+            if (flops := sum(costs.values())) >= _COSTLY_FLOPS:
                 path = self._liveness.path(number, max(costs, key=costs.__getitem__))
                 yield UnusedWork(path, statement, body.values[last.results[0]], flops)
 

@@ -5,10 +5,8 @@ expression that uses it. Whatever follows from a cast that the user wrote is tak
 """
 
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
-from jpviz._analysis.cost.flops import flops_of
 from jpviz._analysis.findings.lookup import DERIVED_PHASES, dtypes_in, is_builtin, maker_of
 from jpviz._analysis.liveness import LiveSet, liveness_of
 from jpviz._analysis.recursion import solved
@@ -35,8 +33,7 @@ class Upcast(NamedTuple):
     """A layer of a model library made it, to match its parameters."""
 
 
-@dataclass(frozen=True)
-class _Cause:
+class _Cause(NamedTuple):
     """A silent widening."""
 
     site: tuple[int, int]
@@ -195,6 +192,8 @@ class _Flow:
         return value
 
     def _is_heavy(self, op: Op) -> bool:
+        from jpviz._analysis.cost.flops import flops_of  # Few programs get this far.
+
         operands, results = ([self._body.values[v].type for v in side] for side in op[1:3])
         flops = flops_of(op, operands, results)
         return results[0].size != 1 and (flops is None or flops >= _LEAST_FLOPS)
@@ -226,17 +225,17 @@ class _Flow:
         """As the caller sees it. In a function of JAX's own, the call is the place."""
         op, body = self._body.ops[at], self._live.body
         is_jaxs = is_builtin(self._graph, op)
-        cause = replace(cause, path=(at, number, *cause.path))
+        cause = cause._replace(path=(at, number, *cause.path))
         if is_jaxs:
-            cause = replace(cause, site=(body, at), path=(at,))
+            cause = cause._replace(site=(body, at), path=(at,))
         inputs = op.regions[number].inputs
         slot = None if cause.forcing_input is None else inputs[cause.forcing_input].slot
         if slot is None:
-            return replace(cause, forcing_input=None)
+            return cause._replace(forcing_input=None)
         value = self._body.values[op.operands[slot]]
         forcer = value if value.name or value.literal or is_jaxs else cause.forcer
         position = index_of(self._graph).position(body, op.operands[slot])
-        return replace(cause, forcer=forcer, forcing_input=position)
+        return cause._replace(forcer=forcer, forcing_input=position)
 
 
 def _settled(state: _State | None) -> _State | None:

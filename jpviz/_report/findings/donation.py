@@ -16,7 +16,8 @@ _UNUSABLE_REMEDY = (
 
 def find(graph: Graph) -> Iterator[Finding]:
     arguments: dict[str, list[int]] = {}
-    for at in donations_of(graph).unusable:
+    is_quiet = graph.call is not None and graph.call.quiet_donation
+    for at in () if is_quiet else donations_of(graph).unusable:
         arguments.setdefault(graph.inputs[at].keys[0], []).append(at)
     yield from (_of_unusable(graph, inputs) for inputs in arguments.values())
     yield from (_of_kept(graph, state) for state in undonated_state(graph))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from jpviz._analysis.findings.key_reuse import KeyReuse, reused_keys
+from jpviz._analysis.findings.lookup import is_users
 from jpviz._ir import Finding, Graph, ops_along, place_of
 from jpviz._report.findings._wording import line_of, one_for_each_line
 
@@ -18,7 +19,8 @@ def find(graph: Graph) -> Iterator[Finding]:
 
 
 def _finding(graph: Graph, found: KeyReuse) -> Finding:
-    key, earlier = f"The key {found.name}" if found.name else "A key", line_of(found.first_frame)
+    key = found.name if "key" in found.name else f"The key {found.name}".strip()
+    earlier = line_of(found.first_frame)
     gives = "keys" if found.is_split else "random numbers"
     if found.first == found.second:
         message = f"{key} is the same in every iteration, so each gets the same {gives}."
@@ -42,4 +44,4 @@ def _finding(graph: Graph, found: KeyReuse) -> Finding:
 def _purpose(graph: Graph, found: KeyReuse) -> str:
     body, _, op = ops_along(graph, found.first)[-1]
     name = graph.bodies[body].values[op.results[0]].name
-    return f" for {name}" if name else ""
+    return f" for {name}" if name and is_users(graph, op) else ""
