@@ -120,7 +120,7 @@ def parent_key_after_a_split(key):
     return random.normal(subkey), random.normal(key)  # here
 
 
-@mistake("key_reuse", KEY, says="keys was already used")
+@mistake("key_reuse", KEY, says="keys[…] was already used")
 def one_key_of_a_batch_that_was_used(key):
     keys = random.split(key, 4)
     return (

@@ -25,7 +25,9 @@ def test_activations_call_for_a_checkpoint_round_each_layer(build, function):
     assert f"{size(program.peak_bytes - 3 * 2**30)} more than the 3.0 GiB" in finding.message
     assert "activations" in finding.message
     assert finding.remedy.startswith(f"What would help most: put jax.checkpoint round {function} ")
-    assert too_big(*build(jax.devices(), remat=True), 3)[1] == []
+    checkpointed, (finding,) = too_big(*build(jax.devices(), remat=True), 1)
+    assert checkpointed.peak_bytes < 3 * 2**30
+    assert "checkpoint" not in finding.remedy
 
 
 def test_the_saving_of_a_donation_is_what_donating_gives():

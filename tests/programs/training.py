@@ -98,10 +98,12 @@ def gpt(devices, remat=False, **options):
         hidden = jax.nn.gelu(norm(x, weights["gain2"]) @ weights["up"])
         return x + hidden @ weights["down"]
 
+    layer = jax.checkpoint(block) if remat else block
+
     def loss(params, tokens, targets):
         x = params["embedding"][tokens]
         for weights in params["blocks"]:
-            x = (jax.checkpoint(block) if remat else block)(weights, x)
+            x = layer(weights, x)
         logits = x @ params["embedding"].T
         return optax.softmax_cross_entropy_with_integer_labels(logits, targets).mean()
 

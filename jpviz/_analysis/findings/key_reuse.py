@@ -94,7 +94,7 @@ class _KeyFlow:
             if index not in numbers:
                 literal = value.literal is not None
                 numbers[index] = self._interned(value.literal) if literal else next(self._fresh)
-            if value.name:
+            if value.name and body.origin != "jax":
                 self._names.setdefault(numbers[index], value.name)
             return numbers[index]
 
@@ -135,8 +135,8 @@ class _KeyFlow:
             nested.append(self._wholes[nested[-1]])
         overlapping = [*((whole, True) for whole in nested), (key, False)]
         if earlier := next(filter(None, map(self._used.get, overlapping)), None):
-            name = next(filter(None, map(self._names.get, nested)), "")
-            self.conflicts.append((name, earlier, use))
+            wholes = (f"{self._names[whole]}[…]" for whole in nested if whole in self._names)
+            self.conflicts.append((self._names.get(key) or next(wholes, ""), earlier, use))
         for whole in nested:
             self._used.setdefault((whole, whole == key), use)
 

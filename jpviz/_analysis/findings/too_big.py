@@ -65,7 +65,7 @@ def _by_checkpointing(graph: Graph, contents: Contents) -> Iterator[Saving]:
     alive = {array.path for array in contents.peak.arrays}
     calls: dict[str, Counter[tuple[object, int]]] = {}
     for array in contents.residuals():
-        if array.path in alive:
+        if array.path in alive and not array.is_checkpoint:
             outermost = dict(reversed([*_calls_round(graph, array)]))
             for name, call in reversed(outermost.items()):
                 calls.setdefault(name, Counter())[call] += array.nbytes

@@ -39,7 +39,10 @@ def cut_gradients(graph: Graph) -> Iterator[CutGradient]:
         if not zeros:
             continue
         bits = {primal: 1 << at for at, primal in enumerate({zero.primal: 0 for zero in zeros})}
-        question = number, tuple((primal, ((_INTACT, bit),)) for primal, bit in bits.items())
+        question: _Question = (
+            number,
+            tuple((primal, ((_INTACT, bit),)) for primal, bit in bits.items()),
+        )
         reach = solved(question, lambda asked: _follow(graph, *asked))[question]
         inputs: dict[_Cut, list[Value]] = defaultdict(list)
         for primal, loss in zeros:

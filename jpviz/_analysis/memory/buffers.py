@@ -25,7 +25,7 @@ class Buffers:
     def __init__(self, computation: Computation, aliases: Mapping[int, int]) -> None:
         """`aliases` has, by position, the input whose place each output takes."""
         fuse(computation)
-        self.outputs = computation.outputs
+        self.outputs, self.barriers = computation.outputs, computation.barriers
         self._replaced = {
             array: computation.inputs[aliases[at]]
             for at, array in self.outputs.items()

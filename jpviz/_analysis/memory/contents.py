@@ -32,6 +32,8 @@ class Stored(NamedTuple):
     path: Path = ()
     """Of the operation that made it; empty for an argument or a constant."""
     input: int | None = None
+    is_checkpoint: bool = False
+    """`jax.checkpoint` saves it, to recompute the rest from."""
 
 
 class Peak(NamedTuple):
@@ -122,7 +124,9 @@ class Contents:
             category = "gradient" if read_in.difference(_DERIVED) else "temporary"
         elif any(read_in) or (read_in and modules and not phase):
             category = "activation"
-        return Stored(array.nbytes, category, name, array.type, modules, path)
+        return Stored(
+            array.nbytes, category, name, array.type, modules, path, None, array in buffers.barriers
+        )
 
     def _readers(self, buffers: Buffers) -> dict[Array, set[Phase]]:
         """For each array, the passes of the kernels that read it."""

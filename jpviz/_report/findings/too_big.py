@@ -11,6 +11,7 @@ from jpviz._report.findings._wording import definition_of, joined
 
 if TYPE_CHECKING:
     from jpviz._analysis.findings.too_big import Saving
+    from jpviz._report.memory_tables import Alike
 
 _MOST_ARRAYS = 3
 _ADVICE = {
@@ -32,15 +33,24 @@ def find(graph: Graph) -> Iterator[Finding]:
     if (excess := excess_memory(graph, capacity)) is None:
         return
     needed, peak, savings = excess
-    largest = (f"{g.name} {size(g.nbytes)}" for g in grouped(graph, peak.arrays)[:_MOST_ARRAYS])
+    largest = map(_described, grouped(graph, peak.arrays)[:_MOST_ARRAYS])
     message = (
         f"The program needs about {size(needed)} on a device, {size(needed - capacity)} more than "
         f"the {size(capacity)} of the {name}. Alive at the peak: {parts_text(peak)}. "
-        f"The largest: {', '.join(largest)}."
+        f"The largest: {'; '.join(largest)}."
     )
     source = source_of(graph, peak.path) or definition_of(graph)
     badge = f"{size(needed - capacity)} too big"
     yield Finding("too_big", message, source, _remedy(savings), place_of(peak.path), badge)
+
+
+def _described(group: Alike) -> str:
+    """An argument's name says where it belongs; another array's is local to its module."""
+    first, count = group.arrays[0], len(group.arrays)
+    where = "/".join(group.module.split("/")[-2:]) or group.source
+    name = f"{group.name} in {where}" if first.path and where else group.name
+    types = first.type.text if count == 1 else f"{count:,} × {first.type.text}"
+    return f"{name} ({types}, {size(group.nbytes)})"
 
 
 def _remedy(savings: list[Saving]) -> str:
