@@ -7,6 +7,7 @@ import optax
 import pytest
 from hypothesis import given, settings
 from jax import export, lax
+from jax.sharding import NamedSharding, PartitionSpec
 
 import jpviz
 from jpviz._analysis.memory import device_estimate, peak_bytes
@@ -84,6 +85,7 @@ PEAKS = {
     "update_in_place": (2, lambda x: overwritten(x @ x).sum()),
     "largest_branch": (4, lambda x: lax.cond(True, jnp.sum, fan, x)),
     "carry_in_place": (2, repeated(jnp.sin)),
+    "stencil_needs_a_second_array": (3, repeated(lambda h: h + jnp.roll(h, 1, 0))),
     "carry_read_by_a_product": (3, repeated(lambda h: h @ h)),
     "donated_carry": (1, jax.jit(repeated(overwritten), donate_argnums=0)),
     "scan_stack": (52, lambda x: lax.scan(lambda h, _: (jnp.sin(h), h), x, length=50)),
@@ -110,6 +112,15 @@ def test_an_adam_update_takes_what_xla_reserves(donated):
     args = params, jax.eval_shape(adam.init, params), params
     step = jax.jit(update, donate_argnums=donated)
     assert jpviz.trace(step)(*args).peak_bytes == pytest.approx(reserved(step, *args), rel=0.1)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_device_holds_the_weights_that_are_gathered_for_it(compiled):
+    rows_split = NamedSharding(constructs.mesh_2x4(), PartitionSpec(("data", "model")))
+    args = [jax.ShapeDtypeStruct((n, 2048), jnp.float32, sharding=rows_split) for n in (256, 2048)]
+    totals = jpviz.trace(jnp.matmul, compiled=compiled)(*args).totals
+    expected = reserved(jax.jit(jnp.matmul), *args)
+    assert totals["peak_bytes_per_device"] == pytest.approx(expected, rel=0.05)
 
 
 def test_one_array_at_two_leaves_counts_once():

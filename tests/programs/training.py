@@ -174,6 +174,22 @@ def autoencoder(devices):
     return _trained(loss, params, [spec(64, 128, 128, 8)], devices, optimizer=momentum)
 
 
+def wide_mlp(devices, **options):
+    """Its weights are far larger than its activations."""
+
+    def loss(weights, x):
+        for matrix in weights:
+            x = jax.nn.relu(x @ matrix)
+        return jnp.mean(x**2)
+
+    return _trained(loss, [spec(4096, 4096)] * 6, [spec(256, 4096)], devices, **options)
+
+
+def attention(devices):
+    attend = jax.jit(lambda q: jax.nn.dot_product_attention(q, q, q, is_causal=True))
+    return attend, _on_one(devices, (spec(4, 2048, 8, 64),))
+
+
 def moe(devices):
     apply, (params, tokens) = learning.moe_stack()
 
@@ -228,6 +244,13 @@ VERSIONS = {
     "gpt, data parallel": _version(gpt, layout="data"),
     "nnx_llama_train_step, fully sharded": _version(llama, layout="full"),
     "gpt, donated": _version(gpt, donate=True),
+    "wide_mlp": wide_mlp,
+    "wide_mlp, donated": _version(wide_mlp, donate=True),
+    "wide_mlp, fully sharded": _version(wide_mlp, layout="full"),
+    "wide_mlp, donated with adafactor": _version(
+        wide_mlp, donate=True, optimizer=optax.adafactor(0.1)
+    ),
+    "attention": attention,
     "lstm": lstm,
     "autoencoder": autoencoder,
     "moe": moe,

@@ -8,7 +8,7 @@ from jpviz._analysis.donation import donations_of
 from jpviz._analysis.memory import device_estimate, is_parallel
 from jpviz._analysis.memory.contents import Contents, Peak, Stored
 from jpviz._analysis.memory.estimate import Estimate
-from jpviz._analysis.per_device import PerDevice
+from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.state import updated_arguments
 from jpviz._ir import Graph, ops_along
 from jpviz._ir.index import index_of
@@ -100,7 +100,7 @@ def _calls_round(graph: Graph, array: Stored) -> Iterator[tuple[str, tuple[objec
 
 def _by_sharding(graph: Graph, peak: Peak) -> Iterator[Saving]:
     """What each device holds whole. With no mesh yet, a second device would halve it."""
-    devices = max(2, PerDevice(graph).devices)
+    devices = max(2, per_device_of(graph).devices)
     whole: Counter[str] = Counter()
     for array in peak.arrays:
         if array.input is not None and array.nbytes == array.type.nbytes:

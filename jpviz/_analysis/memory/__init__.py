@@ -2,14 +2,13 @@
 
 from jpviz._analysis.donation import donations_of
 from jpviz._analysis.memory.estimate import Estimate
-from jpviz._analysis.per_device import PerDevice
+from jpviz._analysis.per_device import per_device_of
 from jpviz._ir import Graph
 from jpviz._ir.cache import per_graph
 
 
-@per_graph
 def is_parallel(graph: Graph) -> bool:
-    return PerDevice(graph).devices > 1
+    return per_device_of(graph).devices > 1
 
 
 @per_graph

@@ -69,7 +69,11 @@ class Buffers:
     def _overwrite(self, at: int, step: Step) -> None:
         for result in step.results:
             if step.kind in ("fusible", "call"):
-                choices = [array for array in step.operands if array.nbytes == result.nbytes]
+                choices = [
+                    array
+                    for array in step.operands
+                    if array.nbytes == result.nbytes and array not in step.shifted
+                ]
                 own = self._replaced.get(result)
                 choices.sort(key=lambda array: self._homes.get(array) is not own)
             else:

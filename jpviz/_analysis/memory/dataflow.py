@@ -53,6 +53,8 @@ class Step:
     op: Op | None = None
     targets: dict[Array, Array] = field(default_factory=dict)
     """For an update's result and a loop's carries, the operand that each would overwrite."""
+    shifted: frozenset[Array] = frozenset()
+    """The operands that it reads at other positions than it writes, and so cannot overwrite."""
     inner: dict[int, LiveSet] = field(default_factory=dict)
     """By region, the bodies that it runs."""
     copies: int = 1
@@ -67,6 +69,8 @@ class Computation:
     """By position, those that are used and are not literals."""
     barriers: set[Array]
     """The arrays that no fusion may cross, such as what `jax.checkpoint` saves."""
+    gathered: dict[Array, Array] = field(default_factory=dict)
+    """For a shard, the copy that has been gathered from all devices."""
 
 
 @dataclass(slots=True)
@@ -125,12 +129,13 @@ class Inliner:
         return array
 
     def _gather(self, call: _Call, at: int, found: Computation) -> None:
-        """From here on, a device reads the copy that the compiler has gathered."""
-        for value, nbytes in self._sizes.gathered_at(call.live.body, at):
-            if (shard := call.arrays.get(value)) is not None:
+        """XLA gathers a shard once, and keeps the copy for all the kernels that need it."""
+        for value, nbytes in self._sizes.gathered_for(call.live.body, at):
+            if (shard := call.arrays.get(value)) is not None and shard not in found.gathered:
                 step = Step("kernel", (*call.path, at), call.phase, [shard])
-                step.results.append(Array(shard.type, nbytes, shard.name, step))
-                call.arrays[value] = step.results[0]
+                name = f"gathered {shard.name}".strip()
+                step.results.append(Array(shard.type, nbytes, name, step))
+                found.gathered[shard] = step.results[0]
                 found.steps.append(step)
 
     def _entered(self, call: _Call, at: int, op: Op, found: Computation) -> _Call | None:
@@ -168,6 +173,8 @@ class Inliner:
             found.barriers.update(given)
         if op.primitive in _VIEWS and self._add_views(call, op):
             return
+        if found.gathered and _kind(op) == "kernel":
+            given = [found.gathered.get(array, array) for array in given]
         step = Step(_kind(op), (*call.path, at), op.phase or call.phase, given, op=op)
         found.steps.append(step)
         if step.kind in ("loop", "call"):

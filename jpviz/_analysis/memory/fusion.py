@@ -11,6 +11,7 @@ from jpviz._ir import primitives
 
 _MOST_SOURCES = 32
 """That one kernel reads."""
+_MOVES = primitives.in_family("selection", "rearrangement") - {"copy"}
 
 
 def fuse(computation: Computation) -> None:
@@ -26,21 +27,36 @@ def fuse(computation: Computation) -> None:
 
     fused: dict[Array, dict[Array, int]] = {}
     """For each array that is not stored: the bytes that computing it reads from each source."""
+    shifted: dict[Array, frozenset[Array]] = {}
+    """For an array, the sources that each of its elements reads at other positions than its own."""
     kernels = []
     for step in computation.steps:
         sources: dict[Array, int] = {}
         for operand in step.operands:
             sources.update(fused.get(operand, {operand: operand.nbytes}))
+        moved = frozenset[Array]().union(*(shifted.get(array, ()) for array in step.operands))
         step.operands = list(sources)
         if step.kind == "fusible":
+            step.shifted = frozenset(sources) if _moves_elements(step) else moved
             for result in step.results:
                 reads = _reads(step, result, sources)
                 if result not in stored and _is_cheap_to_repeat(result, reads, readers[result]):
-                    fused[result] = reads
+                    fused[result], shifted[result] = reads, step.shifted
             step.results = [result for result in step.results if result not in fused]
+        elif _reduces_rows(step):  # A softmax or a norm is one kernel, which reads whole rows.
+            shifted.update(dict.fromkeys(step.results, frozenset(sources)))
         if step.results or step.kind != "fusible":
             kernels.append(step)
     computation.steps = kernels
+
+
+def _reduces_rows(step: Step) -> bool:
+    axes = step.op.param("axes") if step.kind == "reduction" and step.op else None
+    return any(axes == (len(result.type.shape),) != (0,) for result in step.results)
+
+
+def _moves_elements(step: Step) -> bool:
+    return step.op is not None and step.op.primitive in _MOVES
 
 
 def _reads(step: Step, result: Array, sources: dict[Array, int]) -> dict[Array, int]:

@@ -12,6 +12,8 @@ from jpviz._analysis.memory.dataflow import Array, Computation, Step
 
 _NEGLIGIBLE_BYTES = 64
 """Scalars, such as a learning rate, must not hold back the kernels that read them."""
+_NEGLIGIBLE_SHARE = 1 / 64
+"""Of the temporaries that a kernel reads: nor must a norm or a mean hold back their release."""
 
 
 def scheduled(computation: Computation, replaced: Mapping[Array, Array]) -> list[Step]:
@@ -32,10 +34,9 @@ def scheduled(computation: Computation, replaced: Mapping[Array, Array]) -> list
             for array in step.results
             if array not in outputs or (array in replaced and not readers[replaced[array]] <= {at})
         )
-        for array in step.operands:
-            if array.maker is not None and array not in outputs and len(readers[array]) == 1:
-                growth -= array.nbytes
-        return growth <= _NEGLIGIBLE_BYTES
+        read = [array for array in step.operands if array.maker and array not in outputs]
+        growth -= sum(array.nbytes for array in read if len(readers[array]) == 1)
+        return growth <= _NEGLIGIBLE_BYTES + _NEGLIGIBLE_SHARE * sum(a.nbytes for a in read)
 
     order: dict[int, Step] = {}
     candidates = list(range(len(steps)))

@@ -1,19 +1,18 @@
 """The bytes that each value takes, in the whole program or on one device."""
 
-from jpviz._analysis.per_device import PerDevice
+from typing import Any
+
+from jpviz._analysis.per_device import PerDevice, per_device_of
 from jpviz._ir import Graph, Op, Type
+from jpviz._ir.mesh import shard_count
 from jpviz._ir.repetition import devices_of
 
 
 class Sizes:
     def __init__(self, graph: Graph, per_device: bool) -> None:
         self._graph = graph
-        self._shards = PerDevice(graph) if per_device else None
+        self._shards = per_device_of(graph) if per_device else None
         self._known: dict[Type, int | None] = {}
-        self._gathered: dict[tuple[int, int], list[tuple[int, int]]] = {}
-        gathered = self._shards.gathered if self._shards else {}
-        for (body, value), (first, nbytes) in gathered.items():
-            self._gathered.setdefault((body, first), []).append((value, nbytes))
 
     @property
     def is_complete(self) -> bool:
@@ -31,6 +30,41 @@ class Sizes:
         """How many times over the memory of an operation's body counts."""
         return devices_of(op) if self._shards is None else 1
 
-    def gathered_at(self, body: int, at: int) -> list[tuple[int, int]]:
-        """The values that the compiler gathers for an operation, each with its bytes."""
-        return self._gathered.get((body, at), [])
+    def gathered_for(self, body: int, at: int) -> list[tuple[int, int]]:
+        """The operands that a device needs more than its shard of, each with those bytes."""
+        if self._shards is None:
+            return []
+        op = self._graph.bodies[body].ops[at]
+        if self._graph.compiled is None:
+            return self._likely_gathered(self._shards, body, op)
+        known = ((value, self._shards.gathered.get((body, value))) for value in op.operands)
+        return [(value, copy.nbytes) for value, copy in known if copy and at >= copy.first]
+
+    def _likely_gathered(self, shards: PerDevice, body: int, op: Op) -> list[tuple[int, int]]:
+        """If a mesh axis splits unrelated dimensions of a product's operands, one is gathered."""
+        matched = _matched_dimensions(op)
+        if matched is None:
+            return []
+        left, right = (
+            {axis: at for at, axes in enumerate(shards.sharding(body, value)) for axis in axes}
+            for value in op.operands
+        )
+        clashing = tuple(a for a in left if a in right and (left[a], right[a]) not in matched)
+        if not clashing:
+            return []
+        # An operand that is split along its contraction leaves no trace of that in the result.
+        is_summed = [
+            any(side[clashing[0]] == pair[slot] for pair in matched)
+            for slot, side in enumerate((left, right))
+        ]
+        slot = min((1, 0), key=lambda n: (not is_summed[n], self.nbytes(body, op.operands[n])))
+        count = shard_count(clashing, dict(self._graph.mesh))
+        return [(op.operands[slot], count * self.nbytes(body, op.operands[slot]))]
+
+
+def _matched_dimensions(op: Op) -> list[tuple[int, int]] | None:
+    """The contracted and batch dimensions of a product's two operands, in pairs."""
+    numbers: Any = op.param("dimension_numbers")
+    if op.primitive == "dot_general":
+        return [pair for left, right in numbers for pair in zip(left, right)]
+    return [(numbers[0][1], numbers[1][1])] if op.primitive == "conv_general_dilated" else None
