@@ -35,7 +35,9 @@ def test_a_donation_inside_another_jit_saves_nothing():
     assert jpviz.trace(jax.jit(lambda x: inner(x)))(f32(256)).peak_bytes == 2 * 1024
 
 
-SHAPES = st.lists(st.sampled_from([(6,), (2, 3), (4,), (2, 2)]), min_size=1, max_size=3)
+RESHAPED = [(2, 3), (2, 2)] if jax.__version_info__ >= (0, 10) else []
+"""An older JAX pairs only arrays of one shape."""
+SHAPES = st.lists(st.sampled_from([(6,), (4,), *RESHAPED]), min_size=1, max_size=3)
 
 
 @settings(max_examples=12)

@@ -1,5 +1,6 @@
 """`donation`: a jitted function returns large state, updated, but may not overwrite it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,15 +21,17 @@ class KeptState(NamedTuple):
 def undonated_state(graph: Graph) -> Iterator[KeptState]:
     """One for each call of `jit` or `pmap` that the function itself makes. Only they can donate."""
     root = graph.root
-    calls = [op for op in root.ops if op.regions and _can_donate(graph, op)]
+    outputs = set(root.outputs)
+    calls = [op for op in root.ops if not outputs.isdisjoint(op.results) and _can_donate(graph, op)]
     if not calls or input_bytes(graph, range(len(root.inputs))) < _LEAST_BYTES:
         return
     arguments = updated_arguments(graph)
+    readers = Counter(value for op in root.ops for value in set(op.operands))
     for op in calls:
         flags = op.param("donated_invars")
         assert isinstance(flags, tuple)
         kept = {value for value, is_donated in zip(op.operands, flags) if not is_donated}
-        kept.difference_update(*(other.operands for other in root.ops if other is not op))
+        kept = {value for value in kept if readers[value] == 1}
         results = set(op.results)
         found = {
             name: {
@@ -45,5 +48,6 @@ def undonated_state(graph: Graph) -> Iterator[KeptState]:
 
 def _can_donate(graph: Graph, op: Op) -> bool:
     """The user cannot reach the `jit` inside `jnp.add`, or one that a library applies."""
-    is_reachable = op.frame is None or (is_users(graph, op) and not is_builtin(graph, op))
-    return is_reachable and op.param("donated_invars") is not None
+    if op.param("donated_invars") is None:
+        return False
+    return op.frame is None or (is_users(graph, op) and not is_builtin(graph, op))

@@ -39,6 +39,7 @@ def dtypes_in(graph: Graph) -> set[str]:
     return {value.type.dtype for body in graph.bodies for value in body.values}
 
 
+@per_graph
 def has_gradient(graph: Graph) -> bool:
     return any(body.zero_gradients or any(op.phase for op in body.ops) for body in graph.bodies)
 
