@@ -4,6 +4,10 @@ import html
 import re
 from typing import NamedTuple
 
+PLUMBING = {
+    "broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "expand_dims", "copy", "pvary",
+}  # fmt: skip
+
 
 def unquoted(value):
     return str(value or "").replace("\\\n", "").strip('"')
@@ -41,7 +45,7 @@ class Picture:
         pending = [(dot, ())]
         while pending:
             graph, around = pending.pop()
-            if graph is not dot and graph.get_name().startswith("cluster"):
+            if graph is not dot and graph.get("style") == '"rounded,filled"':
                 around = (*around, words(graph.get("label")))
                 self.clusters.append(around[-1])
             for node in graph.get_nodes():
@@ -57,7 +61,7 @@ class Picture:
                         around,
                     )
             pending += [(inner, around) for inner in reversed(graph.get_subgraphs())]
-        self.edges = [
+        self.arrows = [
             Edge(
                 self.nodes[e.get_source()].source or e.get_source(),
                 e.get_destination(),
@@ -65,6 +69,13 @@ class Picture:
                 words(e.get("label")),
             )
             for e in dot.get_edges()
+        ]
+        # One arrow may stand for several edges: at a frame's border, or to a derivative.
+        self.edges = [
+            arrow._replace(source=source, target=target)
+            for arrow, e in zip(self.arrows, dot.get_edges())
+            for source in (arrow.source, *unquoted(e.get("sources")).split())
+            for target in (arrow.target, *unquoted(e.get("targets")).split())
         ]
         assert all(edge.source in self.nodes and edge.target in self.nodes for edge in self.edges)
 
@@ -83,8 +94,14 @@ class Picture:
             if e.classes[0] == kind
         }
 
+    def holds_ports(self, id_):
+        """Whether a node is a port, or a library's work with the ports of its inner loops."""
+        node = self.nodes[id_]
+        ports = [key for key in node.covers.split() if key[0] == "o" and "const" not in key]
+        return node.kind == "port" or (node.kind == "folded" and bool(ports))
+
     def dependencies(self):
-        """Edges between the nodes that are not ports, followed through those that are."""
+        """Edges between the nodes that are not ports, followed through any ports."""
         before = {}
         for edge in self.edges:
             if edge.classes[0] != "effect":
@@ -94,7 +111,7 @@ class Picture:
             seen, pending = set(), list(before.get(target, ()))
             while pending:
                 source = pending.pop()
-                if source not in seen and self.nodes[source].kind == "port":
+                if source not in seen and self.holds_ports(source):
                     pending += before.get(source, ())
                 seen.add(source)
             found |= {
@@ -119,12 +136,14 @@ def model_dependencies(graph, picture):
     """What the model says about the nodes of this picture, worked out without the view's code."""
     owner = {}
     for node in picture.nodes.values():
-        if node.kind in ("op", "folded"):
-            place, _, stop = node.covers.partition(":")
+        covered = []
+        for key in node.covers.split() or ["" if node.kind == "folded" else node.id]:
+            if key[:1].isalpha():
+                covered.append(key)
+                continue
+            place, _, stop = key.partition(":")
             path = tuple(int(step) for step in place.split(".") if step)
-            covered = [(*path[:-1], at) for at in range(path[-1], int(stop))] if stop else [path]
-        else:
-            covered = node.covers.split() or [node.id]
+            covered += [(*path[:-1], at) for at in range(path[-1], int(stop))] if stop else [path]
         assert not any(key in owner for key in covered)
         owner.update(dict.fromkeys(covered, node.id))
     found = set()
@@ -142,7 +161,12 @@ def model_dependencies(graph, picture):
         for index, op in enumerate(body.ops):
             operands, here = [known.get(value, set()) for value in op.operands], (*path, index)
             results = consume(owner[here], operands, len(op.results)) if here in owner else None
-            if results is None or (op.form == "opaque" and picture.nodes[owner[here]].kind == "op"):
+            if results is None and not op.regions:  # Only JAX's plumbing may go without a node.
+                assert op.primitive in PLUMBING, f"{here} is not in the picture"
+                results = [set().union(*operands)] * len(op.results)
+            elif results is None or (
+                op.form == "opaque" and picture.nodes[owner[here]].kind == "op"
+            ):
                 inside = hold(op, here, operands)
                 results = results or inside
             known.update(zip(op.results, results))
@@ -188,12 +212,18 @@ def model_dependencies(graph, picture):
 def assert_exact(graph, dot):
     picture = Picture(dot)
     drawn, expected = picture.dependencies(), model_dependencies(graph, picture)
-    if any(node.classes == ["port", "bundle"] for node in picture.nodes.values()):
-        # Paths through a bundle of ports cannot be told apart, so only direct edges can be surplus.
-        direct = {(e.source, e.target) for e in picture.edges if e.classes[0] != "effect"}
-        assert drawn >= expected >= drawn & direct
-    else:
-        assert drawn == expected
+    assert expected - drawn == set()
+    is_bundled = any(
+        "bundle" in node.classes or node.kind == "folded"
+        for node in picture.nodes.values()
+        if picture.holds_ports(node.id)
+    )
+    if is_bundled:  # Paths through a bundle of ports cannot be told apart.
+        plain = (e for e in picture.edges if e.classes[0] != "effect")
+        drawn &= {e[:2] for e in plain if not any(map(picture.holds_ports, e[:2]))}
+    # The one arrow to a derivative starts at its forward work, whichever of that work it reads.
+    kept = {e[:2] for e in picture.edges if "kept" in e.classes}
+    assert drawn - expected - kept == set()
     assert not picture.has_cycle()
     return picture
 

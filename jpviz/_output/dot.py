@@ -4,8 +4,6 @@ Colours are attributes of nodes, edges and clusters, never markup, so that they 
 """
 
 import html
-import itertools
-from collections.abc import Iterable
 from typing import Any
 
 import pydot
@@ -26,20 +24,27 @@ _LONGEST_ATTRIBUTE = 8000
 """Graphviz rejects a quoted string that is much longer."""
 
 
+class _RowedPicture(TitledPicture):
+    """Its rows are text, since pydot would list a node a second time for being in one."""
+
+    before = after = ""
+
+    def to_string(self, *args: Any, **kwargs: Any) -> str:
+        head, _, body = super().to_string(*args, **kwargs).partition("{\n")
+        return f"{head}{{\n{self.before}{body.rstrip().removesuffix('}')}{self.after}}}\n"
+
+
 def to_dot(diagram: Diagram) -> Picture:
     theme = THEMES[diagram.theme]
-    picture = TitledPicture("jpviz", graph_type="digraph")
+    picture = _RowedPicture("jpviz", graph_type="digraph")
     _set_defaults(picture, diagram, theme)
-    if diagram.turns:
-        _add_ladder(picture, len(diagram.rows))
+    picture.before, picture.after = _rows(diagram)
     graphs: dict[str | None, Any] = {None: picture}
     for box in diagram.frames:
         graphs[box.id] = cluster = pydot.Cluster(box.id, **_frame(box, theme))
         graphs[box.parent].add_subgraph(cluster)
     for box in diagram.nodes:
         graphs[box.parent].add_node(pydot.Node(box.id, **_node(box, theme)))
-    for number, ids in enumerate(diagram.rows):
-        picture.add_subgraph(_row(number, [f"row{number}", *ids] if diagram.turns else ids))
     for arrow in diagram.arrows:
         attributes = _edge(arrow, theme, diagram.turns)
         picture.add_edge(pydot.Edge(arrow.source, arrow.target, **attributes))
@@ -66,27 +71,19 @@ def _set_defaults(picture: Picture, diagram: Diagram, theme: Theme) -> None:
     )  # fmt: skip
 
 
-def _add_ladder(picture: Picture, count: int) -> None:
-    """An invisible chain that holds the rows. Graphviz meets it first, so it is the arrows that
-    point against it that are turned round for the layout."""
-    ladder = pydot.Subgraph("rows")
-    unseen = {"style": "invis", "shape": "point", "width": 0, "height": 0, "label": '""'}
-    for number in range(count):
-        ladder.add_node(
-            pydot.Node(f"row{number}", id=f"row{number}", **{"class": '"note row"'}, **unseen)
-        )
-    for upper, lower in itertools.pairwise(range(count)):
-        ladder.add_edge(
-            pydot.Edge(f"row{upper}", f"row{lower}", style="invis", **{"class": '"effect row"'})
-        )
-    picture.add_subgraph(ladder)
+def _rows(diagram: Diagram) -> tuple[str, str]:
+    """What to write before and after the graph's own statements.
 
-
-def _row(number: int, ids: Iterable[str]) -> pydot.Subgraph:
-    row = pydot.Subgraph(f"level{number}", rank="same")
-    for id_ in ids:
-        row.add_node(pydot.Node(id_))
-    return row
+    Where arrows point up, an invisible ladder holds the rows. Graphviz meets it first, so it is the
+    arrows against it that are turned round for the layout.
+    """
+    rungs = [f"row{number}" for number in range(len(diagram.rows) if diagram.turns else 0)]
+    ladder = (
+        'subgraph rows {\nnode [class="note row", style=invis, shape=point, width=0, label=""];\n'
+        f'edge [class="effect row", style=invis];\n{" -> ".join(rungs)};\n}}\n'
+    )
+    rows = ([*rungs[at : at + 1], *ids] for at, ids in enumerate(diagram.rows))
+    return ladder if rungs else "", "".join(f"{{rank=same; {'; '.join(ids)}}}\n" for ids in rows)
 
 
 def _add_legend(picture: Picture, diagram: Diagram, theme: Theme) -> None:

@@ -33,10 +33,9 @@ class Arrangement:
         self._view, self._boxes, self._is_tall = view, boxes, is_tall
         self.turn = STRAIGHT
         self._nodes = {box.id: box for box in boxes.values()}
-        self._room = view.limit - len(self._nodes)
         links, self._ranks = self._ranked(links)
         self._spans = Spans(self._ranks, self.turn)
-        choose_tags(view.nodes, links, self._spans, self.turn, self._room)
+        choose_tags(view.nodes, links, self._spans, self.turn, view.limit - len(self._nodes))
         self.rows = {box.id: 2 * self._ranks.get(item, 0) for item, box in boxes.items()}
         """Each node's. The odd ones are for tags, until the rows are numbered afresh."""
         self._beside: dict[str, Item] = {}
@@ -68,12 +67,13 @@ class Arrangement:
             turn = turn._replace(is_tall=self._is_tall or len(turn.columns) > 1)
             mirrored = gather_at_frames(mirrored, nodes, turn.upward if turn.is_tall else set())
             ranks = ranks_of(nodes, mirrored, turn) if turn.upward else None
-            # Each row of a turned picture is held by an invisible node.
-            if ranks is not None and (rungs := 2 * (max(ranks.values()) + 1)) <= self._room:
-                self.turn, self._room = turn, self._room - rungs
+            if ranks is not None:
+                self.turn = turn
                 return mirrored, ranks
             links = gather_at_frames(links, nodes, set())
-        return links, ranks_of(nodes, links, STRAIGHT) or depths_of(list(self._boxes), links)
+        return links, ranks_of(nodes, links, STRAIGHT) or depths_of(
+            [*nodes.members, *self._boxes], links
+        )
 
     def _bring_arguments_near(self, links: Sequence[Link]) -> None:
         """An argument lies beside its first reader, inside any frame that has begun by then."""

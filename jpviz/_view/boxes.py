@@ -106,7 +106,8 @@ def _is_minor(view: View, node: Item) -> bool:
 def _node_lines(words: Words, classes: str, is_plain: bool) -> tuple[Line, ...]:
     kind = classes.partition(" ")[0]
     if kind in ("port", "literal"):
-        return (line((" · ".join(filter(None, (words.title, words.detail))), "small")),)
+        joiner = " · " if words.detail.endswith("arrays") or "↻" in words.title else " "
+        return (line((joiner.join(filter(None, (words.title, words.detail))), "small")),)
     if kind in ("input", "output", "const") and len(words.title + words.detail) > _LONGEST_TERMINAL:
         return line((words.title, "title")), line((words.detail, "small"))
     result = f"{words.name} {words.type}".strip()

@@ -48,7 +48,7 @@ def bundle(
         first = members[0]
         if len(members) == 1:
             name = brief("".join(first.path), _LONGEST_NAME) or unnamed.removesuffix("s")
-            typed = first.type.text if types and kind not in ("port", "literal") else ""
+            typed = first.type.text if types and kind != "port" else ""
             same = f"· same as {first.same_as}" if first.same_as else ""
             detail = " ".join(filter(None, (typed, first.note, same)))
             return Card(

@@ -68,8 +68,9 @@ class FirstPicture:
     def _open_handful(self) -> None:
         """A program of a few operations shows each one."""
         if self._scene.is_spelled_out:
-            self._open_statements(self._folding.sight, self._folding.sight.roots)
-            self._folding.recount()
+            self._folding.attempt(
+                lambda sight: self._open_statements(sight, sight.roots), lambda: self._fits(True)
+            )
 
     def _open_statements(self, sight: Sight, items: Iterable[Item]) -> None:
         """And the calls into JAX that a derivative has added a few operations to."""
@@ -212,7 +213,8 @@ class FirstPicture:
         return is_in_users or (is_in_member and _steps(around[0]) > 1)
 
     def _is_branch_worth_opening(self, region: Item) -> bool:
-        assert region.parent is not None
+        if region.parent is None:
+            return False
         siblings = sum(child.card.kind == "region" for child in region.parent.children)
         return siblings <= 3 and (region.card.title != "test" or shows_structure(region.card))
 

@@ -12,11 +12,13 @@ from jpviz._view.labels import call_label
 from jpviz._view.names import is_anonymous, keys_of
 
 _PORT_WORDS = {
-    "carry": "↻ {}", "next": "next {} ↻", "written": "final {}", "ref": "Ref {}",
-    "join": "join shards", "index": "which", "test": "go on?", "returned": "result",
-    "result": "result", "final": "final", "passed": "unchanged",
+    "next": "next carry", "written": "final {}", "ref": "Ref {}", "join": "join shards",
+    "index": "which", "test": "go on?", "returned": "result", "result": "result", "final": "final",
+    "passed": "unchanged", "stack": "stack", "literal": "{}",
 }  # fmt: skip
 """What a port reads, round the name of its value. Any other reads as its role, then the name."""
+_FOLDED_PORT_WORDS = _PORT_WORDS | {"carry": "↻ {}", "next": "next {} ↻", "stack": "stack {}"}
+"""Where a loop has no back edge, the two ports of a carry have one name."""
 _ENTRANCES = frozenset({"literal", "index", "carry", "each", "shard", "ref", "argument"})
 _MOST_PORTS = 3
 """More ports of one role than this are one node."""
@@ -114,18 +116,21 @@ def higher_order_children(
     value_of: Callable[[PortOf], Value],
     cards_of: Callable[[int], list[Card]],
     types: bool,
+    is_folded: bool,
 ) -> list[Card]:
     by_role: dict[str, list[Terminal]] = {}
     for port in border.ports:
         terminal = _terminal(port, value_of(port))
         if (
-            port.role == "carry"
+            is_folded
+            and port.role == "carry"
             and port.value is not None
             and (first := values[port.value].literal)
         ):
             terminal = terminal._replace(note=f"from {first}")
         by_role.setdefault(port.role, []).append(terminal)
-    if owner.origin != "user":  # A library's names for its state tell the reader nothing.
+    # A library's names for its state tell the reader nothing.
+    if is_folded and owner.origin != "user":
         by_role = {
             role: terminals if role == "literal" else [t._replace(path=()) for t in terminals]
             for role, terminals in by_role.items()
@@ -137,9 +142,10 @@ def higher_order_children(
     after: list[Card] = []
     for role, terminals in by_role.items():
         kind: Any = "literal" if role == "literal" else "port"
-        default = "{}" if role == "literal" else f"{role} {{}}"
-        words = _PORT_WORDS.get(role.rstrip("0123456789_"), default)
-        unnamed = {"literal": "literals", "carry": "state", "next": "state"}.get(role, "")
+        table = _FOLDED_PORT_WORDS if is_folded else _PORT_WORDS
+        words = table.get(role.rstrip("0123456789_"), f"{role} {{}}")
+        is_state = is_folded and role in ("carry", "next")
+        unnamed = "state" if is_state else "literals" if role == "literal" else ""
         key = f"{owner.key}_{role}"
         for card in bundle(key, kind, unnamed, terminals, types, role, owner.start, words):
             is_flat = card.count <= 2 or all(len(t.path) == 1 for t in terminals)

@@ -293,7 +293,7 @@ class Panel:
         cards = higher_order_children(
             scene.graph, op, owner, self.border(index), self.body.values, value_of,
 
-            lambda body: scene.panel(body).cards, scene.types,
+            lambda body: scene.panel(body).cards, scene.types, scene.statements,
         )  # fmt: skip
         if op.form == "opaque":
             itself = self._operation(index, f"op{index}_op")
