@@ -5,7 +5,8 @@ import re
 from typing import NamedTuple
 
 PLUMBING = {
-    "broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "expand_dims", "copy", "pvary",
+    "broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "expand_dims", "copy",
+    "pvary",
 }  # fmt: skip
 
 
@@ -222,7 +223,7 @@ def assert_exact(graph, dot):
         plain = (e for e in picture.edges if e.classes[0] != "effect")
         drawn &= {e[:2] for e in plain if not any(map(picture.holds_ports, e[:2]))}
     # The one arrow to a derivative starts at its forward work, whichever of that work it reads.
-    kept = {e[:2] for e in picture.edges if "kept" in e.classes}
+    kept = {e[:2] for e in picture.edges if {"residual", "level"} <= set(e.classes)}
     assert drawn - expected - kept == set()
     assert not picture.has_cycle()
     return picture

@@ -12,7 +12,8 @@ from jpviz._format import printable, shorten
 from jpviz._output.graphviz import FONT, Picture
 from jpviz._output.graphviz.fonts import MONOSPACE
 from jpviz._output.layout import POINTS_PER_INCH, edge_hints, graph_hints
-from jpviz._output.titles import TitledPicture, frame_label
+from jpviz._output.polish import PolishedPicture
+from jpviz._output.titles import frame_label
 from jpviz._view.diagram import FONTS, Arrow, Box, Diagram, Line, Run
 from jpviz._view.extent import FRAME_MARGIN, text_width
 from jpviz._view.theme import THEMES, Theme
@@ -24,7 +25,7 @@ _LONGEST_ATTRIBUTE = 8000
 """Graphviz rejects a quoted string that is much longer."""
 
 
-class _RowedPicture(TitledPicture):
+class _RowedPicture(PolishedPicture):
     """Its rows are text, since pydot would list a node a second time for being in one."""
 
     before = after = ""

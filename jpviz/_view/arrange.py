@@ -52,9 +52,7 @@ class Arrangement:
         self._even_columns()
         # Graphviz puts what it meets later on the left.
         ends = {node.id for node in self.turn.upward if node.card.kind == "output"}
-        # It sends an edge round the side that it meets the edge's end later on, too.
-        down = [node.id for column, _ in self.turn.columns for node in reversed(column)]
-        ids = dict.fromkeys([*sorted(ends), *self._beside, *down, *self._nodes])
+        ids = dict.fromkeys([*sorted(ends), *self._beside, *self._nodes])
         self.nodes = [self._nodes[id_] for id_ in ids if id_ in self._nodes]
         below = self._titles_below(frames)
         self.frames = [frame._replace(title_below=frame.id in below) for frame in frames]
@@ -120,7 +118,9 @@ class Arrangement:
             words = node_words(self._view, link.source)
             source = tag_of(link, f"tag{len(self._nodes)}", source, words)
             self._put_before(source, link.target)
-        return arrow_of(self._view, link, source.id, self._boxes[link.target].id)
+        arrow = arrow_of(self._view, link, source.id, self._boxes[link.target].id)
+        is_level = (link.source, link.target) in self.turn.level
+        return arrow._replace(classes=f"{arrow.classes} level") if is_level else arrow
 
     def _weighted(self, arrow: Arrow, link: Link, fed: set[Item]) -> Arrow:
         if not link.is_tagged and (link.is_implied or link.kind == "carry"):

@@ -33,10 +33,8 @@ def arrow_of(view: View, link: Link, source: str, target: str) -> Arrow:
     elif link.kind != "data":
         dash = "dotted" if link.kind == "effect" else "dashed"
         stroke = Stroke(dash, stroke.width, "" if link.kind == "carry" else "hollow")  # type: ignore[arg-type]
-    classes = f"{link.kind} residual" if is_residual else link.kind
-    classes += " kept" if link.kept is not None else ""
     return Arrow(
-        source, target, classes, look,
+        source, target, f"{link.kind} residual" if is_residual else link.kind, look,
         () if link.is_implied else _label(view, link, is_residual), stroke,
         link.leaves.id if link.leaves and not link.is_tagged else "",
         link.enters.id if link.enters and not link.is_tagged else "",

@@ -52,6 +52,7 @@ class FirstPicture:
         )
 
     def fill(self, may_open: Rule) -> None:
+        self._mirror_what_is_open()
         self._open_bundles(most=4)
         self._open_best_first(may_open, self._changes)
         self._open_handful()
@@ -64,6 +65,17 @@ class FirstPicture:
             is_joined = item.parent in sight.flattened and item not in sight.whole
             if item.card.can_open and item not in sight.open and sight.counts(item):
                 yield from () if is_joined and item.card.kind != "port" else (item,)
+
+    def _mirror_what_is_open(self) -> None:
+        """Forward work that was asked for has its derivative beside it, if there is room."""
+        folding = self._folding
+        asked = [
+            i for i in folding.sight.shown() if i in folding.sight.open and i.phase == "forward"
+        ]
+        for item in asked:
+            twin, sight = self._twins.of(item), folding.sight
+            if twin is not None and twin not in sight.open and item not in sight.flattened:
+                folding.attempt(self._mirrored(item), lambda: self._fits(True))
 
     def _open_handful(self) -> None:
         """A program of a few operations shows each one."""
@@ -181,7 +193,7 @@ class FirstPicture:
         changes = [_all_of(map(self._mirrored, [item, *parts]))]
         if self._twins.of(item) is not None:
             changes.append(_all_of(map(_opening, [item, *parts])))
-        return [*changes, self._mirrored(item)] if parts else changes
+        return [*changes, self._mirrored(item), _opening(item)] if parts else changes
 
     def _is_worth_opening(self, item: Item) -> bool:
         card = item.card

@@ -32,7 +32,10 @@ class Results:
         given = self.leaving(card.start, card.stop) or list(body.ops[card.stop - 1].results)
         if card.phase not in BACKWARD:
             forward = self._last_uses[1]
-            given = [value for value in given if forward.get(value, -1) >= card.stop] or given
+            onward = [value for value in given if forward.get(value, -1) >= card.stop]
+            # Under `grad` nothing reads the loss itself.
+            made = (value for op in body.ops[card.start : card.stop] for value in op.results)
+            given = onward or [v for v in made if v not in self._last_uses[0]][-1:] or given
         if card.phase == "forward" and len(given) > 1:  # A body returns its residuals too.
             given = [value for value in given if body.values[value].name] or given
         # A module's output comes after the statistics that it updates.
