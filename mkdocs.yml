@@ -52,6 +52,9 @@ nav:
       - tracing.md
       - findings.md
       - values.md
+      - failures.md
+      - kept.md
+      - comparing.md
       - diff.md
       - watch.md
   - Measure:
