@@ -7,7 +7,7 @@ import re
 import sys
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jpviz
@@ -235,6 +235,14 @@ def _present(program: Program, options: dict[str, Any], given: argparse.Namespac
     elif (answer := program._facts.answer) is not None:
         screen = standard_output()
         print(screen.joined(screen.wrapped(screen.text(f"{answer.title}: {answer.summary}"))))
-    for name, array in program.kept.items():
-        print(f"\n{printable(name)}: {array.dtype}{list(array.shape)}\n{array}")
+    if program.kept:
+        _print_kept(program.kept)
     return 0
+
+
+def _print_kept(kept: Mapping[str, Any]) -> None:
+    import numpy as np
+
+    with np.printoptions(threshold=50, edgeitems=2, precision=4):
+        for name, array in kept.items():
+            print(f"\n{printable(name)}: {array.dtype}{list(array.shape)}\n{array}")

@@ -1,6 +1,7 @@
 """The wording of a watch's log: its summary, its table and its `recompile` findings."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from jpviz._analysis.recompiles import History, Site, Total, cause_group
@@ -10,6 +11,8 @@ from jpviz._ir.comparison import Difference
 from jpviz._ir.compiles import Caller, Version
 from jpviz._report.differences import and_more, cause, listed
 
+_MOST_NAMED = 3
+_ALIKE = "its arguments were alike"
 _REMEDIES = {
     "shape": "Pad it to a fixed size, or to one of a few sizes.",
     "dtype": "Cast it before the call, or start it with the dtype that it will have.",
@@ -29,10 +32,10 @@ _REMEDIES = {
 
 
 class _Cause(NamedTuple):
-    function: str
-    caller: Caller
-    argument: str = ""
-    aspect: str = ""
+    """Arguments that changed in one way, in the same compiles, are one cause."""
+
+    aspect: str
+    versions: tuple[int, ...]
 
 
 def heading(history: History) -> str:
@@ -86,40 +89,45 @@ def _name(site: Site, total: Total) -> str:
 
 def findings(history: History) -> tuple[Finding, ...]:
     """One for each cause of recompiling at each line, the costliest first."""
-    by_cause: dict[_Cause, list[tuple[Version, list[Difference]]]] = defaultdict(list)
-    for version in history.versions:
+    versions, found = history.versions, []
+    for (aspect, numbers), arguments in _causes(versions).items():
+        first, seconds = versions[numbers[0]], sum(versions[at].seconds for at in numbers)
+        again = "again" if len(numbers) == 1 else counted(len(numbers), "more time")
+        why = f"because {_clauses(arguments)}" if first.causes else f"although {_ALIKE}"
+        message = f"{first.function} was compiled {again} ({quantity(seconds, 's')}) {why}"
+        remedy = _REMEDIES.get(aspect, "")
+        found.append((seconds, Finding("recompile", message, first.caller.source, remedy)))
+    return tuple(finding for _, finding in sorted(found, key=lambda pair: -pair[0]))
+
+
+def _causes(versions: Sequence[Version]) -> dict[_Cause, list[list[Difference]]]:
+    """For each cause, each argument's differences in the first of its compiles."""
+    cases: dict[tuple[str, Caller, str, str], dict[int, list[Difference]]] = defaultdict(dict)
+    for at, version in enumerate(versions):
         if version.previous is not None:
-            for group, differences in _grouped(version).items():
-                by_cause[_Cause(version.function, version.caller, *group)].append(
-                    (version, differences)
-                )
-    seconds = {key: sum(v.seconds for v, _ in cases) for key, cases in by_cause.items()}
-    found = []
-    for key in sorted(by_cause, key=lambda key: -seconds[key]):
-        cases = by_cause[key]
-        again = "again" if len(cases) == 1 else counted(len(cases), "more time")
-        time = quantity(seconds[key], "s")
-        message = f"{key.function} was compiled {again} ({time}) {_because(cases[0][1])}"
-        remedy = _REMEDIES.get(key.aspect, "")
-        found.append(Finding("recompile", message, key.caller.source, remedy))
-    return tuple(found)
+            for group, differences in (_by_argument(version) or {("", ""): []}).items():
+                cases[version.function, version.caller, *group][at] = differences
+    causes = defaultdict(list)
+    for (*_, aspect), by_version in cases.items():
+        causes[_Cause(aspect, tuple(by_version))].append(next(iter(by_version.values())))
+    return causes
 
 
-def _grouped(version: Version) -> dict[tuple[str, str], list[Difference]]:
+def _by_argument(version: Version) -> dict[tuple[str, str], list[Difference]]:
     groups = defaultdict(list)
     for difference in version.causes:
         groups[cause_group(difference)].append(difference)
-    return groups or {("", ""): []}
+    return groups
 
 
-def _because(differences: list[Difference]) -> str:
-    if not differences:
-        return "although its arguments were alike"
-    return f"because {and_more(cause(differences[0]), len(differences))}"
+def _clauses(arguments: Sequence[Sequence[Difference]]) -> str:
+    named = [differences[0] for differences in arguments[:_MOST_NAMED]]
+    unnamed = sum(map(len, arguments)) - len(named)
+    return and_more(", and ".join(map(cause, named)), unnamed + 1)
 
 
 def reason(version: Version) -> str:
     """Why one compile took place."""
     if version.previous is None:
         return "first call"
-    return _because(list(version.causes)).removeprefix("because ")
+    return _clauses(list(_by_argument(version).values())) if version.causes else _ALIKE

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from jpviz._format import counted, quantity
-from jpviz._ir import Row, Table
+from jpviz._ir import Graph, Row, Table, path_of, source_of
 from jpviz._ir.comparison import Comparison, Difference
 from jpviz._report.differences import and_more, cause, listed
 
@@ -22,13 +22,13 @@ _EXCUSES = {
 }
 
 
-def summary(comparison: Comparison) -> str:
+def summary(graph: Graph, comparison: Comparison) -> str:
     totals = [
         f"{name} {quantity(old, unit)} → {quantity(new, unit)} ({_growth(old, new)})"
         for name, old, new, unit in _figures(comparison)
         if old != new and name != "XLA's temporaries"
     ]
-    return "; ".join([*_verdict(comparison), *totals])
+    return "; ".join([*_divergence(graph, comparison), *_verdict(comparison), *totals])
 
 
 def totals_table(comparison: Comparison) -> Table:
@@ -46,6 +46,14 @@ def _figures(comparison: Comparison) -> Iterator[tuple[str, int, int, str]]:
             yield name, old, new, unit
 
 
+def _divergence(graph: Graph, comparison: Comparison) -> list[str]:
+    if comparison.divergence is None:
+        return []
+    path = path_of(comparison.divergence.place)
+    source = source_of(graph, path) if path else ""
+    return [f"values part at {source}" if source else "the results differ"]
+
+
 def _verdict(comparison: Comparison) -> list[str]:
     """With equal arguments and different work, it cannot be one function, whatever its name."""
     work = _work(comparison)
@@ -58,9 +66,9 @@ def _verdict(comparison: Comparison) -> list[str]:
         return work
     if causes:
         return [f"no operation changed, but the calls differ in {listed(d.name for d in causes)}"]
-    words = ["no change"]
+    words = ["no operation changed" if comparison.divergence else "no change"]
     if unread := comparison.unread_constants:
-        words = [f"no change, but the values of {counted(unread, 'constant')} were not compared"]
+        words = [f"{words[0]}, but the values of {counted(unread, 'constant')} were not compared"]
     return [*words, _for_equal_arguments(comparison)] if comparison.is_one_function else words
 
 

@@ -102,6 +102,7 @@ def test_two_runs_are_compared_by_value_through_calls_and_loops():
     (finding,) = jpviz.diff(before, after).findings
     line = model.__code__.co_firstlineno + 3
     assert (finding.kind, finding.source) == ("diverged", f"test_edits.py:{line}")
+    assert overlay_of(before, after).summary.startswith(f"values part at {finding.source}; ")
     assert not jpviz.diff(before, after, tolerance=0.9).findings
     with pytest.raises(ValueError, match="at least 0"):
         jpviz.diff(before, after, tolerance=-1)

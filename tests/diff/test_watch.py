@@ -71,6 +71,17 @@ def test_each_cause_is_one_finding_at_the_callers_line():
     assert str(log).startswith("6 compiles and ") and "│ step(V, count, Options(2))" in str(log)
 
 
+def test_arguments_that_change_together_are_one_cause():
+    f = jax.jit(lambda batch, y: batch["a"] + batch["b"] + y)
+    with watch() as log:
+        for size in (4, 3, 2):
+            f({"a": V[:size], "b": V[:size]}, V[:size])
+    assert causes(log) == [
+        "lambda was compiled 2 more times because batch['a'] changed shape, f32[4] → f32[3], "
+        "and y changed shape, f32[4] → f32[3] (and 1 more)"
+    ]
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_every_recompile_of_random_calls_has_a_cause(seed):
     rng = random.Random(seed)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from jpviz._analysis.diff.names import is_lambda
 from jpviz._format import counted
-from jpviz._ir import Graph, Note, Overlay, Row, Table
+from jpviz._ir import Graph, Note, Overlay, Row, Table, path_of
 from jpviz._ir.comparison import Change, Comparison, Difference
 from jpviz._report.diff_summary import summary, totals_table
 from jpviz._report.differences import and_more, detail, listed, title
@@ -24,6 +24,8 @@ def overlay(graph: Graph) -> Overlay | None:
     comparison = graph.comparison
     if comparison is None:
         return None
+    divergence = comparison.divergence
+    parted = [divergence.place] if divergence and path_of(divergence.place) else []
     arguments = [d for d in comparison.cache_key if d.name and d.aspect != "function"]
     tables = (
         _differences_table("Arguments", arguments),
@@ -35,10 +37,10 @@ def overlay(graph: Graph) -> Overlay | None:
     return Overlay(
         "diff",
         "Diff",
-        summary(comparison),
+        summary(graph, comparison),
         _METHOD,
         notes=_notes(comparison),
-        reveal=_revealed(comparison.changes),
+        reveal=tuple(dict.fromkeys([*parted, *_revealed(comparison.changes)])),
         quiet=True,
         tables=tuple(table for table in tables if table.rows),
     )
