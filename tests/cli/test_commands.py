@@ -54,7 +54,8 @@ def test_the_options_are_those_of_draw(command, words, options):
 def test_help_has_every_option_of_draw_and_so_has_the_manual(command):
     status, text, _ = command("--help")
     assert (status, text) == command("")[:2] == command("help")[:2] and status == 0
-    for name in list(inspect.signature(jpviz.draw).parameters)[1:]:
+    _, *names = inspect.signature(jpviz.draw).parameters
+    for name in set(names) - {"opened"}:  # Only the viewer writes that one.
         assert re.search(f"--(no-)?{name.replace('_', '-')}", text)
     pages = text + "".join(command(f"{c} --help").out for c in ("check", "diff", "table", "watch"))
     manual = (ROOT / "docs/command.md").read_text()
