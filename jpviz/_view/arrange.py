@@ -153,7 +153,7 @@ class Arrangement:
                 near = (id_ for id_, target in self._beside.items() if target in column)
                 inside = (id_ for id_ in near if min(rows) < self.rows[id_] < max(rows))
                 sides.append({*(node.id for node in column), *inside})
-            ends = [self._ends_of(sides[0]), set()]
+            ends = [self._ends_of(side) for side in sides]
             self.frames, self.nodes = in_columns(
                 self.frames, self.nodes, sides, ends, f"turn{number}"
             )

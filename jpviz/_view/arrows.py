@@ -1,11 +1,12 @@
 """The arrow that draws a link, and the tag that some start at."""
 
 from jpviz._format import size
+from jpviz._ir.keys import keys_of
 from jpviz._view.cards import arrays_text
 from jpviz._view.diagram import Arrow, Box, Line, Stroke, line
 from jpviz._view.items import Item
 from jpviz._view.links import Link
-from jpviz._view.names import brief, common_name, cut, keys_of
+from jpviz._view.names import brief, common_name, cut
 from jpviz._view.statements import assigned_in
 from jpviz._view.view import View
 from jpviz._view.wording import Words

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from jpviz._ir import Graph
 from jpviz._ir.index import index_of
 from jpviz._view import fold, targets
-from jpviz._view.compose import legibility_of
 from jpviz._view.first import FirstPicture
 from jpviz._view.flows import feeding, flows
 from jpviz._view.fold import Folding, with_inline
 from jpviz._view.items import Item, shown
 from jpviz._view.libraries import is_foreign, open_way
 from jpviz._view.options import Options
+from jpviz._view.page import SURELY_LEGIBLE, Page
 from jpviz._view.paint import Painter
 from jpviz._view.policy import Policy
 from jpviz._view.scene import WIDEST, Scene
@@ -25,10 +25,8 @@ _MOST_REVEALED = 24
 _WIDEST_STATEMENTS = 14
 _FIRST_NODES = 40
 """The most nodes that the first picture opens to unasked."""
-_RICH = 16
-"""A picture of this many nodes does not give up its shape to show more."""
-_SURELY_LEGIBLE = 9
-"""A picture with no more nodes than this is not worth measuring."""
+_LARGE, _TRUSTED = 1500, 20
+"""In a gradient of more operations, a picture of so few nodes is measured only at the end."""
 
 
 def choose(graph: Graph, options: Options, painter: Painter) -> View:
@@ -49,8 +47,6 @@ class _Chooser:
         self._focus: Item | None = None
         self._outputs: list[int] = []
         self._measured: View | None = None
-        """The last view that was measured and found legible, which is often the final one."""
-        self._is_u_net = False
         if options.expand or options.focus is not None:
             self._find()
         paths = map(index_of(graph).path, colouring.reveal[:_MOST_REVEALED] if colouring else ())
@@ -186,22 +182,6 @@ class _Chooser:
         return folding, remarks
 
     def _fill_page(self, folding: Folding, most: float) -> None:
-        is_paged = self._options.max_nodes == "auto"
-
-        def fits(whole_page: bool) -> bool:
-            if folding.nodes > most or not is_paged or folding.nodes <= _SURELY_LEGIBLE:
-                return folding.nodes <= most
-            if self._is_u_net:  # Its levels stay whole, so that it keeps its shape.
-                return False
-            view = self._view_of(folding.sight)
-            legibility = legibility_of(view)
-            is_good = legibility.fits_page if whole_page else legibility.fits_glance
-            is_rich = self._measured is not None and len(self._measured.nodes.members) >= _RICH
-            is_good &= not (legibility.is_tall and is_rich)
-            if is_good:
-                self._measured, self._is_u_net = view, legibility.is_u_net
-            return is_good
-
         # `expand` opens one level: what is inside stays closed, so that the level can be read.
         inside = {self._way_to(target)[-1] for target in self._expanded}
 
@@ -210,7 +190,27 @@ class _Chooser:
                 return not inside or folding.nodes < _FIRST_NODES // 3
             return item.card.kind in ("part", "region")
 
-        FirstPicture(self._scene, self._painter, self._twins, folding, fits).fill(may_open)
+        def fill(page: Page | None) -> None:
+            def fits(is_important: bool) -> bool:
+                sight, nodes = folding.sight, folding.nodes
+                return nodes <= most and (page is None or page.takes(sight, nodes, is_important))
+
+            FirstPicture(self._scene, self._painter, self._twins, folding, fits).fill(may_open)
+
+        if self._options.max_nodes != "auto":
+            return fill(None)
+        # Thousands of values cross a large gradient, which makes each measurement dear.
+        is_dear = any(
+            b.size > _LARGE and b.groups and b.groups[0].phase for b in self._graph.bodies
+        )
+        page = Page(self._view_of, _TRUSTED if is_dear else SURELY_LEGIBLE)
+        if not folding.attempt(
+            lambda _: fill(page), lambda: not is_dear or page.holds(folding.sight)
+        ):
+            page = Page(self._view_of, SURELY_LEGIBLE)
+            fill(page)
+        self._measured = page.measured
+        return None
 
     def _way_to(self, target: Target) -> list[Item]:
         way = targets.way_to(self._function, target)

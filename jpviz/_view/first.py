@@ -11,6 +11,7 @@ from jpviz._analysis.parameters import parameters_of
 from jpviz._view.fold import Folding, with_inline
 from jpviz._view.items import Item, shown
 from jpviz._view.libraries import is_foreign, main_loop, open_way, ways_inside
+from jpviz._view.page import RICH
 from jpviz._view.paint import Painter
 from jpviz._view.policy import shows_structure
 from jpviz._view.scene import Scene
@@ -243,9 +244,12 @@ class FirstPicture:
         if card.subkind != "whole":
             return []
         first = item.children[0]
-        inside = self._changes(first) if first.card.can_open else []
+        is_crowded = (
+            bool(item.phase) and self._folding.nodes >= RICH and not self._painter.is_numeric
+        )
+        inside = self._changes(first) if first.card.can_open and not is_crowded else []
         one_open = [_all_of([_opening(item), change]) for change in inside]
-        if card.count > _MOST_LISTED:
+        if card.count > _MOST_LISTED or not (card.is_module or first.card.origin == "user"):
             return one_open
         listed = self._mirrored(item, _list_members)
         return [*one_open, listed] if _are_equal(item) else [listed]

@@ -124,24 +124,28 @@ class _Joiner:
             type_, name = self._scene.value(*feed.value)[:2]
         if isinstance(feed.source, Item):
             return [(feed.source, feed.kind, Carried(name, name, type_, feed.origin))]
+        found = self._origins.get(feed.source) or self._resolved(feed.source)
+        if len(found) == 1 and feed.kind == "data" and found[0][2][::2] == (name, type_):
+            return found  # A call's border changes nothing, and thousands of values cross one.
         return [
             (
                 source,
                 kind if feed.kind == "data" else feed.kind,
                 Carried(name or up.name, up.first_name or name, type_ or up.type, up.origin),
             )
-            for source, kind, up in self._resolved(feed.source)
+            for source, kind, up in found
         ]
 
     def _resolved(self, junction: Junction) -> list[_Found]:
         known, pending = self._origins, [junction]
         while pending:  # Without recursion, since borders nest hundreds deep.
             feeds = self._feeds.get(pending[-1], ())
-            before = [f.source for f in feeds if type(f.source) is tuple and f.source not in known]
-            if pending[-1] not in known and before:
-                pending += before  # type: ignore[arg-type]
-            elif (last := pending.pop()) not in known:
-                known[last] = [found for feed in feeds for found in self.origins(feed)]
+            for feed in feeds:
+                if type(feed.source) is tuple and feed.source not in known:
+                    pending.append(feed.source)
+                    break
+            else:
+                known[pending.pop()] = [found for feed in feeds for found in self.origins(feed)]
         return known[junction]
 
     def _end(self, item: Item, outward: bool, slot: Slot) -> End:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from jpviz._ir import Graph, Op, Value
+from jpviz._ir.keys import keys_of
 from jpviz._ir.primitives import primitive
 from jpviz._view.borders import Border, PortOf
 from jpviz._view.bundles import Terminal, bundle
 from jpviz._view.cards import Card
 from jpviz._view.labels import call_label
-from jpviz._view.names import is_anonymous, keys_of
+from jpviz._view.names import is_anonymous
 
 _PORT_WORDS = {
     "next": "next carry", "written": "final {}", "ref": "Ref {}", "join": "join shards",
@@ -158,7 +159,7 @@ def higher_order_children(
 
 
 def _terminal(port: PortOf, value: Value) -> Terminal:
-    path = (value.literal or "",) if port.role == "literal" else tuple(keys_of(value.name))
+    path = (value.literal or "",) if port.role == "literal" else keys_of(value.name)
     return Terminal(port.key, path, value.type, port.note)
 
 

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator, Sequence
 
 from jpviz._ir.index import index_of
+from jpviz._ir.keys import keys_of
 from jpviz._view.cards import BACKWARD, Card
 from jpviz._view.compose import compose
 from jpviz._view.diagram import Box, Diagram, Stroke, line
 from jpviz._view.flows import Flow, ValueAt, flows
 from jpviz._view.fold import with_inline
 from jpviz._view.items import Item
-from jpviz._view.names import brief, keys_of
+from jpviz._view.names import brief
 from jpviz._view.paint import Painter
 from jpviz._view.results import types_text
 from jpviz._view.scene import Scene

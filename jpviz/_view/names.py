@@ -4,13 +4,9 @@ import re
 from collections.abc import Iterable
 
 from jpviz._format import shorten
+from jpviz._ir.keys import keys_of
 
-_KEY = re.compile(r"""\[(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\]]*)\]|\.[^\[.]*|[^\[.]+""")
 _NUMBER = re.compile(r"\[\d+\]|_?\d+(?=_|$|\.)")
-
-
-def keys_of(name: str) -> list[str]:
-    return _KEY.findall(name)
 
 
 def common_name(names: Iterable[str]) -> str:

@@ -3,14 +3,14 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from jpviz._format import shorten
 from jpviz._ir import Graph, primitives
 from jpviz._ir.fingerprints import Detail
 from jpviz._ir.index import index_of
 from jpviz._view.cards import BACKWARD, Card, spanning
-from jpviz._view.repeats import find_runs
+from jpviz._view.repeats import Run, find_runs
 
 Pin = tuple[int, int]
 """Equations that the picture must reach, and that no repeat or part may swallow."""
@@ -38,12 +38,16 @@ class Packer:
     def pack(self, cards: list[Card]) -> list[Card]:
         packed: list[Card] = []
         done = 0
-        for first, period, count in find_runs(cards, self._body, self._pinned(cards)):
+        for first, period, count in self._runs(cards):
             packed += cards[done:first]
             done = first + period * count
             units = [cards[at : at + period] for at in range(first, done, period)]
             packed.append(self._repeat(units, "whole"))
         return self._shorten(packed + cards[done:])
+
+    def _runs(self, cards: list[Card]) -> Iterable[Run]:
+        is_backward = all(card.phase in BACKWARD or card.is_added for card in cards)
+        return find_runs(cards, self._body, self._pinned(cards), is_backward)
 
     def _pinned(self, cards: list[Card]) -> set[int]:
         if not cards:
@@ -162,7 +166,7 @@ def _summary(cards: list[Card]) -> str:
     """Name a stretch by what weighs most in it."""
     weights: Counter[str] = Counter()
     for card in cards:
-        weights[card.stem] += card.size + 4 * (card.stem in primitives.CONTRACTIONS)
+        weights[card.stem] += 5 if card.stem in primitives.CONTRACTIONS else card.size
     heaviest = {stem for stem, _ in weights.most_common(3)}
     names = ", ".join(shorten(stem, 24) for stem in weights if stem in heaviest)
     return f"{names} and {len(weights) - 3} more" if len(weights) > 3 else names

@@ -21,9 +21,21 @@ class Run(NamedTuple):
     times: int
 
 
-def find_runs(cards: Sequence[Card], body: Body, apart: set[int]) -> Iterator[Run]:
-    """Units repeat if they come from the same source. The cards at `apart` join no run."""
+def find_runs(cards: Sequence[Card], body: Body, apart: set[int], from_end: bool) -> list[Run]:
+    """Units repeat if they come from the same source. The cards at `apart` join no run.
+
+    A backward pass is searched from its end, so that its units are those of the forward pass.
+    """
     keys = [at if at in apart else _likeness(card, body) for at, card in enumerate(cards)]
+    if from_end:
+        mirrored = reversed(list(_runs(cards[::-1], keys[::-1])))
+        runs = [r._replace(first=len(cards) - r.first - r.period * r.times) for r in mirrored]
+    else:
+        runs = list(_runs(cards, keys))
+    return [run for run in runs if not _has_skips(run, cards, body)]
+
+
+def _runs(cards: Sequence[Card], keys: Sequence[object]) -> Iterator[Run]:
     following = _next_occurrences(keys)
     first = 0
     while first < len(cards):
@@ -35,7 +47,7 @@ def find_runs(cards: Sequence[Card], body: Body, apart: set[int]) -> Iterator[Ru
             run = _longest(keys, first, period)
             if run.period * run.times > covered and _is_worth_folding(run, cards):
                 best = run
-        if best is not None and not _has_skips(best, cards, body):
+        if best is not None:
             yield best
         first += best.period * best.times if best else 1
 

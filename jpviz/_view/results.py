@@ -14,6 +14,7 @@ class Results:
 
     def __init__(self, body: Body) -> None:
         self._body = body
+        self._main: dict[Card, list[int]] = {}
 
     def leaving(self, start: int, stop: int) -> list[int]:
         """The values that are made in a range of operations and are used after it."""
@@ -28,6 +29,11 @@ class Results:
 
     def main(self, card: Card) -> list[int]:
         """What the source says it gives: without what only a backward pass reads."""
+        if card not in self._main:
+            self._main[card] = self._given_by(card)
+        return self._main[card]
+
+    def _given_by(self, card: Card) -> list[int]:
         body = self._body
         given = self.leaving(card.start, card.stop) or list(body.ops[card.stop - 1].results)
         if card.phase not in BACKWARD:

@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from jpviz._ir import Graph, Group, Value
+from jpviz._ir.keys import keys_of
 from jpviz._view.borders import Border, PortOf
 from jpviz._view.bundles import Terminal, bundle
 from jpviz._view.cards import Card
 from jpviz._view.contents import Contents
 from jpviz._view.higher_order import higher_order_card, higher_order_children
 from jpviz._view.labels import Label, call_label, label, named_axes
-from jpviz._view.names import brief, keys_of
+from jpviz._view.names import brief
 from jpviz._view.packing import Packer, Pin
 from jpviz._view.results import Results
 from jpviz._view.sections import in_sections
@@ -45,7 +46,10 @@ class Scene:
         self.is_spelled_out = _is_a_handful(graph)
         """The program is so small that its first picture shows each operation."""
         self._panels: dict[int, Panel] = {}
-        self._inherited = _inherited_names(graph)
+        self._inherited = {
+            (body, at): graph.bodies[body].values[at]._replace(name=name)
+            for (body, at), name in _inherited_names(graph).items()
+        }
         root = len(graph.bodies) - 1
         function = Card(
             "function", "region", graph.name, "group", size=graph.root.size, body=root,
@@ -64,9 +68,7 @@ class Scene:
         return self._panels[body]
 
     def value(self, body: int, index: int) -> Value:
-        value = self.graph.bodies[body].values[index]
-        name = self._inherited.get((body, index))
-        return value._replace(name=name) if name else value
+        return self._inherited.get((body, index)) or self.graph.bodies[body].values[index]
 
 
 def _is_a_handful(graph: Graph) -> bool:
@@ -171,7 +173,7 @@ class Panel:
     def cards(self) -> list[Card]:
         body, types = self.body, self._scene.types
         consts = [
-            Terminal(f"const{at}", tuple(keys_of(body.values[value].name)), body.values[value].type)
+            Terminal(f"const{at}", keys_of(body.values[value].name), body.values[value].type)
             for at, value in enumerate(body.consts)
         ]
         literals = [
@@ -225,7 +227,9 @@ class Panel:
             only.inline, only.framed = True, False  # One function in two wrappers.
         elif self._scene.statements:
             self._mark_hoisted(cards)
-            cards = self._statements.gather(cards, self._caller(parent))
+            cards = self._statements.gather(
+                cards, self._caller(parent), bool(around and around.phase)
+            )
             cards = in_sections(cards, self._statements.is_layer, self._packer.pack)
         return self._packer.pack(cards)
 

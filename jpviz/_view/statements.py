@@ -24,6 +24,7 @@ SHAPING = frozenset(
 
 _ANONYMOUS = frozenset({"<lambda>", "<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>"})
 _LONGEST_EXPRESSION = 44
+_MOST_GLUE = 8
 _TARGET = re.compile(r"([\w.,()\[\]*'\" ]+?)(?::[^=]+)? [-+*/@|&]?= ")
 
 
@@ -41,14 +42,21 @@ class Statements:
         self._ops = graph.bodies[body].ops
         self._values = graph.bodies[body].values
 
-    def gather(self, cards: list[Card], scope: int | None) -> list[Card]:
+    def gather(self, cards: list[Card], scope: int | None, is_one_pass: bool) -> list[Card]:
         """`cards` are the work of one function, which was called from the frame `scope`."""
         lines = {frame: self._line(frame, scope) for frame in {card.frame for card in cards}}
-        if not any(lines.values()):
+        has_calls = any(card.origin == "user" for card in cards)
+        if not has_calls and not any(lines.values()):
             return cards
         gathered: list[Card] = []
-        for line, members in self._executions(cards, lines):
-            gathered += members if line is None else self._statement(line, members)
+        for line, members in self._executions(cards, lines, is_one_pass):
+            if line is not None:
+                gathered += self._statement(line, members)
+            elif sum(not card.is_added for card in members) > 2 and has_calls:
+                gathered.append(self._card(members, "", "s"))
+                gathered[-1].title, gathered[-1].look = "added by JAX", "library"
+            else:
+                gathered += members
         return gathered
 
     def _line(self, frame: int | None, scope: int | None) -> Frame | None:
@@ -62,7 +70,7 @@ class Statements:
         return next(named, readable[0] if readable else None)
 
     def _executions(
-        self, cards: list[Card], lines: dict[int | None, Frame | None]
+        self, cards: list[Card], lines: dict[int | None, Frame | None], is_one_pass: bool
     ) -> Iterator[tuple[Frame | None, list[Card]]]:
         """Consecutive cards, by each time that a statement was run."""
         members: list[Card] = []
@@ -77,7 +85,11 @@ class Statements:
                 continue
             if own is not None:
                 # A statement that takes a gradient holds both of its passes.
-                phase = "" if card.transforms else card.phase
+                phase = (
+                    ""
+                    if is_one_pass or set(card.transforms) - {"vmap", "checkpoint"}
+                    else card.phase
+                )
                 new = (own.file, own.statement or own.line, phase)
                 if line is not None and (new != key or self._starts_again(card, members)):
                     yield line, members
@@ -97,7 +109,7 @@ class Statements:
 
     def _is_glue(self, card: Card) -> bool:
         """Work of JAX's own that no line asked for, such as a gradient's seed."""
-        return card.frame is None and card.origin == "jax" and card.kind == "op"
+        return card.frame is None and card.origin == "jax" and card.size <= _MOST_GLUE
 
     def _starts_again(self, card: Card, members: list[Card]) -> bool:
         """Whether a Python loop has come back to the same place in the statement."""
@@ -166,7 +178,8 @@ class Statements:
     def _card(self, members: Sequence[Card], code: str, letter: str) -> Card:
         looks = {member.look for member in members}
         library = next((member for member in members if member.origin == "library"), None)
-        look = next((name for name in ("effect", "group") if name in looks), "op")
+        is_calling = "group" in looks and any(map(self._is_call, members))
+        look = "effect" if "effect" in looks else "group" if is_calling else "op"
         card = spanning(letter, "statement", self._title(members, code), look, members)
         card.code, card.origin = code, "user"
         card.make_children = lambda: self._pack(list(members))
@@ -225,6 +238,9 @@ class Statements:
         if card.kind == "op" or card.subkind == "hoisted":
             return False
         contents, body = self._contents, self._body
+        if is_anonymous(card.stem) and not card.transforms:  # As in `jax.tree.map(lambda ...)`.
+            named = (f for f in contents.callbacks(body, card) if f.function not in _ANONYMOUS)
+            return any(named) or contents.has_module(body, card)
         if card.origin == "user" or card.is_module:
             return True
         return bool(contents.callbacks(body, card)) or contents.has_module(body, card)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from jpviz._ir import Graph, Path, ops_along
 from jpviz._ir.index import index_of
+from jpviz._ir.keys import keys_of
 from jpviz._view.higher_order import higher_order_name
 from jpviz._view.items import Item
-from jpviz._view.names import keys_of
 from jpviz._view.options import suggestion
 from jpviz._view.packing import Pin
 

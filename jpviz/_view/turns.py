@@ -114,6 +114,7 @@ def _gradient_pairs(view: View, links: Sequence[Link]) -> list[tuple[list[Item],
     loose = [
         k for k in links if k.source.phase == "forward" and k.source in order and k.target in order
     ]
+    loose = [link for link in loose if link.source not in taken and link.target not in taken]
     for link in sorted(loose, key=lambda link: -_bytes([link])):
         ends = link.source, link.target
         if (

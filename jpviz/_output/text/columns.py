@@ -11,7 +11,7 @@ from jpviz._view import theme
 from jpviz._view.diagram import Paint
 
 _GAP = 2
-_ROOM_FOR_TITLE = 22
+_ROOM_FOR_TITLE = 44
 """Beyond the guides. A column is dropped before the titles get less."""
 _STYLES = {
     "input": "cyan",
@@ -38,10 +38,9 @@ def aligned(rows: Sequence[Row], screen: Screen) -> list[Text]:
     """If any row is marked, the signs stand in a margin, as in a patch."""
     has_margin = any(row.paint.mark for row in rows)
     lines = []
-    for row, row_lines in zip(
-        rows, _lines(rows, screen._replace(width=screen.width - 2 * has_margin))
-    ):
-        sign = Text(f"{_SIGNS.get(row.paint.mark, ' ')} " * has_margin)
+    inside = screen._replace(width=screen.width - 2) if has_margin else screen
+    for row, row_lines in zip(rows, _lines(rows, inside)):
+        sign = Text(f"{_SIGNS.get(row.paint.mark, ' ')} " if has_margin else "")
         sign.stylize(MARK_STYLES.get(row.paint.mark, ""))
         lines += [sign + row_lines[0], *(Text(" " * len(sign)) + line for line in row_lines[1:])]
     return lines
@@ -64,8 +63,8 @@ def _lines(rows: Sequence[Row], screen: Screen) -> Iterator[list[Text]]:
     def room() -> int:
         return screen.width - sum(width + _GAP for width in widths.values())
 
-    needs = (min(t.cell_len, g.cell_len + _ROOM_FOR_TITLE) for t, g in zip(titles, guides))
-    needed = min(max(needs, default=0), screen.width // 2)
+    least = (min(t.cell_len, g.cell_len + _ROOM_FOR_TITLE) for t, g in zip(titles, guides))
+    needed = min(max(least, default=0), screen.width * 3 // 5)
     if room() + widths.get("name", 0) < needed + _GAP and "type" in widths:
         columns["type"] = [_type(re.split(r" [·+] ", row.type)[0], screen) for row in rows]
         widths["type"] = max(cell.cell_len for cell in columns["type"])
@@ -81,7 +80,7 @@ def _lines(rows: Sequence[Row], screen: Screen) -> Iterator[list[Text]]:
     usual = _usual_width(badges)
     if usual and room() < widest + usual:
         widths.pop("holds", None)
-    first = max(min(widest, room() - usual * (usual <= _SHORT_BADGE)), needed)
+    first = max(min(widest, room() - (usual if usual <= _SHORT_BADGE else 0)), needed)
     for at, row in enumerate(rows):
         cells = {name: columns[name][at] for name in widths}
         title = titles[at] + details[at]
@@ -123,7 +122,7 @@ def _guides(rows: Sequence[Row], width: int) -> list[str]:
         if len(parts) > most:
             parts = ["…", *parts[1 - most :]]
         guides.append("".join(p.ljust(step - 1, "─" if p in "├└" else " ") + " " for p in parts))
-        continues[-1:] = [True] * bool(continues)
+        continues[-1:] = [True] if continues else []
     return guides[::-1]
 
 
