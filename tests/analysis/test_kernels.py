@@ -168,3 +168,12 @@ def test_the_kernels_that_jax_ships():
     causal = jpviz.trace(lambda *qkv: flash_attention(*qkv, causal=True))
     program = causal(*[bf16(2, 4, 1024, 128)] * 3)
     assert program.flops == pytest.approx(2 * ATTENTION, rel=0.01) and "at most" in summary(program)
+
+
+def test_a_kernel_with_semaphores():
+    def kernel(a, b, out, scratch, semaphore):
+        pltpu.async_copy(a, scratch, semaphore).wait()
+        product(scratch, b, out)
+
+    scratch = [pltpu.VMEM((128, 256), jnp.float32), pltpu.SemaphoreType.DMA]
+    assert traced(blocked(kernel, scratch_shapes=scratch)).flops == BLOCKED
