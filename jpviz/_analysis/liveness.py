@@ -4,7 +4,7 @@ What is live in a body depends on which of its outputs the caller uses, so it is
 each such choice, however many calls make that choice.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 from jpviz._analysis.recursion import solved
@@ -64,6 +64,14 @@ class Liveness:
 @per_graph
 def liveness_of(graph: Graph) -> Liveness:
     return Liveness(_live_set_of_root(graph))
+
+
+def dead_calls(graph: Graph) -> Iterator[tuple[int, int]]:
+    """The body and index of each dead operation with bodies, which may be live in another call."""
+    for body, live in liveness_of(graph).ops.items():
+        ops = graph.bodies[body].ops
+        dead = set(range(len(ops))).difference(live) if len(live) < len(ops) else ()
+        yield from ((body, at) for at in sorted(dead) if ops[at].regions)
 
 
 def _live_set_of_root(graph: Graph) -> LiveSet:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from jpviz._analysis.cost import live_bytes, live_flops
 from jpviz._analysis.cost.kernels import is_launch
 from jpviz._analysis.cost.least_traffic import Fusion, Kernel
-from jpviz._analysis.liveness import liveness_of
+from jpviz._analysis.liveness import dead_calls, liveness_of
 from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Total
 from jpviz._ir import Body, Graph, Op, primitives, shared_place
@@ -68,7 +68,9 @@ class Roofline:
         self._graph, self._device = graph, device
         self._flops, self._bytes = live_flops(graph, True), live_bytes(graph, True)
         self._live = liveness_of(graph).ops
-        self.by_place: dict[str, Least | None] = {}
+        self.by_place: dict[str, Least | None] = {
+            shared_place(body, at): Least() for body, at in dead_calls(graph)
+        }
         """By shared place. None where a shape is symbolic."""
         self.flops_by_rate: dict[float, float] = defaultdict(float)
         self._runs: dict[int, float] = defaultdict(float, {len(graph.bodies) - 1: 1})

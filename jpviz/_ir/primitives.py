@@ -64,6 +64,7 @@ _ENTRIES: dict[str, Primitive] = {
     "fma fmuladd clamp one_minus_square": _P("elementwise", 2),
     "select_n": _P("elementwise", 1, "select", operands=("condition", "if false", "if true")),
     "convert_element_type": _P("elementwise", "conversion", "convert"),
+    "polynomial": _P("elementwise", "polynomial"),
     "integer_pow": _P("elementwise", "integer_power"),
     "Ldexp Frexp stochastic_round": _P("", 1),
     # Reductions, windows and searches.
@@ -172,10 +173,10 @@ _ENTRIES: dict[str, Primitive] = {
     "pure_callback io_callback": _P("callback", detail="message"),
     "ffi_call custom_lin call_exported tpu_custom_call cudnn_fusion": _P(),
     # JAX's own, but of a cost that shapes do not tell.
-    "random_gamma core_map mpmd_map emit_pipeline ormqr spsolve todense bcoo_dot_general "
-    "bcoo_dot_general_sampled bcoo_extract bcoo_fromdense bcoo_sort_indices bcoo_spdot_general "
-    "bcoo_sum_duplicates bcoo_todense bcoo_transpose bcsr_dot_general bcsr_extract bcsr_fromdense "
-    "bcsr_todense": _P(),
+    "random_gamma random_poisson core_map mpmd_map emit_pipeline ormqr spsolve": _P(),
+    "todense bcoo_dot_general bcoo_dot_general_sampled bcoo_extract bcoo_fromdense bcoo_todense "
+    "bcoo_sort_indices bcoo_spdot_general bcoo_sum_duplicates bcoo_transpose bcsr_dot_general "
+    "bcsr_extract bcsr_fromdense bcsr_todense": _P(),
     # Markers, which only steer tracing and transformations.
     "tie stage pin unpin create_token after_all dce_sink check shape_assertion dim_as_value "
     "dimension_size platform_index inspect_sharding unreachable CheckpointName CheckpointNameFwd "

@@ -163,6 +163,7 @@ def test_common_functions_have_no_unknown_cost():
             (lax.top_k(a, 3), jnp.argsort(a), a.at[i].set(0), a.at[i].apply(jnp.sin), a[i]),
             (jnp.searchsorted(a[0], a[1]), jnp.nonzero(a, size=4), jnp.ldexp(a, 2), jnp.median(a)),
             (jnp.tile(a, 2), jnp.stack([a, a]), jnp.roll(a, 1), jax.nn.softplus(a), jnp.vdot(a, a)),
+            (jax.scipy.special.ndtr(a), jax.scipy.special.ndtri(a), jnp.einsum("ij,jk", a, a)),
         )
 
     overlay = flops_overlay(graph_of(everything, jax.random.key(0), M, i32(3)))

@@ -38,7 +38,13 @@ def highest(a, b):
     return jnp.dot(a, b, precision="highest")
 
 
+@jax.jit
+def squared(x):
+    return x @ x
+
+
 BY_HAND = {
+    "dead_call": (2 * N**3 / 990e12, "compute", lambda x: (squared(x), squared(x))[0], bf16(N, N)),
     "product": (2 * N**3 / 990e12, "compute", jnp.dot, bf16(N, N), bf16(N, N)),
     "tf32": (2 * N**3 / 495e12, "compute", jnp.dot, f32(N, N), f32(N, N)),
     "plain_f32": (2 * N**3 / 67e12, "compute", highest, f32(N, N), f32(N, N)),

@@ -54,6 +54,41 @@ def test_the_numbers_in_version_1_reach_the_table_and_the_totals():
     assert compiled._facts.overlay("fusion") is None
 
 
+VERSION_2_ANSWERS = {
+    "trace": None,
+    "run": "values",
+    "profile": "time",
+    "diff": "diff",
+    "runs": "diff",
+    "error": "error",
+    "device": "roofline",
+    "compiled": "communication",
+}
+
+
+@pytest.mark.parametrize("kind", VERSION_2_ANSWERS)
+def test_each_kind_of_version_2_stores_no_words_and_opens(tmp_path, kind):
+    path = FILES[f"version2/{kind}"]
+    assert not {"overlays", "findings"} & document(path=path)["program"].keys()
+    program = jpviz.load(path)
+    answer = program._facts.answer
+    assert (answer and answer.name) == VERSION_2_ANSWERS[kind]
+    assert program.totals["parameters"] == 3 * 8 * 8 + 8 * 2 and str(program)
+    assert loaded(tmp_path, dumps(program._graph)) == program
+
+
+def test_version_2_means_what_it_meant():
+    def totals(kind):
+        return jpviz.load(FILES[f"version2/{kind}"]).totals
+
+    kernels = document(path=FILES["version2/profile"])["program"]["profile"]["kernels"]
+    assert totals("profile")["seconds"] == pytest.approx(sum(k["seconds"] for k in kernels))
+    assert totals("compiled")["communication_bytes"] == 836
+    assert totals("trace")["flops"] == totals("device")["flops"] == 5800
+    found = jpviz.load(FILES["version2/run"]).findings[0]
+    assert (found.kind, found.source) == ("nan", "make_files.py:24")
+
+
 def test_version_1_means_what_it_meant():
     program = jpviz.load(VERSION_1)
     graph = program._graph

@@ -6,7 +6,7 @@ from typing import Any
 from jpviz._analysis.cost import kernels
 from jpviz._analysis.cost.flops import flops_of
 from jpviz._analysis.cost.traffic import bytes_of
-from jpviz._analysis.liveness import liveness_of
+from jpviz._analysis.liveness import dead_calls, liveness_of
 from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Totals
 from jpviz._ir import Graph, Op, Type
@@ -74,12 +74,8 @@ def _flops(graph: Graph, chosen: Mapping[int, Iterable[int]]) -> _Amounts:
 
 
 def _without_dead_calls(graph: Graph, own: _Amounts) -> _Amounts:
-    """A call that is dead counts as nothing, though another call of its body may be live."""
-    for body, indices in liveness_of(graph).ops.items():
-        ops = graph.bodies[body].ops
-        if len(indices) < len(ops):
-            dead = set(range(len(ops))).difference(indices)
-            own[body].update((at, 0) for at in dead if ops[at].regions)
+    for body, at in dead_calls(graph):
+        own[body][at] = 0
     return own
 
 

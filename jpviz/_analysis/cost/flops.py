@@ -182,6 +182,7 @@ def _attention(with_keys: int, with_values: int) -> Rule:
 FORMULAS: dict[str, Rule] = {
     "conversion": _each_result(1),
     "integer_power": _integer_power,
+    "polynomial": lambda p, ins, outs: 2 * (len(ins) - 2) * math.prod(outs[0]),  # Horner's rule.
     "reduction": _reduce,
     "all_reduce": _all_reduce,
     "cumulative": _cumulative,
