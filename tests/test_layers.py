@@ -1,6 +1,7 @@
 """Imports run one way, as docs/architecture.md lays them out."""
 
 import ast
+import functools
 import graphlib
 import re
 import sys
@@ -28,13 +29,21 @@ def module_name(file):
 FILES = {module_name(file): file for file in PACKAGE.rglob("*.py")}
 
 
+@functools.cache
+def nodes(file):
+    return list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
+
+
+@functools.cache
 def imported(file):
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+    names = []
+    for node in nodes(file):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{file} has a relative import"
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+    return names
 
 
 def our_modules(file):
@@ -103,17 +112,17 @@ def test_analyses_make_no_words():
     assert strays == set()
 
 
+@functools.cache
 def code_words(file):
     """A file's imports and strings, less its docstrings and what follows `raise`."""
-    tree = ast.parse(file.read_text(encoding="utf-8"))
-    skipped = (node for node in ast.walk(tree) if isinstance(node, ast.Expr | ast.Raise))
+    skipped = (node for node in nodes(file) if isinstance(node, ast.Expr | ast.Raise))
     prose = {
         id(inner)
         for node in skipped
         if isinstance(node, ast.Raise) or isinstance(node.value, ast.Constant)
         for inner in ast.walk(node)
     }
-    constants = (n for n in ast.walk(tree) if isinstance(n, ast.Constant) and id(n) not in prose)
+    constants = (n for n in nodes(file) if isinstance(n, ast.Constant) and id(n) not in prose)
     return [*imported(file), *(node.value for node in constants if isinstance(node.value, str))]
 
 
