@@ -33,11 +33,11 @@ def test_axe_finds_no_serious_fault(chromium_tab, visit, theme):
 
 
 def test_a_screen_reader_hears_the_selection(chromium_tab, visit):
-    viewer = visit(chromium_tab, gradient()).go_to("name:summarise backward")
+    viewer = visit(chromium_tab, gradient()).go_to("scan backward")
     tree = chromium_tab.page.get_by_role("tree")
     item = tree.get_by_role("treeitem", selected=True)
     assert tree.get_attribute("aria-activedescendant") == item.get_attribute("id")
-    assert all(word in item.get_attribute("aria-label") for word in ("summarise", "backward"))
+    assert all(word in item.get_attribute("aria-label") for word in ("scan", "backward"))
     before = item.get_attribute("aria-expanded")
     viewer.press("Escape", "Enter")
     assert {before, item.get_attribute("aria-expanded")} == {"true", "false"}
@@ -103,11 +103,11 @@ def test_in_a_notebooks_frame(tab, tmp_path, width):
     tab.goto(path.as_uri())
     viewer = Viewer(tab.frame(0)).ready()
     viewer.shows("#panel-Findings", "unused")  # The panel has something to say.
-    before = viewer.state()
-    viewer.toggle("layers").select("x").shows("#panel-Details", "f32[5,8]")
+    viewer.select("x").shows("#panel-Details", "f32[5,8]")
     assert viewer.on_screen("#canvas .selected > .shape") == 1
     assert viewer.rect("#panel")["right"] <= width and viewer.rect("#panel")["width"] >= 240
-    assert viewer.click("#back").state() == before
+    before = viewer.state()
+    assert viewer.toggle("layers").click("#back").state() == before
     assert "layers" in viewer.click("#forward").texts("#canvas .outline")
 
     assert viewer.attribute("html.dark", "lang") == []

@@ -31,7 +31,7 @@ def first_closed(viewer, selector=".node.repeat"):
 def test_the_first_view_is_the_static_picture_whole_and_legible(tab, visit):
     viewer = visit(tab, gradient())
     drawn = [n for n in gradient().draw().to_string().split('id="')[1:] if 'class="note' not in n]
-    ids = {text.partition('"')[0] for text in drawn if not text.startswith(("tag", "layout"))}
+    ids = {text.partition('"')[0] for text in drawn if not text.startswith(("tag", "title"))}
     assert set(viewer.attribute("#canvas [data-id]", "data-id")) == ids
     assert viewer.on_screen() == len(viewer.texts())
     scale = tab.run("() => document.querySelector('#world').getCTM().a")
@@ -100,27 +100,26 @@ def test_an_address_from_before_the_file_was_saved_again(tab, visit):
 
 def test_one_key_goes_to_the_derivative_and_back(tab, visit):
     viewer = visit(tab, gradient())
-    viewer.search("name:dense forward")
+    viewer.search("dot_general forward")
     viewer.click("#search").press("Enter", "Enter", "Enter", "Escape")
     forward = viewer.attribute("#canvas .selected", "data-id")
-    viewer.press("g")
-    assert viewer.selected.startswith("∂") and viewer.on_screen("#canvas .selected > .shape")
+    viewer.press("g").shows("#panel-Details .dim", "block #3 › dense · backward")
+    assert viewer.on_screen("#canvas .selected > .shape")
     # The third layer's derivative is the one that makes the third weight's gradient.
-    viewer.shows("#panel .row", "[2]")
+    viewer.shows("#panel-Details .row", "layers[2]")
     assert viewer.press("g").attribute("#canvas .selected", "data-id") == forward
     assert tab.run(OVERPRINTED) == []
 
 
 def test_one_key_follows_a_value_through_frames(tab, visit):
     viewer = visit(tab, stack())
-    viewer.go_to("dot_general").press("Escape", "c")
-    assert viewer.attribute("#canvas .selected", "data-id") == [f"op{places(stack(), 'tanh')[0]}"]
-    viewer.press("p", "p", "P")
-    assert viewer.selected in ("x", "layers")
-    assert len(viewer.texts("#canvas .port.followed")) >= 1
-    assert viewer.selected in viewer.texts("#canvas .node.followed")
-    first = viewer.selected
-    assert {first, viewer.press("P").selected} == {"x", "layers"}
+    viewer.search("dot_general")
+    viewer.click("#search").press(*["Enter"] * 4, "Escape", "c")
+    assert viewer.attribute("#canvas .selected", "data-id") == [f"op{places(stack(), 'tanh')[3]}"]
+    assert "block(layer, x)" in viewer.press("p", "p").selected  # The layer before.
+    assert viewer.press("P").selected == "layers"
+    lit = viewer.texts("#canvas .port.followed")
+    assert len(lit) >= 3 and all(name.startswith("layers") for name in lit)
     assert "has no producers" in viewer.press("p").text("#answer")
 
 
@@ -134,8 +133,7 @@ def test_an_operation_that_the_first_picture_passes_over_can_be_shown(chromium_t
         count = viewer.search(query)
         viewer.click("#search")
         for _ in range(min(count, 6)):
-            viewer.press("Enter")
-            assert viewer.on_screen("#canvas .selected.match > .shape") == 1
+            assert viewer.press("Enter").on_screen("#canvas .selected > .shape")
 
 
 def test_search_leaves_a_focus(chromium_tab, visit):

@@ -171,7 +171,7 @@ def test_export_keeps_the_selection_the_overlay_and_the_theme(tab, visit):
     assert "Energy: 78 kJ in all" in "".join(root.itertext())
     shape = boxes[selected_id(viewer)].find("*[@class='shape']")
     assert (shape.get("stroke"), shape.get("stroke-width")) == ("rgb(15, 23, 42)", "2.2px")
-    assert "1 kJ · 1%" in boxes[selected_id(viewer)].itertext()
+    assert "1 kJ · 1.3%" in boxes[selected_id(viewer)].itertext()
     dark = Image.open(io.BytesIO(export(viewer.click("#reset").click("#theme"), "png"))).convert(
         "L"
     )

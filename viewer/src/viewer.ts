@@ -142,7 +142,7 @@ export class Viewer {
       }
       this.selected = item;
       if ((closed.length || this.tasks > 1) && !(await this.draw(closed[0]))) return;
-      if (!this.canvas.picture!.has(item)) {
+      if (!this.canvas.picture!.boxesOf(item).length) {
         const frame = this.canvas.picture!.frameAround(item) ?? this.program.top;
         this.open.add(`${frame.id}!`);
         this.borrowed.add(`${frame.id}!`);

@@ -98,7 +98,7 @@ def route_to(item: Item, owner: Item | None, top: Sequence[Item]) -> list[int]:
 
 
 def _title(card: Card) -> str:
-    return card.title if card.kind in _NAMED else card.code or card.title
+    return card.code if card.code and card.kind in ("op", "statement") else card.title
 
 
 def _is_place(card: Card) -> bool:

@@ -71,7 +71,7 @@ export class Canvas {
     this.selected = lights.selected;
     if (!picture) return;
     highlight(picture, lights);
-    const box = picture.boxOf(lights.selected);
+    const [box] = picture.boxesOf(lights.selected);
     if (box) screen.setAttribute("aria-activedescendant", picture.drawing.boxes.get(box)!.id);
     else screen.removeAttribute("aria-activedescendant");
   }

@@ -3,11 +3,13 @@ import { svg } from "../dom";
 import type { Start, Stroke, Theme } from "../model/data";
 import type { Arrow, Box } from "./diagram";
 import type { Layout, Point, Rect, Route } from "./layout";
-import { GAP, plainText } from "./words";
+import { GAP } from "./words";
 import type { Words } from "./words";
 
 const DASHES: Record<string, string> = { dashed: "5 3", dotted: "1.5 3" };
 const RADIUS = 9;
+/** Runs and lines have spaces between them, for screen readers and for copying. */
+const SPACE = 2.5;
 
 export interface Drawing {
   element: SVGGElement;
@@ -47,15 +49,19 @@ export class Pen {
   }
 
   private text({ lines }: Words, x: number, top: number, fill: string, anchor = "middle") {
-    return lines.map(({ runs, height }) => {
+    return lines.flatMap(({ runs, height }) => {
       const spans = runs.map(([text, style], at) => {
         const [size, bold, family] = this.start.fonts[style];
         const font = { "font-family": family, "font-size": size, "font-weight": bold && "bold" };
-        return svg("tspan", { class: style, dx: at > 0 && GAP, ...font }, text);
+        return svg(
+          "tspan",
+          { class: style, dx: at > 0 && GAP - SPACE, ...font },
+          at ? ` ${text}` : text,
+        );
       });
       top += height;
       const place = { x: round(x), y: round(top - 3.5), "text-anchor": anchor };
-      return svg("text", { ...place, fill }, ...spans);
+      return [svg("text", { ...place, fill }, ...spans), " "];
     });
   }
 
@@ -68,7 +74,7 @@ export class Pen {
       ? {
           id: `box-${item.id}`,
           role: "treeitem",
-          "aria-label": [plainText(words), item.phase].filter(Boolean).join(", "),
+
           "aria-level": item.ancestors.filter((above) => above.canToggle).length + 1,
           "aria-expanded": canToggle && `${face.role === "outline"}`,
         }
@@ -84,6 +90,15 @@ export class Pen {
       },
       paint?.text && svg("title", {}, paint.text),
       ...this.shapes(box, width, height),
+      // An arrow that a title cannot dodge passes behind it.
+      title &&
+        svg("rect", {
+          x: round(title[0] - 2),
+          y: round(title[1]),
+          width: round(words.width + 4),
+          height: words.height,
+          fill: this.theme.looks[face.look][3],
+        }),
       ...(title
         ? this.text(words, ...title, ink, "start")
         : this.text(words, width / 2, (height - words.height) / 2, ink)),

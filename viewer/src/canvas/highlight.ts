@@ -1,11 +1,12 @@
 // Lighting up the selection, its neighbours, a followed path and the matches of a search.
 import { svg } from "../dom";
-import { grouped } from "../format";
+import { counted, grouped } from "../format";
 import type { Item } from "../model/items";
 import type { Matches } from "../search/matches";
 import type { Arrow, Box } from "./diagram";
 import { farEnds } from "./picture";
 import type { Picture } from "./picture";
+import { plainText } from "./words";
 
 export interface Lights {
   selected?: Item;
@@ -23,13 +24,14 @@ export function highlight(picture: Picture, { selected, matches, path }: Lights)
   const followed = new Set<Box>(
     [...path].flatMap(({ source, target }) => [source.node, source.boxes[0], target.node]),
   );
+  const chosen = new Set(picture.boxesOf(selected));
   for (const count of whole.querySelectorAll(".count")) count.remove();
   for (const [box, element] of boxes) {
     const { item, face } = box;
     const isNode = face.role === "node";
     const hidden = item && isNode && matches ? matchesIn(item, matches) : 0;
     const isMatch = Boolean(item && matches?.is(item));
-    const isSelected = item !== undefined && item === selected;
+    const isSelected = chosen.has(box);
     setClasses(element, {
       selected: isSelected,
       feeds: near[0].ends.has(box),
@@ -38,8 +40,15 @@ export function highlight(picture: Picture, { selected, matches, path }: Lights)
       match: isMatch || hidden > 0,
       faded: isNode && Boolean(matches?.total) && !isMatch && !hidden && !selected,
     });
-    if (item) element.ariaSelected = `${isSelected}`;
-    if (hidden) element.append(countBadge(grouped(hidden), picture.layout.rects.get(box)!.width));
+    if (item) {
+      const matched = hidden
+        ? `${counted(hidden, "match", "matches")} inside`
+        : isMatch && "a match";
+      element.ariaSelected = `${isSelected}`;
+      element.ariaLabel = [item.phase, plainText(box.words), matched].filter(Boolean).join(", ");
+    }
+    if (hidden)
+      element.append(" ", countBadge(grouped(hidden), picture.layout.rects.get(box)!.width));
   }
   for (const [arrow, element] of arrows) {
     const [feeds, fed] = near.map(({ lit }) => lit.has(arrow));

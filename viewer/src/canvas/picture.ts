@@ -49,9 +49,12 @@ export class Picture {
     return item && this.byItem.get(item);
   }
 
-  /** Whether it has a box, or something inside it has. */
-  has(item: Item): boolean {
-    return this.byItem.has(item) || this.boxesIn(item).length > 0;
+  /** Its own box; or, if it is open with no outline, the outermost boxes inside it. */
+  boxesOf(item: Item | undefined): Box[] {
+    const own = this.boxOf(item);
+    if (own || !item) return own ? [own] : [];
+    const inside = this.boxesIn(item);
+    return inside.filter((box) => !item.holds(this.frameAround(box.item!)));
   }
 
   /** The innermost item round this one that has an outline and can be closed. */

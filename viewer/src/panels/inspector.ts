@@ -60,10 +60,10 @@ export async function inspectorPanel(viewer: Viewer, navigation: Navigation): Pr
 
 function overview(viewer: Viewer): Child[] {
   const { title, subtitle, remarks, statics } = viewer.program.start;
-  const hint = "Click a node to inspect it. Double-click a group, or click its +, to open it.";
+
   return [
     html("h2", {}, title),
-    ...[subtitle, ...remarks, hint].map((text) => html("p", { class: "dim" }, text)),
+    ...[subtitle, ...remarks].map((text) => html("p", { class: "dim" }, text)),
     overlayChoices(viewer),
     titled(
       "Static arguments",

@@ -93,7 +93,7 @@ export function whereIs(item: Item): string {
   return [way.join(" › "), phase].filter(Boolean).join(" · ");
 }
 
-/** `block #3`, where its repeats have the same name. */
+/** `block #3`, where its repeats have the same name. A derivative has its forward number. */
 function nameAmongRepeats(item: Item): string {
   const { title } = item.card;
   const around = item.ancestors.findLast(
@@ -106,6 +106,7 @@ function nameAmongRepeats(item: Item): string {
   const same = siblings(around!).filter(
     ({ card, phase }) => card.title === title && phase === item.phase,
   );
+  if (item.phase === "backward") same.reverse();
   return same.length > 1 ? `${title} #${same.indexOf(item) + 1}` : title;
 }
 

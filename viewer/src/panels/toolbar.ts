@@ -8,7 +8,8 @@ import { copyAsPython } from "./python";
 import type { Sidebar } from "./sidebar";
 
 const ZOOM_STEP = 1.4;
-const MOST_CRUMBS = 6;
+const MOST_CRUMBS = 8;
+const HINT = "Click a node to inspect it, and its + to open it.";
 
 export function connectToolbar(viewer: Viewer, sidebar: Sidebar, history: Entries): void {
   const { start } = viewer.program;
@@ -73,7 +74,10 @@ function showCrumbs(viewer: Viewer, most = MOST_CRUMBS) {
   const { selected, canvas } = viewer;
   const list = byId("crumbs");
   const hadFocus = list.contains(document.activeElement);
-  const crumbs = (selected ? [...groupsAround(selected), selected] : []).map((item) =>
+  const around = selected
+    ? groupsAround(selected).filter((item) => canvas.picture?.boxOf(item))
+    : [];
+  const crumbs = (selected ? [...around, selected] : []).map((item) =>
     html("button", { click: () => void viewer.reveal(item) }, item.card.title),
   );
   const all = { "aria-label": "Show the whole way", click: () => showCrumbs(viewer, Infinity) };
@@ -84,9 +88,12 @@ function showCrumbs(viewer: Viewer, most = MOST_CRUMBS) {
   };
   fill(
     list,
-    crumbs.length > 0 && html("button", { click: top }, viewer.program.start.title),
+    crumbs.length
+      ? html("button", { click: top }, viewer.program.start.title)
+      : html("span", {}, HINT),
     ...crumbs,
   );
+  list.scrollLeft = list.scrollWidth;
   if (hadFocus && crumbs.length) focusIn(crumbs.at(-1)!);
   else if (hadFocus) canvas.screen.focus();
 }
