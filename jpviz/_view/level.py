@@ -99,7 +99,8 @@ class _Border:
     def _by_name(self, ports: list[Item]) -> list[tuple[str, list[Item]]]:
         names = {port: self._scene.value(*self._values[port][0]).name for port in ports}
         kept = [port for port in ports if self._is_kept(port)]
-        if len(ports) <= _MOST_PORTS and len(kept) <= 1:
+        roots = [keys_of(name)[0] for name in names.values() if len(keys_of(name)) > 1]
+        if len(ports) <= _MOST_PORTS and len(kept) <= 1 and len(set(roots)) == len(roots):
             return [(brief(names[p]) or (_KEPT if p in kept else ""), [p]) for p in ports]
         trees: dict[str, list[Item]] = {_KEPT: kept} if kept else {}
         for port in (port for port in ports if not self._is_kept(port)):

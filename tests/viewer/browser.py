@@ -1,5 +1,7 @@
 """Using the viewer as a person would, in either browser."""
 
+import base64
+
 from tests.viewer.drivers import eventually
 
 _FIND = """(selector, text) => [...document.querySelectorAll(selector)].filter((element) =>
@@ -31,6 +33,17 @@ _SEARCH = """async (query) => {
   while (!done()) await new Promise((then) => setTimeout(then, 10));
   return document.querySelector("#count").textContent;
 }"""
+
+
+_CATCH_DOWNLOAD = """() => {
+  const make = URL.createObjectURL;
+  window.file = new Promise((done) => (URL.createObjectURL = (blob) => (done(blob), make(blob))));
+  HTMLAnchorElement.prototype.click = () => {};
+}"""
+_READ_DOWNLOAD = """() => new Promise(async (done) => {
+  const reader = Object.assign(new FileReader(), { onload: () => done(reader.result) });
+  reader.readAsDataURL(await file);
+})"""
 
 
 class Viewer:
@@ -105,6 +118,10 @@ class Viewer:
     def go_to(self, query):
         self.search(query)
         return self.click("#matches .row")
+
+    def export(self, format):
+        self.tab.run(_CATCH_DOWNLOAD)
+        return base64.b64decode(self.click(f"#{format}").tab.run(_READ_DOWNLOAD).partition(",")[2])
 
     @property
     def selected(self):

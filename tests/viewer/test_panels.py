@@ -134,7 +134,7 @@ def test_a_group_shows_the_values_that_enter_and_leave_it(chromium_tab, visit):
         return x * 2 + 1
 
     program = jpviz.run(lambda x: jax.lax.neg(shifted(x)))(jnp.array([1.0, 3.0]))
-    viewer = visit(chromium_tab, program).go_to("shifted")
+    viewer = visit(chromium_tab, program).go_to("shifted").click("#matches .row:nth-child(2)")
     for text in ("min 1, max 3", "min 3, max 7"):
         viewer.shows("#panel-Details button.row", text)
 
@@ -148,24 +148,11 @@ def test_a_wide_table_fits_and_keeps_every_cell(chromium_tab, visit):
     assert table.evaluate("table => table.scrollWidth <= table.clientWidth")
 
 
-def export(viewer, format):
-    """Downloads go through a link, whose file is read here in place of saving it."""
-    viewer.tab.run("""() => {
-      const make = URL.createObjectURL;
-      window.file = new Promise((done) => (URL.createObjectURL = (b) => (done(b), make(b))));
-      HTMLAnchorElement.prototype.click = () => {};
-    }""")
-    viewer.click(f"#{format}")
-    return bytes(
-        viewer.tab.run("async () => [...new Uint8Array(await (await file).arrayBuffer())]")
-    )
-
-
 def test_export_keeps_the_selection_the_overlay_and_the_theme(tab, visit):
     from PIL import Image
 
     viewer = visit(tab, with_energy()).go_to("dot_general")
-    root = ElementTree.fromstring(export(viewer, "svg"))
+    root = ElementTree.fromstring(viewer.export("svg"))
     boxes = {box.get("data-id"): box for box in root.iterfind(".//*[@data-id]")}
     assert list(boxes) == viewer.attribute("#canvas [data-id]", "data-id")
     assert "Energy: 78 kJ in all" in "".join(root.itertext())

@@ -7,19 +7,15 @@ import jax.numpy as jnp
 import pytest
 
 import jpviz
-from tests.programs import models, science
+from tests.programs import models
 from tests.viewer.programs import LAYERS, TANH_LINE, gradient, operations, places, stack
 
 pytestmark = pytest.mark.once
 
 LONG_NAMES = {"f32": "float32", "bf16": "bfloat16", "f16": "float16", "i32": "int32"}
-MODELS = [
-    models.linen_transformer, models.linen_train_step, models.nnx_resnet,
-    models.nnx_llama_train_step, models.equinox_mlp, science.pendulum_solve,
-]  # fmt: skip
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", models.CASES.values(), ids=models.CASES)
 def test_counts_are_the_programs_own(chromium_tab, visit, model):
     fn, args = model()[:2]
     program = jpviz.trace(fn)(*args)

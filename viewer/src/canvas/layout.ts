@@ -93,6 +93,8 @@ function dotOf(
   const numbers = new Map(boxes.map((box, at) => [box, at]));
   const members = new Map<Box | undefined, Box[]>();
   for (const box of boxes) append(members, box.parent, box);
+  // The columns of a gradient come in the order that Graphviz 2 needs; this one needs the reverse.
+  for (const [parent, inside] of members) if (parent && isUnseen(parent)) inside.reverse();
   const statements = (parent: Box | undefined): string[] =>
     (members.get(parent) ?? []).map((box) => {
       const at = numbers.get(box)!;
