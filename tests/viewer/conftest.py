@@ -27,7 +27,7 @@ def firefox():
 @pytest.fixture
 def chromium_tab(browser, request):
     """With the network off. Any request, or any error in the console, fails the test."""
-    settings = getattr(request, "param", {})
+    settings = {"color_scheme": "null", **getattr(request, "param", {})}
     with browser.new_context(offline=True, reduced_motion="reduce", **settings) as context:
         tab = drivers.ChromiumTab(context.new_page())
         tab.resize(*drivers.LAPTOP)

@@ -3,10 +3,13 @@
 import io
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from tests.notebook import run_cells
 from tests.viewer.drivers import eventually
 from tests.viewer.lab import jupyterlab
 from tests.viewer.programs import stack
@@ -37,8 +40,8 @@ def test_draw_edit_draw_save_and_reopen_in_jupyterlab(browser, tmp_path):
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
     cells = list(map(nbformat.v4.new_code_cell, CELLS))
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "own.ipynb")
-    window = {"width": 1300, "height": 1700}
-    with jupyterlab(tmp_path) as address, browser.new_context(viewport=window) as context:
+    window = {"viewport": {"width": 1300, "height": 1700}, "color_scheme": "null"}
+    with jupyterlab(tmp_path) as address, browser.new_context(**window) as context:
         page = context.new_page()
         page.set_default_timeout(90_000)
 

@@ -65,7 +65,7 @@ def test_hostile_text_stays_text(tab, visit, tmp_path):
 @pytest.mark.parametrize("name", ["linen_train_step", "nnx_resnet", "constructs"])
 def test_reusing_levels_changes_nothing(name, tmp_path, monkeypatch):
     cases = (
-        [lambda: getattr(models, name)(4)] if name != "constructs" else constructs.CASES.values()
+        [lambda: getattr(models, name)(3)] if name != "constructs" else constructs.CASES.values()
     )
     programs = [
         gradient(),

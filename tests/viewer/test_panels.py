@@ -159,9 +159,8 @@ def test_export_keeps_the_selection_the_overlay_and_the_theme(tab, visit):
     shape = boxes[selected_id(viewer)].find("*[@class='shape']")
     assert (shape.get("stroke"), shape.get("stroke-width")) == ("rgb(15, 23, 42)", "2.2px")
     assert "1 kJ · 1.3%" in boxes[selected_id(viewer)].itertext()
-    dark = Image.open(io.BytesIO(export(viewer.click("#reset").click("#theme"), "png"))).convert(
-        "L"
-    )
+    viewer.click("#reset").click("#theme")
+    dark = Image.open(io.BytesIO(viewer.export("png"))).convert("L")
     assert dark.getpixel((0, 0)) < 40 and dark.getextrema()[1] > 200
 
 

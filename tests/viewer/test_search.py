@@ -39,7 +39,7 @@ def test_counts_are_the_programs_own(chromium_tab, visit, model):
 def test_words_in_any_order(tab, visit):
     viewer = visit(tab, stack())
     counts = {
-        "name:dense": 2 * LAYERS,  # The function, and the statement that calls it.
+        "block/dense": 3 * LAYERS,  # The function, its statement, and the sum that reads as that.
         "tanh f32[5, 8]": LAYERS,
         "(5, 8) dense tanh": LAYERS,
         "tanh 8x5": 0,
