@@ -82,6 +82,8 @@ def _jax_name(call: Call, spelled: str) -> str:
     if name in compat.NAMELESS and call.name in ("", *compat.NAMELESS):
         return spelled or call.applies
     name = (call.name or name).strip("_")
+    if name in ("iter", "<genexpr>"):
+        return "unpack"
     if call.code.co_qualname.startswith(compat.INDEX_UPDATE):
         return f"at[].{name}"
     return _as_spelled(name.replace("getitem", "index"), spelled)
