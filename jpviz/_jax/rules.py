@@ -78,13 +78,15 @@ def has_body(eqn: Any) -> bool:
 
 def _jaxprs_in(params: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, param in params.items():
-        if isinstance(param, tuple | list):
+        if param is None or type(param) in (bool, int, str):
+            continue
+        if isinstance(param, (tuple, list)):
             for index, member in enumerate(param):
                 if member is not None and not compat.is_jaxpr(member):
                     break
                 if member is not None:
                     yield f"{name}[{index}]", member
-        elif param is not None and compat.is_jaxpr(param):
+        elif compat.is_jaxpr(param):
             yield name, param
 
 

@@ -89,6 +89,7 @@ def _prune(root: Run, user_bodies: set[int], sources: Sources) -> dict[int, str]
                 kept += inner.inside
                 call = inner.source
                 is_lone = inner.stop - inner.start == 1 and not inner.calls_back
+                is_lone = is_lone and inner.start not in user_bodies
                 if is_lone and isinstance(call, Call) and call.entry:
                     called[inner.start] = call_name(call, sources)
         run.inside = kept

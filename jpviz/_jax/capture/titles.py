@@ -52,10 +52,12 @@ def _lambda_name(call: Call, spelled: str, sources: Sources) -> str:
         spelled = sources.callee_text(entry)  # `layer`, in `layer = jax.checkpoint(lambda ...)`.
     elif entry is not None and sources.is_library(entry.package):
         spelled = ""
+    if spelled:
+        return spelled
     line = "".join(sources.listing(call).lines[code.co_firstlineno - 1 : code.co_firstlineno])
     assigned = re.match(r"\s*(\w+) = lambda\b", line) if line.count("lambda") == 1 else None
     parameters = ", ".join(code.co_varnames[: code.co_argcount])
-    return spelled or (assigned[1] if assigned else f"lambda {parameters or '()'}")
+    return assigned[1] if assigned else f"lambda {parameters or '()'}"
 
 
 def called_by_user(call: Call, sources: Sources) -> bool:
