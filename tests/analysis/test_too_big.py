@@ -30,6 +30,16 @@ def test_activations_call_for_a_checkpoint_round_each_layer(build, function):
     assert "checkpoint" not in finding.remedy
 
 
+def test_layers_that_are_no_function_are_named_by_their_line():
+    def loss(weights, x):
+        for w in weights:
+            x = jax.nn.gelu(x @ w)
+        return x.mean()
+
+    _, (finding,) = too_big(jax.grad(loss), ([f32(1024, 1024)] * 12, f32(65536, 1024)), 2)
+    assert f"the work at test_too_big.py:{loss.__code__.co_firstlineno + 2} " in finding.remedy
+
+
 def test_the_saving_of_a_donation_is_what_donating_gives():
     (plain, (finding,)), (donated, _) = (
         too_big(*training.adam_update(jax.devices(), donate), 0.3) for donate in (False, True)

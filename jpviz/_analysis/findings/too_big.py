@@ -1,6 +1,6 @@
 """`too_big`: the program needs more than the device's memory. What would save the most?"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -10,7 +10,7 @@ from jpviz._analysis.memory.contents import Contents, Peak, Stored
 from jpviz._analysis.memory.estimate import Estimate
 from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.state import updated_arguments
-from jpviz._ir import Graph, ops_along
+from jpviz._ir import Graph, ops_along, source_of
 from jpviz._ir.index import index_of
 
 _LEAST_SHARE = 0.02
@@ -18,9 +18,9 @@ _LEAST_SHARE = 0.02
 
 
 class Saving(NamedTuple):
-    action: Literal["donate", "checkpoint", "shard", "shrink"]
+    action: Literal["donate", "checkpoint", "checkpoint_line", "shard", "shrink"]
     names: tuple[str, ...]
-    """The arguments, the module's class or function, or the array."""
+    """The arguments, the module's class or function, the line, or the array."""
     nbytes: int
     """On each device. Only a donation's is worked out in full; the others are upper bounds."""
 
@@ -30,6 +30,11 @@ class Excess(NamedTuple):
     peak: Peak
     savings: list[Saving]
     """The largest first."""
+
+
+class _Call(NamedTuple):
+    identity: tuple[int, ...]
+    trips: int
 
 
 def excess_memory(graph: Graph, capacity: int) -> Excess | None:
@@ -63,39 +68,48 @@ def _by_donating(graph: Graph, estimate: Estimate) -> Iterator[Saving]:
 def _by_checkpointing(graph: Graph, contents: Contents) -> Iterator[Saving]:
     """A checkpoint keeps one call's residuals at a time, so it pays where there are many calls."""
     alive = {array.path for array in contents.peak.arrays}
-    calls: dict[str, Counter[tuple[object, int]]] = {}
+    functions: dict[str, Counter[_Call]] = defaultdict(Counter)
+    lines: dict[str, Counter[_Call]] = defaultdict(Counter)
     for array in contents.residuals():
         if array.path in alive and not array.is_checkpoint:
             outermost = dict(reversed([*_calls_round(graph, array)]))
             for name, call in reversed(outermost.items()):
-                calls.setdefault(name, Counter())[call] += array.nbytes
-    savings = [
-        Saving(
-            "checkpoint",
-            (name,),
-            sizes.total() - max(n // trips for (_, trips), n in sizes.items()),
-        )
+                functions[name][call] += array.nbytes
+            lines[source_of(graph, array.path)][_Call(array.path, 1)] += array.nbytes
+    function, line = _most_repeated(functions), _most_repeated(lines)
+    if 2 * function[1] >= line[1]:
+        yield Saving("checkpoint", (function[0],), function[1])
+    else:
+        yield Saving("checkpoint_line", (line[0],), line[1])
+
+
+def _most_repeated(calls: dict[str, Counter[_Call]]) -> tuple[str, int]:
+    """The name with the most bytes in calls other than its largest, and those bytes."""
+    savings = (
+        (name, sizes.total() - max(nbytes // call.trips for call, nbytes in sizes.items()))
         for name, sizes in calls.items()
-    ]
-    if savings:
-        yield max(savings, key=lambda saving: saving.nbytes)
+    )
+    return max(savings, key=lambda saving: saving[1], default=("", 0))
 
 
-def _calls_round(graph: Graph, array: Stored) -> Iterator[tuple[str, tuple[object, int]]]:
-    """The functions and modules that made an array, each with its call and that call's trips."""
+def _calls_round(graph: Graph, array: Stored) -> Iterator[tuple[str, _Call]]:
+    """The functions and modules that made an array, outermost first, each with its call."""
     index = index_of(graph)
     for depth, (number, at, _) in enumerate(ops_along(graph, array.path)):
         body, region = graph.bodies[number], array.path[: 2 * depth]
         trips = index.trips(region) or 1
         if body.name and body.origin != "jax":
-            yield body.class_name or body.name, (region, trips)
+            yield body.class_name or body.name, _Call(region, trips)
         groups, group = [], index.group(number, at)
         while group is not None:
             groups.append(body.groups[group])
             group = body.groups[group].parent
         for found in reversed(groups):
             if found.kind in ("function", "module"):
-                yield found.class_name or found.name, ((region, found.call or found.start), trips)
+                yield (
+                    found.class_name or found.name,
+                    _Call((*region, found.call or found.start), trips),
+                )
 
 
 def _by_sharding(graph: Graph, peak: Peak) -> Iterator[Saving]:

@@ -16,7 +16,7 @@ Kind: TypeAlias = Literal["fusible", "reduction", "update", "kernel", "loop", "c
 
 _MOST_REPEATED_OPS = 50_000
 """That inlining one body may add. Past this it stays a call, which is worked out only once."""
-_SMALL_PRODUCT, _TINY_PRODUCT, _LEAST_DEPTH, _MOST_SPLITS = 128**2, 64**3, 16, 8
+_SMALL_PRODUCT, _TINY_PRODUCT, _LEAST_DEPTH, _MOST_PIECES = 128**2, 64**3, 16, 8
 """Elements of the result, multiply-adds, and the limits of a split, as XLA chooses for an H100."""
 _VIEWS = primitives.VIEWS | primitives.PLACEMENTS | {"broadcast_in_dim", "transpose"}
 """If the size is unchanged. A transpose is mostly just a choice of layout."""
@@ -227,9 +227,9 @@ def _add_partial_sums(step: Step, op: Op, body: Body) -> None:
         return
     depth, batch = (math.prod(int(left.shape[a]) for a in axes[0]) for axes in dimensions)
     has_vector = depth * batch in (left.size, right.size)
-    splits = min(depth // _LEAST_DEPTH, _MOST_SPLITS)
-    if splits > 1 and result.size * depth > _TINY_PRODUCT and not has_vector:
-        type_ = result._replace(shape=(splits, *result.shape), sharding=None)
+    pieces = min(depth // _LEAST_DEPTH, _MOST_PIECES)
+    if pieces > 1 and result.size * depth > _TINY_PRODUCT and not has_vector:
+        type_ = result._replace(shape=(pieces, *result.shape), sharding=None)
         step.results += [
-            Array(type_, splits * a.nbytes, "partial sums", step) for a in step.results
+            Array(type_, pieces * a.nbytes, "partial sums", step) for a in step.results
         ]

@@ -17,6 +17,7 @@ _MOST_ARRAYS = 3
 _ADVICE = {
     "donate": "donate {} (saves {})",
     "checkpoint": "put jax.checkpoint round {} (saves up to {})",
+    "checkpoint_line": "move the work at {} into a function under jax.checkpoint (saves up to {})",
     "shard": "shard {} across devices (saves {} or more on each)",
     "shrink": "make {} in pieces, as with jax.lax.map or a smaller batch (saves up to {})",
 }
