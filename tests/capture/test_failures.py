@@ -140,3 +140,18 @@ def test_a_function_that_works_is_shown_as_ever():
 def test_the_option_is_checked():
     with pytest.raises(ValueError, match='"raise" or "show"'):
         jpviz.trace(layer, errors="ignore")
+
+
+def test_jaxs_own_message_names_the_users_definition():
+    def absolute(x):
+        return x if x.sum() > 0 else -x
+
+    with pytest.raises(jax.errors.TracerBoolConversionError) as caught:
+        jpviz.trace(absolute)(X)
+    assert f"absolute at {__file__}:{absolute.__code__.co_firstlineno} " in str(caught.value)
+
+
+@pytest.mark.parametrize("transformed", [jax.grad(layer), jax.vmap(layer, in_axes=5)])
+def test_an_error_of_the_outermost_transformation_is_at_the_definition(transformed):
+    (finding,) = jpviz.trace(transformed, errors="show")(X, X.T).findings
+    assert finding.source == f"test_failures.py:{layer.__code__.co_firstlineno}"

@@ -29,6 +29,7 @@ class FlatCall:
         static_argnames: Collection[str],
     ) -> None:
         self.name = signatures.name_of(function)
+        self.definition = signatures.users_function(function)
         self._function = function
         self._given = given = signatures.named_arguments(
             function, args, kwargs, static_argnums, static_argnames

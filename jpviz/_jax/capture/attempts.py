@@ -49,7 +49,7 @@ class Attempt:
         self._late = LateInputs()
 
         leaves, values = call.leaves(self.traced), call.values(self.traced)
-        flat = _named(lambda *tracers: self._run(tracers), call.name, leaves)
+        flat = _named(lambda *tracers: self._run(tracers), call, leaves)
         # An axis that is new misses every cache: the way to trace afresh in a JAX we do not know.
         axes = None if compat.trace_caches() else [(object(), 1)]
         with self._late.intercepting(), recorder.recording(sys._getframe()) as self.recording:
@@ -136,13 +136,17 @@ def with_fewest_statics(call: FlatCall, show: bool) -> Attempt:
     return attempt
 
 
-def _named(flat: Any, name: str, leaves: Sequence[Leaf]) -> Any:
-    """JAX's errors name the function and the argument at fault: let those be the user's."""
-    flat.__name__ = flat.__qualname__ = name
+def _named(flat: Any, call: FlatCall, leaves: Sequence[Leaf]) -> Any:
+    """JAX's errors name the function, its line and the argument at fault: give the user's."""
+    flat.__name__ = flat.__qualname__ = call.name
     names = [leaf.name for leaf in leaves]
     if len(set(names)) == len(names) and all(
         n.isidentifier() and not keyword.iskeyword(n) for n in names
     ):
         parameters = [inspect.Parameter(n, inspect.Parameter.POSITIONAL_ONLY) for n in names]
         flat.__signature__ = inspect.Signature(parameters)
+    else:
+        flat.__signature__ = inspect.signature(flat)
+    if call.definition is not None:
+        flat.__wrapped__ = call.definition
     return flat

@@ -1,5 +1,6 @@
 """A callable's name, the names of its arguments, and which of them were declared static."""
 
+import contextlib
 import functools
 import inspect
 import types
@@ -8,6 +9,7 @@ from typing import Any
 
 from jpviz._jax import compat, libraries
 from jpviz._jax.cache_key import Argument
+from jpviz._jax.capture.code import is_jax, package_of
 
 Keys = tuple[str, ...]
 
@@ -22,6 +24,18 @@ def name_of(function: Any) -> str:
     if owner is not None and not inspect.ismodule(owner):
         return type(owner).__name__ + ("" if name in ("apply", "__call__") else f".{name}")
     return name.strip("<>") if name == "<lambda>" else name
+
+
+def users_function(function: Any) -> types.FunctionType | None:
+    """The user's own function or `__call__` under any partials, decorators and transformations."""
+    with contextlib.suppress(ValueError):  # `__wrapped__` may lead on for ever.
+        while isinstance(function := inspect.unwrap(function), functools.partial):
+            function = function.func
+    choices = (getattr(function, "__func__", function), inspect.unwrap(type(function).__call__))
+    for found in filter(inspect.isfunction, choices):
+        if not (is_jax(found.__code__.co_filename) or package_of(found.__code__.co_filename)):
+            return found
+    return None
 
 
 def named_arguments(

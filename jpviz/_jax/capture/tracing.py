@@ -92,6 +92,9 @@ def trace(
     graph = walk.graph(call.name, attempt.jaxpr, attempt.inputs, (*attempt.outputs,), statics)
     key = call.cache_key(attempt.traced) if comparable else ()
     failure = None if attempt.error is None else failure_of(graph, attempt.error, attempt.operands)
+    if failure is not None and not failure.source and call.definition is not None:
+        code = call.definition.__code__  # A transformation raised, outside any line of the user's.
+        failure = failure._replace(source=_source(code.co_filename, str(code.co_firstlineno)))
     quiet = any(library.donates_quietly(function) for library in libraries.imported())
     graph = graph._replace(call=CallFacts(key, _stale_functions(attempt), failure, quiet))
     options = compat.compiler_options(function)
