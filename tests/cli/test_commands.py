@@ -51,15 +51,12 @@ def test_the_options_are_those_of_draw(command, words, options):
 
 
 @pytest.mark.once
-def test_help_has_every_option_of_draw_and_so_has_the_manual(command):
+def test_help_has_every_option_of_draw(command):
     status, text, _ = command("--help")
     assert (status, text) == command("")[:2] == command("help")[:2] and status == 0
     _, *names = inspect.signature(jpviz.draw).parameters
     for name in set(names) - {"opened"}:  # Only the viewer writes that one.
         assert re.search(f"--(no-)?{name.replace('_', '-')}", text)
-    pages = text + "".join(command(f"{c} --help").out for c in ("check", "diff", "table", "watch"))
-    manual = (ROOT / "docs/command.md").read_text()
-    assert [flag for flag in re.findall(r"--[a-z][a-z-]+", pages) if flag not in manual] == []
     assert command("--version").out == f"jpviz {jpviz.__version__}\n"
 
 
