@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-from jpviz._analysis.parallel.communication import added_transfers
-from jpviz._analysis.parallel.resharding import same_extents
+from jpviz._analysis.parallel.communication import added_transfers, same_extents
 from jpviz._analysis.propagation import likely_shardings
 from jpviz._ir import Graph, Op, Type, ops_along, path_of, primitives
 from jpviz._ir.cache import per_graph

@@ -20,6 +20,7 @@ _REASONS = {
     "argument": "takes a {}, and this call does not",
     "result": "returns no {}, and this call does",
     "extra": "has a {}, and this function does not",
+    "loop": "has a loop of {} trips, and this function does not",
     "missing": "has no {}, and this function does",
 }
 
@@ -47,13 +48,13 @@ def recorded_graph(trace_call: Callable[[], Traced], path: Path) -> Graph:
 
 
 def _find(traced: Traced, graph: Graph, trace: Trace, file: Path) -> tuple[str, Module]:
-    """The name and the module of the program. Of several that fit, the function's namesake."""
+    """The name and the module of the program. Any that ran will do, unless some bear its name."""
     ran = timeline.programs(trace.lines)
     if not ran:
         raise ValueError(f"{file} has no kernels: call the jitted function inside the trace")
     namesakes = [program for program in ran if _is_named_after(program, graph)]
     reasons: dict[str, Mismatch] = {}
-    for program, text in traces.program_texts(file, list(dict.fromkeys([*namesakes, *ran]))):
+    for program, text in traces.program_texts(file, namesakes or ran):
         module = parse(text)
         known = Signatures(graph, module, text)
         found = mismatch(graph, module, known, is_namesake=program in namesakes)

@@ -341,3 +341,20 @@ def test_a_gathered_activation_is_a_finding_even_with_a_weight_s_shape():
     assert "hidden f32[1024,1024] (4.0 MiB) over model onto every device" in finding.message
     assert "hidden" in line_of(finding.source)
     assert "weight" not in finding.remedy
+
+
+@pytest.mark.parametrize("function", [lambda x, params: x @ params, lambda batch, up: batch @ up])
+@pytest.mark.parametrize("columns", [1024, 8192])
+def test_a_layout_that_gathers_the_batch_is_a_finding(function, columns):
+    jitted = jax.jit(function, out_shardings=named(None, "model"))
+    args = array((1024, 1024), "model"), array((1024, columns), None, "model")
+    (finding,) = gathers(jitted, *args)
+    assert finding.message.startswith(f"XLA gathers {function.__code__.co_varnames[0]} f32")
+    assert "Keep it split" in finding.remedy
+
+
+def test_a_weight_gathered_over_an_axis_that_does_not_split_the_batch_is_a_finding():
+    args = array((1024, 1024), "model"), array((64, 1024), "data")
+    (finding,) = gathers(lambda params, x: x @ jnp.linalg.cholesky(params), *args)
+    assert "over model onto every device" in finding.message
+    assert "The batch is not split over that axis" in finding.remedy

@@ -31,8 +31,8 @@ def light(x):
     return jnp.tanh(x @ x)
 
 
-def heavy(x):
-    return jax.lax.scan(lambda h, _: (jnp.tanh(h @ x), None), x, length=30)[0]
+def heavy(x, length=30):
+    return jax.lax.scan(lambda h, _: (jnp.tanh(h @ x), None), x, length=length)[0]
 
 
 def model(x):
@@ -71,12 +71,15 @@ def test_a_trace_of_the_cpu_needs_only_shapes(logdir, function, tmp_path):
 
 
 def test_a_sharded_program_is_found_from_its_whole_shapes(tmp_path):
-    jitted, rows = jax.jit(light), jax.device_put(SQUARE, sharded("model"))
+    def by_rows(x):
+        return light(x)
+
+    jitted, rows = jax.jit(by_rows), jax.device_put(SQUARE, sharded("model"))
     record(tmp_path, lambda: jitted(rows))
-    program = jpviz.profile(light, trace=tmp_path)(SHAPE)
+    program = jpviz.profile(by_rows, trace=tmp_path)(SHAPE)
     assert set(seconds_by(program, "primitive")) >= {"dot_general", "tanh"}
     with pytest.raises(ValueError, match="another program"):
-        jpviz.profile(light, trace=tmp_path)(jax.ShapeDtypeStruct((100, 100), "float32"))
+        jpviz.profile(by_rows, trace=tmp_path)(jax.ShapeDtypeStruct((100, 100), "float32"))
 
 
 def test_the_file_itself_can_be_given(logdir):
@@ -96,6 +99,8 @@ def named(name, function):
         (named("light", lambda x: jnp.tanh(x @ x)[:3]), SQUARE.shape, r"returns no f32\[3,192\]"),
         (named("light", lambda x: x @ x), SQUARE.shape, "has a tanh, and this function does not"),
         (named("light", lambda x: jnp.sin(light(x))), SQUARE.shape, "has no sin"),
+        (named("model", lambda x: heavy(light(x), 7)), SQUARE.shape, "a loop of 30 trips"),
+        (named("wrapper", lambda x: heavy(light(x), 7)), SQUARE.shape, "it ran jit_model"),
         (named("shifted", lambda x: light(x) - x), SQUARE.shape, "it ran jit_model, jit_light"),
     ],
 )

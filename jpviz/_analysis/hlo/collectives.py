@@ -96,7 +96,7 @@ def _overlap_step(instruction: Instruction) -> str:
 
 def _parts(graph: Graph, collective: Collective) -> Iterator[Part]:
     """XLA combines the collectives of several arrays into one, under the name of one or none."""
-    instruction, kind, axes = collective[:3]
+    instruction, kind, axes = collective.instruction, collective.kind, collective.axes
     named = _named(instruction)
     is_written = named is not None and _is_written(graph, named, axes)
     operands = _combined(graph, instruction, kind)

@@ -1,12 +1,15 @@
 """Whether a module without tags was compiled from the program in a graph."""
 
+import itertools
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from jpviz._analysis.hlo.equations import INPUT, upstream
-from jpviz._analysis.hlo.signatures import Signatures
+from jpviz._analysis.hlo.equations import INPUT, op_at, upstream
+from jpviz._analysis.hlo.schedule import scan_trips
+from jpviz._analysis.hlo.signatures import Signature, Signatures
 from jpviz._analysis.hlo.text import Instruction, Module
 from jpviz._analysis.hlo.work import is_product
 from jpviz._analysis.liveness import liveness_of
@@ -25,15 +28,19 @@ _NO_ARITHMETIC = primitives.VIEWS | primitives.REARRANGEMENTS | {"convert_elemen
 
 
 class Mismatch(NamedTuple):
-    kind: Literal["argument", "result", "extra", "missing"]
-    """An argument or primitive that only the module has, or a result or primitive that it lacks."""
+    kind: Literal["argument", "result", "extra", "missing", "loop"]
+    """What only the module has (argument, extra primitive, loop length), or only the graph."""
     what: str
 
 
 def mismatch(graph: Graph, module: Module, known: Signatures, is_namesake: bool) -> Mismatch | None:
     """The first difference, if any. Under another name, every primitive has to be there."""
-    types = _type_mismatches(graph, module)
-    return next(types, None) or next(_primitive_mismatches(graph, module, known, is_namesake), None)
+    found = itertools.chain(
+        _type_mismatches(graph, module),
+        _primitive_mismatches(graph, module, known, is_namesake),
+        _loop_mismatches(graph, known),
+    )
+    return next(found, None)
 
 
 def _type_mismatches(graph: Graph, module: Module) -> Iterator[Mismatch]:
@@ -93,13 +100,29 @@ def _primitive_mismatches(
     liveness = liveness_of(graph)
     for body, live in liveness.ops.items():
         for at in live:
-            name = graph.bodies[body].ops[at].primitive
-            is_expected = name in (_OPCODES if is_namesake else _ELEMENTARY)
+            op = graph.bodies[body].ops[at]
+            name = "while" if op.form == "while" or (scan_trips(op) or 0) > 1 else op.primitive
+            is_expected = name in (_OPCODES if is_namesake else _ELEMENTARY | {"while"})
             if is_expected and name not in present and _OPCODES.get(name) not in present:
                 path = liveness.path(body, at)
                 is_launched = all(op.form != "kernel" for _, _, op in ops_along(graph, path))
                 if is_launched and INPUT in upstream(graph, path):
                     yield Mismatch("missing", name)
+
+
+def _loop_mismatches(graph: Graph, known: Signatures) -> Iterator[Mismatch]:
+    """Some loop of a scan's line has the scan's length. XLA may peel trips off, or pair them up."""
+    trips: dict[tuple[Signature, ...], set[int | None]] = defaultdict(set)
+    for wanted, instructions in known.instructions.items():
+        if loops := [one.trips for one in instructions if one.opcode == "while"]:
+            scans = tuple(one for one in known.at_line(wanted) if one.primitive == "while")
+            trips[scans].update(loops)
+    for scans, found in trips.items():
+        lengths = [scan_trips(op_at(graph, path)) for one in scans for path in known.equations[one]]
+        allowed = {(n - peeled) // by for n in lengths if n for peeled in range(3) for by in (1, 2)}
+        is_certain = lengths and None not in found and all(n and n > 1 for n in lengths)
+        if is_certain and found.isdisjoint(allowed):
+            yield Mismatch("loop", str(max(n or 0 for n in found)))
 
 
 def _absorbs_a_function(call: Instruction) -> bool:

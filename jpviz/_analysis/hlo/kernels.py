@@ -16,6 +16,8 @@ _WRAPPERS = ("fusion", "async-start", *CONTROL_FLOW)
 
 
 class Placer:
+    """Makes the record of a launched instruction."""
+
     def __init__(self, graph: Graph, collectives: Iterable[Collective]) -> None:
         self._graph = graph
         self._collectives = {found.instruction: found.fractions for found in collectives}

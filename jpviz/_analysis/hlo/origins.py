@@ -8,8 +8,8 @@ from jpviz._analysis.hlo.dataflow import MOVES, consumers, producers, search
 from jpviz._analysis.hlo.equations import op_at, product_under_layout, types_at, upstream
 from jpviz._analysis.hlo.text import Instruction
 from jpviz._analysis.hlo.work import is_product
-from jpviz._ir import Graph, Path
-from jpviz._ir.primitives import CONTRACTIONS, REARRANGEMENTS
+from jpviz._ir import Graph, Op, Path
+from jpviz._ir.primitives import CONTRACTIONS, REARRANGEMENTS, primitive
 
 Fractions = dict[Path, float]
 """They sum to 1, or there are none."""
@@ -69,11 +69,18 @@ def _products(graph: Graph, product: Instruction) -> Fractions:
     if len(merged := _merged(graph, product)) > 1:
         return normalised(merged)
     path = _own_path(graph, product)
+    if path is not None and _is_lowered_to_products(op_at(graph, path)):
+        return {path: 1}
     if path is None and (served := _served(product, ())) is not None:
         path = served.path
     if path is None:
         return {}
     return {product_under_layout(graph, path) or _product_of_size(graph, path, product.size): 1}
+
+
+def _is_lowered_to_products(op: Op) -> bool:
+    """Such as a triangular solve, or a library's own primitive."""
+    return not op.regions and primitive(op.primitive).family in ("", "decomposition")
 
 
 def _merged(graph: Graph, product: Instruction) -> Fractions:

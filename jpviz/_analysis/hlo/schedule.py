@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from jpviz._analysis.hlo.equations import op_at
 from jpviz._analysis.hlo.text import Computation, Instruction, Module
-from jpviz._ir import Graph
+from jpviz._ir import Graph, Op
 
 CONTROL_FLOW = ("while", "conditional", "call")
 _NO_KERNEL = (
@@ -40,7 +40,11 @@ def _trips(graph: Graph, instruction: Instruction) -> int | None:
         return None if instruction.opcode == "conditional" else 1
     if instruction.trips is not None or instruction.path is None:
         return instruction.trips
-    op = op_at(graph, instruction.path)
+    return scan_trips(op_at(graph, instruction.path))
+
+
+def scan_trips(op: Op) -> int | None:
+    """Of the loop that a scan is lowered to. None for any other operation."""
     length, unroll = op.param("length"), op.param("unroll", 1)
     return length // (unroll or 1) if isinstance(length, int) and isinstance(unroll, int) else None
 

@@ -1,11 +1,11 @@
 """The bytes that each device sends in one call, by place and by mesh axes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from jpviz._analysis.parallel.collectives import written
 from jpviz._analysis.totals import Totals
-from jpviz._ir import Graph, Path, ops_along, path_of, shared_place
+from jpviz._ir import Graph, Path, Type, ops_along, path_of, shared_place
 from jpviz._ir.cache import per_graph
 from jpviz._ir.compiled import Transfer
 
@@ -24,6 +24,12 @@ class Traffic(NamedTuple):
 
 def added_transfers(graph: Graph) -> tuple[Transfer, ...]:
     return () if graph.compiled is None else graph.compiled.transfers
+
+
+def same_extents(one: Type, other: Type) -> bool:
+    """Whether two may be one array. XLA transposes it, and adds and drops dimensions of one."""
+    first, second = (Counter(n for n in array.shape if n != 1) for array in (one, other))
+    return first == second
 
 
 @per_graph

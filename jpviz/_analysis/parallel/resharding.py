@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.parallel.communication import added_transfers
+from jpviz._analysis.parallel.communication import added_transfers, same_extents
 from jpviz._ir import Graph, Op, Type, Value, ops_along, path_of, primitives
 from jpviz._ir.cache import per_graph
 from jpviz._ir.compiled import Transfer
@@ -41,12 +41,6 @@ def unintended_gathers(graph: Graph) -> Iterator[Gather]:
             yield Gather(transfer, _name(graph, transfer, around), is_weight, is_whole)
 
 
-def same_extents(one: Type, other: Type) -> bool:
-    """XLA transposes arrays, and adds and drops dimensions of one."""
-    first, second = (sorted(map(str, filter((1).__ne__, t.shape))) for t in (one, other))
-    return first == second
-
-
 def _cause(graph: Graph, transfer: Transfer) -> tuple[Op | None, list[Value]]:
     """The operation, with its operands and results, of which the transfer moves one."""
     path = path_of(transfer.place)
@@ -73,7 +67,9 @@ def _is_weight(graph: Graph, transfer: Transfer) -> bool:
     weights = [array for role, array in inputs if role == "parameter"]
     if not weights:  # Nothing says which they are, so go by the convention of `x @ w`.
         is_product = cause is not None and cause.primitive in primitives.CONTRACTIONS
-        return bool(transfer.arguments and is_product and _fits(transfer.array, around[1].type))
+        return is_product and any(
+            _is_right_operand(graph, at, *around[:2]) for at in transfer.arguments
+        )
     if transfer.arguments:
         return all(inputs[at][0] for at in transfer.arguments)
     # With a sharded optimiser, it is the new weights that are gathered.
@@ -96,12 +92,12 @@ def _phase(graph: Graph, transfer: Transfer) -> str:
     return index_of(graph).phase(path_of(transfer.place) or ())
 
 
-def _fits(part: Type, whole: Type) -> bool:
-    """Whether one could be the other, or a shard of it."""
-    if len(part.shape) != len(whole.shape) or None in (part.size, whole.size):
-        return same_extents(part, whole)
-    is_shard = all(int(a) % int(b) == 0 for a, b in zip(whole.shape, part.shape) if b)
-    return is_shard or same_extents(part, whole)
+def _is_right_operand(graph: Graph, argument: int, left: Value, right: Value) -> bool:
+    """Whether a product's right operand, and not its left, is this input or one layer of it."""
+    whole = _inputs(graph)[argument][1]
+    layer = whole._replace(shape=whole.shape[1:])
+    fits = same_extents(whole, right.type) or same_extents(layer, right.type)
+    return fits and left.name != graph.inputs[argument].name
 
 
 def _is_whole(graph: Graph, transfer: Transfer, around: list[Value]) -> bool:

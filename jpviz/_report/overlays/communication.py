@@ -104,9 +104,9 @@ def _written_rows(graph: Graph) -> tuple[Row, ...]:
 
 
 def _added_row(graph: Graph, transfer: Transfer) -> Row:
-    number, kind, axes, devices, array, sent, runs, place = transfer[:8]
-    cells = (str(number), kind, over(axes, devices), array.text, size(sent), f"{runs:,}")
-    return Row((*cells, *cause_cells(graph, path_of(place))), place)
+    what = (str(transfer.number), transfer.kind, over(transfer.axes, transfer.devices))
+    figures = (transfer.array.text, size(transfer.sent_bytes), f"{transfer.runs:,}")
+    return Row((*what, *figures, *cause_cells(graph, path_of(transfer.place))), transfer.place)
 
 
 def _summary(traffic: Traffic) -> str:
