@@ -22,6 +22,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
+      toc_depth: 3
 
 plugins:
   - search
@@ -31,7 +32,11 @@ plugins:
           paths: [.]
           options:
             docstring_section_style: list
+            group_by_category: false
+            members_order: source
             separate_signature: true
+            show_bases: false
+            show_labels: false
             show_if_no_docstring: true
             show_root_heading: true
             show_source: false

@@ -211,7 +211,7 @@ def _is_cache(path: str) -> bool:
 
 
 def empty_copy(cache: Any) -> Any:
-    """Of one of the `PINNING_CACHES`."""
+    """An empty cache that behaves like one of the `PINNING_CACHES`."""
     if hasattr(cache, "evict_function"):
         return _private("linear_util.cache")(inspect.getclosurevars(cache).nonlocals["call"])
     if type(cache).__name__ == "WeakrefLRUCache":
@@ -425,7 +425,7 @@ def traced_jaxpr(frame: Any) -> Any:
 
 
 def differentiation(frame: Any) -> tuple[Any, list[Any], list[Any], list[Any]] | None:
-    """Of a frame of `value_and_grad`, `jacfwd`, `jacrev` or `jvp` that has returned: the function,
+    """What a finished frame of `value_and_grad`, `jacfwd`, `jacrev` or `jvp` holds: the function,
     and the leaves of its inputs (none for `jvp`), of its outputs and of their derivatives."""
     held = frame.f_locals
     for inputs, outputs, derivatives in (

@@ -51,7 +51,7 @@ class FlatCall:
         self.integers = [at for at in self.numbers if isinstance(inputs.values[at], int)]
 
     def integers_beside(self, numbers: Collection[int]) -> list[int]:
-        """Those in a tuple or list with one of these integers, as the sizes of a shape are."""
+        """The integers that share a tuple or list with one of these, as a shape's sizes do."""
         paths = {at: self._inputs.leaves[at].keys for at in self.integers}
         members = {at: keys[:-1] for at, keys in paths.items() if keys[-1].strip("[]").isdigit()}
         sequences = {members[at] for at in numbers if at in members}

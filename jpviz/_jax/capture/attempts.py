@@ -43,7 +43,7 @@ class Attempt:
         self.outputs: list[Leaf] = []
         self.rebuild_result: Callable[[Sequence[Any]], Any] = list
         self.operands: list[Operand] = []
-        """Those of the call that failed."""
+        """The operands of the call that failed."""
         self._show = show
         self._changed: list[int] = []
         self._late = LateInputs()
@@ -65,7 +65,7 @@ class Attempt:
             self._name_updates()
 
     def stale_jaxprs(self) -> list[Any]:
-        """Those of the functions that a real call would run as JAX cached them before an edit."""
+        """The jaxprs that JAX cached before an edit, and that a real call would still run."""
         stale, doubtful = self._caches.compare(self._late.values_by_tracer())
         if stale or not doubtful or self.error is not None:
             return stale

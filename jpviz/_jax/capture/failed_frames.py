@@ -23,7 +23,7 @@ class FailedFrame(NamedTuple):
     is_users: bool
 
     def variables(self) -> dict[str, Any]:
-        """Those that the failing expression reads, in the order of the source."""
+        """The variables that the failing expression reads, in the order of the source."""
         instructions = list(dis.get_instructions(self.frame.f_code))
         failed = next(one for one in reversed(instructions) if one.offset <= self.offset)
         scope = {**self.frame.f_globals, **self.frame.f_locals}

@@ -28,7 +28,7 @@ _TRANSFORMATIONS = {
 class Unfinished(NamedTuple):
     jaxpr: Any
     operands: list[Operand]
-    """Those of the `error` equation. A name is empty unless a variable holds the array."""
+    """The `error` equation's operands. A name is empty unless a variable holds the array."""
 
 
 class _Last(NamedTuple):
@@ -80,7 +80,7 @@ def _operands(frames: Sequence[FailedFrame], statement: int, deepest: int) -> li
 
 
 def _arguments(callee: FailedFrame) -> list[Any]:
-    """Those that are arrays come before those in containers."""
+    """The arrays among a frame's arguments: direct ones first, then those in containers."""
     names, rest, keywords, held = inspect.getargvalues(callee.frame)
     values = [*map(held.get, names), *held.get(rest or "", ())]
     values += held.get(keywords or "", {}).values()

@@ -45,7 +45,7 @@ class Interception(AbstractContextManager[Any], Protocol):
         """What the variable that was read as `tracer` holds now."""
 
     def variable(self, tracer: Any) -> Variable:
-        """That variable, as the user has it. To be asked after leaving."""
+        """The user's variable that was read as `tracer`. Call this after leaving the context."""
 
     def variable_lists(self) -> Iterable[Sequence[Variable]]:
         """The lists of variables whose values a user may have passed as plain arrays."""
@@ -62,7 +62,7 @@ class Library:
     """The prefixes of the named scopes that only repeat a module's class."""
     module_classes: tuple[type, ...] = ()
     stateful_classes: tuple[type, ...] = ()
-    """Those that `split` takes."""
+    """The classes whose objects `split` takes."""
 
     def name_of(self, module: Any) -> str | None:
         """None if a module is known by the attribute or variable that holds it."""
