@@ -87,6 +87,7 @@ def test_values_and_gradients_in_random_programs(names, with_gradient):
     check(f, sum(name in STACKING for name in names), with_gradient)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("f", [vmap(python_loop(layer)), python_loop(scan(layer))])
 def test_a_python_loop_is_stacked_too(f):
     check(f, 2, True)
@@ -156,6 +157,7 @@ def test_a_while_loop_with_a_print_runs_once(capsys):
     assert capsys.readouterr().out.split() == ["8.0", "4.0", "2.0"]
 
 
+@pytest.mark.once
 def test_each_device_has_a_row():
     def local(x):
         doubled = x * 2

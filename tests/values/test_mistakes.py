@@ -88,6 +88,7 @@ def diffuse(heat, _):
     return heat + 0.6 * (jnp.roll(heat, 1) - 2 * heat + jnp.roll(heat, -1))
 
 
+@pytest.mark.once
 @pytest.mark.usefixtures("either_way")
 def test_a_carry_that_blows_up_has_a_finding_and_a_plot():
     program = jpviz.run(iterate(lambda x, at: jnp.cos(at) - 1.8 * x, 100))()

@@ -12,7 +12,7 @@ import jpviz
 from jpviz._jax.run import eager
 from tests import random_programs
 from tests.programs import constructs
-from tests.values.helpers import faults, overlay, run_and_compare
+from tests.values.helpers import faults, overlay, result_of, run_and_compare
 
 RUNNABLE = [name for name in constructs.CASES if name != "breakpoint_in_jit"]
 
@@ -114,3 +114,22 @@ def test_small_arrays_are_rearranged_and_rounded_as_by_xla():
         return turned, wide.astype(jnp.bfloat16) ** 2, jnp.log(tiny * tiny), x[:0] + 1
 
     run_and_compare(shuffle, constructs.ramp(2, 3, 4), np.full(2, 1e-20, np.float32), rtol=0)
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("impl", ["threefry2x32", pytest.param("rbg", marks=pytest.mark.once)])
+def test_keys_pass_through_loops_selects_and_constants(impl):
+    other = jax.random.key(1, impl=impl)
+
+    def draws(key):
+        def step(key, pair):
+            key = jnp.where(jax.random.bernoulli(pair[0]), jax.random.fold_in(key, 1), other)
+            return key, (pair[1], jax.random.bits(key))
+
+        return jax.lax.scan(step, key, jax.random.split(key, (4, 2))[::-1])
+
+    def words(leaf):
+        return (leaf if leaf.dtype == np.uint32 else jax.random.key_data(leaf)).tolist()
+
+    key = jax.random.key(0, impl=impl)
+    assert jax.tree.map(words, result_of(draws, key)[0]) == jax.tree.map(words, draws(key))

@@ -14,7 +14,7 @@ from jpviz._ir import Graph, ops_along, source_of
 from jpviz._ir.call import CallFacts
 from jpviz._jax import compat
 from jpviz._jax.capture.tracing import Traced
-from jpviz._jax.run import failures
+from jpviz._jax.run import failures, keys
 from jpviz._jax.run.eager import Eager
 from jpviz._jax.run.keep.marking import marking
 from jpviz._jax.run.keep.selection import Selector, wanted_by
@@ -51,7 +51,8 @@ def executed(traced: Traced, shows_errors: bool = False, kept: Kept | None = Non
         eager = Eager(Hooks(plans, recording, caught, kept or Kept(graph), advance))
         try:
             results = eager.run(traced.jaxpr, _arguments(traced, plans))
-            outputs = list(map(bare, results))
+            dtypes = (graph.root.values[index].type.dtype for index in graph.root.outputs)
+            outputs = list(map(keys.unpacked, map(bare, results), dtypes))
         except Exception as error:
             if caught.first is None or not shows_errors:
                 _add_note(error, graph, caught.first)

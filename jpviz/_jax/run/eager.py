@@ -16,7 +16,7 @@ from jpviz._ir.run import Summary
 from jpviz._jax import compat
 from jpviz._jax.run import carries, host
 from jpviz._jax.run.layout import Hooks
-from jpviz._jax.run.operations import Operations
+from jpviz._jax.run.operations import Operations, unpacked_operands
 from jpviz._jax.run.piece import Piece, can_be_compiled
 from jpviz._jax.run.plans import Instruction, Plan, Step, operands_for
 from jpviz._jax.run.staged import still_going
@@ -116,7 +116,9 @@ class Eager:
             self._recording.stops.add(path, step.stop, self._tracker.trips, None, values[tokens:])
             return operands[:tokens]
         if self._kept.wants(step.eqn):
-            self._kept.add(step.eqn, path, self._tracker.trips, None, values[0])
+            self._kept.add(
+                step.eqn, path, self._tracker.trips, None, *unpacked_operands(step.eqn, values)
+            )
             return operands
         return self._tracker.checked(step, path, operands, self._results(step, path, values))
 

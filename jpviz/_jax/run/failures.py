@@ -40,7 +40,7 @@ class Failures:
             if self._caught:
                 raise self._caught[0]
         except Exception as error:
-            self.first = self.first or Raised(error, path, tuple(trips))
+            self.first = self.first or Raised([*self._caught, error][0], path, tuple(trips))
             raise
 
     def _catching(self, eqn: Any) -> Any:

@@ -14,6 +14,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from jpviz._jax.run import keys
+
 Kernel = Callable[..., Any]
 SMALL = 1 << 16
 """The most elements in an array that is kept in NumPy."""
@@ -82,7 +84,7 @@ def fits(aval: Any) -> bool:
     """Whether values of this type are kept in NumPy."""
     return (
         isinstance(aval, jax.core.ShapedArray)
-        and isinstance(aval.dtype, np.dtype)
+        and (isinstance(aval.dtype, np.dtype) or keys.is_key(aval))
         and aval.dtype != jax.dtypes.float0
         and aval.size <= SMALL
         and aval.sharding.mesh.empty
@@ -96,7 +98,7 @@ def kernel_of(eqn: Any) -> Kernel | None:
         return None
     if mover := mover_of(eqn):
         return mover
-    is_native = all(aval.dtype.isbuiltin == 1 and aval.dtype != np.float16 for aval in avals)
+    is_native = all(getattr(a.dtype, "isbuiltin", 0) == 1 and a.dtype != np.float16 for a in avals)
     return _calculator(eqn, avals) if is_native else None
 
 

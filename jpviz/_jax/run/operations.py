@@ -10,65 +10,87 @@ from jax.extend.core import Primitive
 
 from jpviz._ir.primitives import ELEMENTWISE, PLACEMENTS
 from jpviz._jax import compat
-from jpviz._jax.run import host
+from jpviz._jax.run import host, keys
 
-_PADDED_SIZES = (1 << 8, host.SMALL)
+_PADDED_SIZES = (1 << 3, 1 << 8, host.SMALL)
 """XLA compiles an operation anew for each shape, so small elementwise work is padded to these."""
+_Function = Callable[[Sequence[Any]], list[Any]]
 
 
 class Operations:
     def __init__(self) -> None:
+        self._functions: dict[int, _Function] = {}
         self._jitted: dict[Any, Any] = {}
-        self._functions: dict[int, Callable[[Sequence[Any]], list[Any]]] = {}
 
     def applied(self, eqn: Any, values: Sequence[Any]) -> list[Any]:
-        name = eqn.primitive.name
-        if name in ELEMENTWISE and _can_be_padded(eqn, values):
-            return [_padded(eqn, values)]
-        if name == "device_put":  # It can donate its operand, which may be the user's.
-            values = [value.copy() if isinstance(value, jax.Array) else value for value in values]
+        """A key among the results may come as its `key_data`."""
         if id(eqn) not in self._functions:
-            bind = functools.partial(compat.bind, eqn)
-            self._functions[id(eqn)] = self._jit(eqn, bind) if _needs_jit(eqn) else bind
-        results = self._functions[id(eqn)](values)
-        if eqn.effects:
-            jax.effects_barrier()
-        return jax.block_until_ready(results) if "callback" in eqn.params else results
+            self._functions[id(eqn)] = self._function(eqn)
+        return self._functions[id(eqn)](values)
 
-    def _jit(self, eqn: Any, bind: Any) -> Any:
+    def _function(self, eqn: Any) -> _Function:
+        name, avals = eqn.primitive.name, [atom.aval for atom in (*eqn.invars, *eqn.outvars)]
+        has_keys = any(map(keys.is_key, avals))
+        is_small = host.is_available() and all(map(host.fits, avals))
+        if name in ELEMENTWISE and is_small and not has_keys and not eqn.params.get("sharding"):
+            return functools.partial(_padded, eqn)
+        bind = functools.partial(compat.bind, eqn)
+        apply = self._jit(eqn, compat.bind) if _is_foreign(eqn) else bind
+        if eqn.effects or "callback" in eqn.params or name in PLACEMENTS:
+            return functools.partial(_awaited, eqn, apply)
+        if has_keys and is_small:  # Key arrays take ten times as long to dispatch as their data.
+            jitted = self._jit(eqn, _on_key_data)
+            return lambda values: jitted(
+                [keys.key_data(v) if keys.is_packed(v) else v for v in values]
+            )
+        return lambda values: apply(unpacked_operands(eqn, values))
+
+    def _jit(self, eqn: Any, function: Callable[..., Any]) -> Any:
         """One for all the equations that are alike."""
-        key: Any = eqn.primitive, *eqn.params.items()
+        key: Any = function, eqn.primitive, *eqn.params.items(), *(atom.aval for atom in eqn.invars)
         try:
             hash(key)
         except TypeError:
-            key = id(eqn)
-        return self._jitted.setdefault(key, jax.jit(bind))
+            key = function, id(eqn)
+        return self._jitted.setdefault(key, jax.jit(functools.partial(function, eqn)))
 
 
-def _needs_jit(eqn: Any) -> bool:
-    """Keys are dispatched ten times faster so, and a library's primitive may work no other way."""
-    dtypes = (getattr(atom.aval, "dtype", float) for atom in eqn.invars)
-    if any(jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key) for dtype in dtypes):
-        return not eqn.effects and eqn.primitive.name not in PLACEMENTS
+def unpacked_operands(eqn: Any, values: Sequence[Any]) -> list[Any]:
+    dtypes = (getattr(atom.aval, "dtype", None) for atom in eqn.invars)
+    return list(map(keys.unpacked, values, dtypes))
+
+
+def _is_foreign(eqn: Any) -> bool:
+    """A library's primitive may have only a lowering, or an implementation of many small steps."""
     impl = eqn.primitive.impl
     impl = getattr(impl, "__func__", None) or getattr(impl, "func", impl)
     return impl is Primitive.impl or not getattr(impl, "__module__", "").startswith("jax.")
 
 
-def _can_be_padded(eqn: Any, values: Sequence[Any]) -> bool:
-    return (
-        all(isinstance(value, np.ndarray | np.generic) for value in values)
-        and host.fits(eqn.outvars[0].aval)
-        and eqn.params.get("sharding") is None
-        and host.is_available()
-    )
+def _awaited(eqn: Any, apply: _Function, values: Sequence[Any]) -> list[Any]:
+    """So that its effects come in order, and any error comes now."""
+    values = unpacked_operands(eqn, values)
+    if eqn.primitive.name == "device_put":  # It can donate its operand, which may be the user's.
+        values = [value.copy() if isinstance(value, jax.Array) else value for value in values]
+    results = apply(values)
+    jax.effects_barrier()
+    return jax.block_until_ready(results) if "callback" in eqn.params else results
 
 
-def _padded(eqn: Any, values: Sequence[Any]) -> np.ndarray:
+def _on_key_data(eqn: Any, values: Sequence[Any]) -> list[Any]:
+    operands = [
+        keys.wrapped(value, atom.aval.dtype) if keys.is_key(atom.aval) else value
+        for value, atom in zip(values, eqn.invars)
+    ]
+    results = zip(compat.bind(eqn, operands), eqn.outvars)
+    return [jax.random.key_data(r) if keys.is_key(v.aval) else r for r, v in results]
+
+
+def _padded(eqn: Any, values: Sequence[Any]) -> list[np.ndarray]:
     result = eqn.outvars[0].aval
     size = next(size for size in _PADDED_SIZES if size >= result.size)
     flat = [np.ones(size, value.dtype) for value in values]
     for row, value in zip(flat, values):
         row[: result.size].reshape(result.shape)[...] = value
     (whole,) = compat.bind(eqn, flat)
-    return np.asarray(whole)[: result.size].reshape(result.shape).copy()
+    return [np.asarray(whole)[: result.size].reshape(result.shape).copy()]

@@ -12,6 +12,7 @@ from jpviz._ir.sites import Key
 from jpviz._jax import compat
 from jpviz._jax.run import carries, origins, table
 from jpviz._jax.run.layout import RUNS, TRIPS, Hooks, Layout
+from jpviz._jax.run.operations import unpacked_operands
 from jpviz._jax.run.plans import Step
 from jpviz._jax.run.recording import Span
 from jpviz._jax.run.staged import Held, Pair, Staged, as_pairs
@@ -60,7 +61,8 @@ class Piece:
         last_clock = recording.last_clock(layout.count)
         numbers = tuple(map(np.int32, (recording.next_serial, last_clock, trip, in_refs)))
         with failures.watching(self._step.eqn, self._path, trips):
-            pairs, *figures = self._function([(bare(o), origin_of(o)) for o in operands], numbers)
+            values = unpacked_operands(self._step.eqn, list(map(bare, operands)))
+            pairs, *figures = self._function(list(zip(values, map(origin_of, operands))), numbers)
             state, sizes = jax.device_get(figures)
             jax.effects_barrier()
         self._enter(state.table.rows, min(int(state.clock), last_clock) + 1)

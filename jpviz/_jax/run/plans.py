@@ -12,7 +12,7 @@ from jax.extend.core import Literal
 
 from jpviz._ir import Body, Graph, Op
 from jpviz._jax import compat, rules
-from jpviz._jax.run import bounds, breakpoints, host, origins
+from jpviz._jax.run import bounds, breakpoints, host, keys, origins
 from jpviz._jax.run.summaries import summary_of
 from jpviz._jax.run.tracked import Tracked, bare
 
@@ -113,7 +113,9 @@ class Plans:
     def placed(self, value: Any, aval: Any) -> Any:
         """As the type that JAX gave it; in NumPy if it is small."""
         if self.uses_host and host.fits(aval):
-            return np.asarray(value, aval.dtype)[()]
+            return (
+                keys.packed(value, aval) if keys.is_key(aval) else np.asarray(value, aval.dtype)[()]
+            )
         is_plain = isinstance(getattr(aval, "dtype", None), np.dtype)
         if isinstance(value, jax.Array) or not is_plain or hasattr(aval, "inner_aval"):
             return value

@@ -19,6 +19,8 @@ from jpviz._jax.run.tracked import Tracked, bare, origin_of
 
 _MOST_PENDING = 1 << 24
 """Bytes of values that wait to be summarised."""
+_MOST_ROWS = 512
+"""Runs of one body that wait: more would no longer be in the processor's cache."""
 
 
 class Site:
@@ -83,15 +85,18 @@ class Recording:
         self._waiting[site] = plan
         self._pending_bytes += plan.deferred_bytes or 0
         if self._pending_bytes > _MOST_PENDING:
-            self._summarise_pending()
+            self._summarise(list(self._waiting))
+        elif len(site.pending) >= _MOST_ROWS:
+            self._summarise([site])
 
-    def _summarise_pending(self) -> None:
-        for site, plan in self._waiting.items():
+    def _summarise(self, sites: Sequence[Site]) -> None:
+        for site in sites:
+            plan = self._waiting.pop(site)
             for index, (value, things) in enumerate(zip(plan.body.values, zip(*site.pending))):
                 if value.literal is None:
                     self._add_each(site, index, things[:-1] if things[-1] is None else things)
+            self._pending_bytes -= len(site.pending) * (plan.deferred_bytes or 0)
             site.pending = []
-        self._waiting, self._pending_bytes = {}, 0
 
     def _add_each(self, site: Site, index: int, things: Sequence[Any]) -> None:
         kinds = set(map(type, things))
@@ -126,7 +131,7 @@ class Recording:
         return (origins.SERIALS - self.next_serial) // 4 // slots
 
     def finished(self, results: Sequence[Any]) -> Run:
-        self._summarise_pending()
+        self._summarise(list(self._waiting))
         self.bounds.use(results)
         sites = (site for _, site in sorted(self._sites.items()) if site.runs)
         return Run(

@@ -13,7 +13,7 @@ from jpviz._ir import Path
 from jpviz._ir.run import MOST_STOPS
 from jpviz._ir.sites import Key
 from jpviz._jax import compat
-from jpviz._jax.run import bounds, carries, devices, origins, table
+from jpviz._jax.run import bounds, carries, devices, keys, origins, table
 from jpviz._jax.run.layout import RUNS, TRIPS, Layout, bad_index_key
 from jpviz._jax.run.plans import Step, operands_for
 from jpviz._jax.run.summaries import is_inexact, is_numeric, is_ref
@@ -42,8 +42,8 @@ def _helds(pairs: Sequence[Pair]) -> list[Held]:
     return [Held(*pair) for pair in pairs]
 
 
-def _constant(thing: Any) -> Held:
-    value, origin = bare(thing), origin_of(thing)
+def _constant(thing: Any, dtype: str) -> Held:
+    value, origin = keys.unpacked(bare(thing), dtype), origin_of(thing)
     if origin is None:
         return Held(value)
     return Held(value, origin, spells_nan=bool(np.isnan(np.asarray(value)).any()))
@@ -102,7 +102,8 @@ class Staged:
 
     def _region(self, step: Step, path: Path, which: int, inputs: Sequence[Held]) -> list[Held]:
         plan, prefix = self._hooks.plans.of_region(step, which), (*path, which)
-        held = {at: _constant(one) for at, one in enumerate(plan.constants) if one is not None}
+        constants = enumerate(zip(plan.constants, plan.body.values))
+        held = {at: _constant(one, v.type.dtype) for at, (one, v) in constants if one is not None}
         held.update(zip(plan.body.inputs, inputs))
         self._note((prefix, RUNS), Held(None))
         for index in (*plan.body.consts, *plan.body.inputs):
