@@ -14,7 +14,7 @@ _FREE = primitives.VIEWS | primitives.PLACEMENTS | primitives.REARRANGEMENTS
 
 class Fusion(NamedTuple):
     kernels: list[Kernel]
-    """In the order of their last operations."""
+    """The kernels, in the order of their last operations."""
     kernels_at: dict[str, list[int]]
     """By place, positions in `kernels`. XLA recomputes a cheap operation in each of its users."""
     removed: list[str]

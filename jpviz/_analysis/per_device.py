@@ -23,7 +23,7 @@ class Gathered(NamedTuple):
 
 
 class PerDevice:
-    """From the partitioned program where there is one, else by sharding propagation."""
+    """Shards and work per device, from the partitioned program or by sharding propagation."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
@@ -34,7 +34,7 @@ class PerDevice:
         unsplit = {key for key, count in self._partitions.items() if count == 1}
         self._shardings = likely_shardings(graph, unsplit) if self.devices > 1 else {}
         self.gathered = _gathered(graph)
-        """By body and value. Each is alive until that value's last use in that body."""
+        """The gathered copies, by body and value. Each lives until that value's last use."""
 
     def sharding(self, body: int, value: int) -> Sharding:
         return self._shardings.get(body, {}).get(value, ())
@@ -61,7 +61,7 @@ def per_device_of(graph: Graph) -> PerDevice:
 
 
 def _measured_partitions(graph: Graph) -> dict[tuple[int, int], int]:
-    """By body and index. Of a body's several calls, the one that is divided least counts."""
+    """XLA's partition counts, by body and index. Of several calls, the smallest counts."""
     found: dict[tuple[int, int], int] = {}
     for place, count in graph.compiled.partitions.items() if graph.compiled else ():
         body, at, _ = ops_along(graph, path_of(place) or ())[-1]

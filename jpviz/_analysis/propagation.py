@@ -20,7 +20,7 @@ _Question = tuple[int, tuple[Sharding, ...]]
 
 
 def likely_shardings(graph: Graph, unsplit: Container[tuple[int, int]]) -> dict[int, _Shardings]:
-    """By body and value. A body that is called in several ways is laid out as in its first call.
+    """Shardings by body and value. A body with several calls is laid out as in its first.
 
     `unsplit` are the operations, by body and index, that every device is known to compute whole.
     """

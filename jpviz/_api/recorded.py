@@ -76,7 +76,7 @@ def _find(traced: Traced, graph: Graph, trace: Trace, file: Path) -> tuple[str, 
 def _compiled_here(
     traced: Traced, trace: Trace, programs: list[str], file: Path
 ) -> tuple[str, Module]:
-    """The same compiler gives the same names to the instructions of the same program."""
+    """Match a trace that holds no HLO by the instruction names that the local compiler gives."""
     module = tagged_module(traced.graph, compile_tagged(traced).text())
     names = {instruction.name for instruction in module.instructions()}
     for program in programs:

@@ -27,7 +27,7 @@ class Transfer(NamedTuple):
     """One array in a collective that the compiler added."""
 
     number: int
-    """Of the collective, from 1. XLA may combine the transfers of several arrays into one."""
+    """The collective's number, from 1. XLA may combine several arrays' transfers into one."""
     kind: str
     """XLA's name: `all-reduce`, `all-gather`."""
     axes: tuple[str, ...]
@@ -36,9 +36,9 @@ class Transfer(NamedTuple):
     array: Type
     """What each device has afterwards."""
     sent_bytes: float | None
-    """By each device, each time that it runs."""
+    """What each device sends, each time that it runs."""
     runs: int
-    """In one call. A loop of unknown length counts once."""
+    """How often it runs in one call. A loop of unknown length counts once."""
     place: str = ""
     widened_to: str = ""
     """The wider dtype in which the CPU's compiler sends it. The other fields ignore that."""
@@ -79,8 +79,8 @@ class Compiled(NamedTuple):
     transfers: tuple[Transfer, ...] = ()
     kernels: tuple[Kernel, ...] = ()
     buffers: tuple[Buffer, ...] = ()
-    """The largest, in descending order."""
+    """The largest buffers, in descending order."""
     copies: tuple[Buffer, ...] = ()
-    """Likewise, of the buffers that only copy another."""
+    """The largest of the buffers that only copy another."""
     partitions: Mapping[str, int] = {}
     """By place, among how many devices XLA divides the operation's work, where that is known."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class LocalShards(NamedTuple):
-    """Of one input that is not fully addressable."""
+    """The local shards of one input that is not fully addressable."""
 
     place: str
     local_devices: int

@@ -12,7 +12,7 @@ Mesh: TypeAlias = tuple[tuple[str, int], ...]
 Sharding: TypeAlias = tuple[tuple[str, ...], ...]
 """The mesh axes that split each dimension of an array."""
 Sizes: TypeAlias = Mapping[str, int | None]
-"""By axis name. None if a body runs under several meshes that disagree."""
+"""The size of each axis, by name. None if a body runs under several meshes that disagree."""
 
 
 def shard_count(axes: tuple[str, ...], sizes: Sizes) -> int:
@@ -50,6 +50,6 @@ def mesh_of(op: Op) -> dict[str, int]:
 
 
 def manual_axes(op: Op) -> tuple[str, ...]:
-    """Those of its axes that a shard_map or pmap does not leave to the compiler."""
+    """The axes that a shard_map or pmap does not leave to the compiler."""
     axes: Any = op.param("newly_manual_axes", op.param("manual_axes", tuple(mesh_of(op))))
     return tuple(axes)

@@ -9,12 +9,12 @@ from jpviz._ir.compiled import Kernel
 class KernelTime(NamedTuple):
     kernel: Kernel
     seconds: float
-    """Over all its launches. Kernels that run at once share that time."""
+    """The time of all its launches. Kernels that run at once share that time."""
 
 
 class Profile(NamedTuple):
     run_seconds: float = 0.0
-    """From a call to its results; in a trace that the user recorded, to its last kernel's end."""
+    """The time from a call to its results; in a user's trace, from first kernel to last."""
     kernels: tuple[KernelTime, ...] = ()
     """The slowest first. None at all if the profiler gave no events."""
     trace_seconds: float | None = None

@@ -21,7 +21,7 @@ def argument_of(op_name: str) -> int | None:
 
 
 class TagReader:
-    """From an instruction's `op_name` back to the path of its equation."""
+    """Reads the path of an equation from the tags in an instruction's `op_name`."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
@@ -56,7 +56,7 @@ class TagReader:
         return path
 
     def _only_route(self, body: int) -> Path | None:
-        """The way down to a body that is called from one place only."""
+        """The path to a body, if it is called from one place only."""
         route: list[int] = []
         while body != len(self._graph.bodies) - 1:
             callers = self._callers.get(body, ())

@@ -16,7 +16,7 @@ from jpviz._ir.tags import TagReader
 
 
 def tagged_module(graph: Graph, text: str) -> Module:
-    """From the text of a program that was compiled with the graph's tags."""
+    """The module of a program that was compiled with the graph's tags."""
     module, reader = parse(text), TagReader(graph)
     for instruction in module.instructions():
         instruction.path = reader.path(instruction.op_name)

@@ -54,7 +54,7 @@ def _beneath_views(instruction: Instruction) -> Instruction:
 
 
 def _is_copy(maker: Instruction) -> bool:
-    """In a fusion, `copy` may only lay out what the fusion computes."""
+    """Whether it copies a stored array. In a fusion, `copy` may only lay out a result."""
     if maker.opcode not in _COPIES or not maker.operands:
         return False
     source = _beneath_views(maker.operands[0])

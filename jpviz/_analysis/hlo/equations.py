@@ -18,7 +18,7 @@ def op_at(graph: Graph, path: Path) -> Op:
 
 
 def types_at(graph: Graph, path: Path) -> tuple[list[Type], list[Type]]:
-    """Of an equation's operands, and of its results."""
+    """The types of an equation's operands, and of its results."""
     body, _, op = ops_along(graph, path)[-1]
     values = graph.bodies[body].values
     return [values[at].type for at in op.operands], [values[at].type for at in op.results]

@@ -68,7 +68,7 @@ def _score(wanted: Signature, option: Signature, common: set[str]) -> tuple[int,
 
 
 def _of_size(graph: Graph, paths: list[Path], size: int, may_be_shard: bool) -> list[Path]:
-    """Those of whose result this is the size or a shard's, else a split product's, else all."""
+    """The equations whose result has this size, whole, sharded or split; all if none has."""
     sizes = {path: sum(one.size or 0 for one in types_at(graph, path)[1][:1]) for path in paths}
     fitting = [
         p for p in paths if sizes[p] == size or (may_be_shard and size and not sizes[p] % size)

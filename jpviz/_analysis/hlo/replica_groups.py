@@ -18,7 +18,7 @@ _LISTED = re.compile(r"\{([\d,]+)\}")
 
 
 def groups_of(attributes: Mapping[str, str], devices: int) -> Groups | None:
-    """By position in the mesh. A permutation's groups are its pairs. None if it is unreadable."""
+    """The groups of devices, by mesh position; a permutation's pairs. None if unreadable."""
     text = attributes.get("replica_groups") or attributes.get("source_target_pairs") or "{}"
     if "device_ids" in attributes:
         text += f", device_ids={attributes['device_ids']}"
@@ -42,7 +42,7 @@ def _numbers(text: str) -> list[int]:
 
 
 def _coordinates(shape: Iterable[int]) -> list[tuple[int, ...]]:
-    """Of each position, in row-major order."""
+    """The coordinates of each position, in row-major order."""
     return list(itertools.product(*map(range, shape)))
 
 

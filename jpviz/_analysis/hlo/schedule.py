@@ -44,7 +44,7 @@ def _trips(graph: Graph, instruction: Instruction) -> int | None:
 
 
 def scan_trips(op: Op) -> int | None:
-    """Of the loop that a scan is lowered to. None for any other operation."""
+    """The trip count of the loop that a scan is lowered to. None for any other operation."""
     length, unroll = op.param("length"), op.param("unroll", 1)
     return length // (unroll or 1) if isinstance(length, int) and isinstance(unroll, int) else None
 

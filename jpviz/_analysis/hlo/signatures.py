@@ -27,7 +27,7 @@ class Signature(NamedTuple):
 
 
 class Signatures:
-    """Those of a graph's operations, in each of their calls, and of a module's instructions."""
+    """The signatures of a graph's operations, in each call, and of a module's instructions."""
 
     def __init__(self, graph: Graph, module: Module, text: str) -> None:
         self.equations: dict[Signature, list[Path]] = defaultdict(list)

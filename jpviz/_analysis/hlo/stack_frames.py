@@ -16,10 +16,10 @@ _INLINE = re.compile(r'source_file="(.*?)" source_line=(\d+)')
 
 class Location(NamedTuple):
     file: str
-    """Without its folders, which differ between machines."""
+    """The file's name without its folders, which differ between machines."""
     line: int
     function: str
-    """Without its class. Empty if an older XLA does not say."""
+    """The function's name without its class. Empty if an older XLA does not say."""
 
 
 def location(file: str, line: int | str, function: str = "") -> Location:
@@ -27,7 +27,7 @@ def location(file: str, line: int | str, function: str = "") -> Location:
 
 
 def stack_reader(text: str) -> Callable[[Instruction], tuple[Location, ...]]:
-    """From an instruction of the module with this text to its call stack, innermost first."""
+    """A function that gives the call stack of this module's instructions, innermost first."""
     files, functions = _names(text, "FileNames"), _names(text, "FunctionNames")
     locations = {
         at: location(files.get(file, ""), line, functions.get(function, ""))

@@ -38,10 +38,10 @@ _CALLING = (
 @dataclass(eq=False, repr=False, slots=True)
 class Instruction:
     name: str
-    """Without the `%`. The profiler's events carry it."""
+    """Its name without the `%`. The profiler's events carry it."""
     opcode: str
     type: str
-    """As XLA writes it, for one device: `f32[4,8]{1,0}`, `(s32[], f32[8]{0})`."""
+    """Its type as XLA writes it, for one device: `f32[4,8]{1,0}`, `(s32[], f32[8]{0})`."""
     attributes: dict[str, str]
     """Raw text by name. What a `parameter` or `constant` has in its brackets is under `value`."""
     computation: Computation
@@ -79,7 +79,7 @@ class Instruction:
 
     @property
     def trips(self) -> int | None:
-        """Of a loop, if XLA knows."""
+        """A loop's trip count, if XLA knows it."""
         known = _TRIPS.search(self.attributes.get("backend_config", ""))
         return int(known[1]) if known else None
 
@@ -91,11 +91,11 @@ class Instruction:
 class Computation:
     name: str
     instructions: list[Instruction] = field(default_factory=list)
-    """Each after its operands."""
+    """The instructions, each after its operands."""
     parameters: dict[int, Instruction] = field(default_factory=dict)
     root: Instruction | None = None
     caller: Instruction | None = None
-    """Only scalar combiners have several, and this is the first."""
+    """The instruction that calls it. Only a scalar combiner has several: this is the first."""
 
     @property
     def is_fused(self) -> bool:
@@ -107,7 +107,7 @@ class Module(NamedTuple):
     attributes: dict[str, str]
     """Raw text by name, such as `num_partitions`."""
     computations: list[Computation]
-    """Each before those that call it."""
+    """The computations, each before those that call it."""
     entry: Computation
 
     @property

@@ -23,7 +23,7 @@ def is_product(instruction: Instruction) -> bool:
 
 
 def multiply_adds(product: Instruction) -> int | None:
-    """None where the instruction does not say what it contracts."""
+    """A product's multiply-adds; None if the instruction does not say what it contracts."""
     if len(product.operands) < 2:
         return None
     left, right = (operand.array.shape for operand in product.operands[:2])
@@ -40,7 +40,7 @@ def multiply_adds(product: Instruction) -> int | None:
 
 
 def work(instruction: Instruction) -> int:
-    """In units of one element's addition."""
+    """An instruction's work, in units of one element's addition."""
     opcode, operands = instruction.opcode, instruction.operands
     if opcode in _FREE or not operands:
         return instruction.size if opcode == "iota" else 0

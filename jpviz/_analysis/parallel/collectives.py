@@ -39,7 +39,7 @@ def bytes_sent(kind: str, held: float, devices: int) -> float | None:
 
 @per_graph
 def written(graph: Graph) -> list[Collective]:
-    """Each once, however often its body is called; callers first."""
+    """The program's own collectives, callers first, each once however often it is called."""
     found = []
     root = len(graph.bodies) - 1
     sizes_in: dict[int, Sizes] = {root: dict(graph.mesh)}

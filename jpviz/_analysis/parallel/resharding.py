@@ -15,7 +15,7 @@ _LARGE = 1 << 20
 class Gather(NamedTuple):
     transfer: Transfer
     name: str
-    """Of the array, where only one fits."""
+    """The array's name, where only one fits."""
     is_weight: bool
     is_whole: bool
     """Every device ends with all of it."""

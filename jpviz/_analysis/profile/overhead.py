@@ -13,7 +13,7 @@ _DEAREST_EVENT = 3e-6
 _LEAST, _MOST = 0.5, 1.25
 """What an event costs, in lengths of the shortest one."""
 _KEPT = 0.05
-"""Of a kernel's time, at least, so that none seems not to have run."""
+"""The least part of its time that a kernel keeps, so that none seems not to have run."""
 _STALL = 5
 """A launch that takes this many times its usual time was interrupted."""
 _FIXED_WORK = ("fusion", "copy", "dot", "convolution")

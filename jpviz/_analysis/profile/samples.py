@@ -24,9 +24,9 @@ class Sample(NamedTuple):
     """One call under the profiler."""
 
     seconds: Mapping[str, float]
-    """By instruction."""
+    """The kernels' time, by instruction."""
     launches: Mapping[str, float]
-    """Likewise, on one device."""
+    """The launches on one device, by instruction."""
     event_seconds: float
     """The profiler's cost for each launch."""
     run_seconds: float

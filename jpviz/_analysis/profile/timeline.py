@@ -24,7 +24,7 @@ class Span(NamedTuple):
     start: float
     stop: float
     name: str
-    """Of the instruction."""
+    """The instruction's name."""
     kernel: str
     """What it launched. One library call may launch several."""
     plane: str
@@ -36,7 +36,7 @@ class Span(NamedTuple):
 
 
 def programs(lines: Sequence[Line]) -> list[str]:
-    """Those that ran, the busiest first."""
+    """The programs that ran, the busiest first."""
     seconds: dict[str, float] = defaultdict(float)
     for line in lines:
         for event in line.events:

@@ -37,12 +37,12 @@ class Executable(NamedTuple):
         return XlaMemory(*(int(getattr(analysis, f"{name}_size_in_bytes")) for name in names))
 
     def devices(self) -> list[Any]:
-        """Those that it was compiled for."""
+        """The devices that it was compiled for."""
         known = jax.tree.leaves(self.shardings())
         return list({one for sharding in known for one in sharding.device_set}) or jax.devices()[:1]
 
     def shardings(self) -> tuple[Sequence[Any], Sequence[Any]]:
-        """Of each input and each output; None for an unused input, or where JAX cannot say."""
+        """The inputs' and outputs' shardings; None if unused, or where JAX cannot say."""
         inputs: Sequence[Any] = [None] * len(self.graph.inputs)
         outputs: Sequence[Any] = [None] * len(self.graph.outputs)
         with contextlib.suppress(ValueError):  # JAX miscounts them when the function uses a Ref.

@@ -47,7 +47,7 @@ def check_runnable(traced: Traced) -> None:
 
 @contextlib.contextmanager
 def as_in_production() -> Iterator[None]:
-    """Without JAX's debugging modes, which take a program apart and check each of its results."""
+    """Turn off JAX's debugging modes, which take a program apart or check its results."""
     with jax.disable_jit(False), jax.debug_nans(False), jax.debug_infs(False):
         yield
 

@@ -13,9 +13,9 @@ from jpviz._jax.sharding.local import this_process
 
 class Sharded(NamedTuple):
     graph: Graph
-    """With its mesh, and with the shardings that are known in its types."""
+    """The graph, with its mesh and with the known shardings in its types."""
     meshes: list[Mesh]
-    """Each that the program uses. The graph has only the sizes of all their axes."""
+    """Each mesh that the program uses. The graph has only the sizes of all their axes."""
 
 
 def sharded(traced: Traced, outputs: Sequence[Any] = ()) -> Sharded:

@@ -23,7 +23,7 @@ class Stated(NamedTuple):
     """What one equation says. Either list may be empty."""
 
     operands: Shardings
-    """As its body receives them."""
+    """The operands' shardings, as its body receives them."""
     results: Shardings
 
 
@@ -42,7 +42,7 @@ class Declared:
         self._read_bodies(traced.jaxpr)
 
     def sharding(self, given: Any, rank: int) -> Sharding | None:
-        """None unless it says how every dimension is laid out over named axes."""
+        """The axes that split each dimension; None unless all are stated over named axes."""
         if not isinstance(given, NamedSharding) or not self._add(given.mesh):
             return None
         entries = getattr(given.spec, "partitions", given.spec)

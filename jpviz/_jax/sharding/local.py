@@ -9,7 +9,7 @@ from jpviz._ir.local import LocalShards, Process
 
 
 def this_process(arguments: Sequence[Any]) -> Process | None:
-    """None if it has every shard. It reads no data, and waits for no other process."""
+    """This process's shards; None if it has all. It reads no data and waits for no other."""
     found = (_local_shards(f"in{at}", argument) for at, argument in enumerate(arguments))
     inputs = tuple(shards for shards in found if shards is not None)
     return Process(jax.process_index(), jax.process_count(), inputs) if inputs else None

@@ -65,7 +65,7 @@ def _device_count(graph: Graph) -> str:
 
 
 def _mapped_bodies(graph: Graph) -> set[int]:
-    """Those inside a shard_map or pmap, whose values are each device's own."""
+    """The bodies inside a shard_map or pmap, whose values are each device's own."""
     inside: set[int] = set()
     for number in reversed(range(len(graph.bodies))):
         for op in graph.bodies[number].ops:
