@@ -10,7 +10,7 @@ from jpviz._ir.run import Divergence, Summary
 from jpviz._ir.sites import Key, op_at, summary_at, value_at
 
 _TOLERANCES = {"bf16": 1e-2, "f16": 2e-3, "f32": 3e-5, "c64": 3e-5}
-"""By the coarsest type in either program: a little more than its rounding."""
+"""The default tolerance by a program's coarsest type: a little more than its rounding."""
 _FINEST_TOLERANCE = 1e-10
 _NOISE = 1e-6
 """An output this much smaller than the largest may be nothing but rounding."""
@@ -39,7 +39,7 @@ def first_divergence(
     outputs: Sequence[tuple[int, int]],
     tolerance: float | None,
 ) -> Divergence | None:
-    """Only a difference that reaches an output counts: a refactor makes many that later close."""
+    """The first paired value whose difference reaches an output without closing again."""
     limit = _default_tolerance(before, after) if tolerance is None else tolerance
     # The results may stay within the tolerance and yet show a trace of what parted on the way.
     trace = min(limit, _TOLERANCES["f32"])
@@ -117,7 +117,7 @@ def _spelling(graph: Graph, path: Path) -> tuple[str | None, ...]:
 
 
 def _gap(before: Graph, after: Graph, old: Key, new: Key) -> _Gap | None:
-    """None if the two cannot be compared."""
+    """How far two values are apart; None if they cannot be compared."""
     a, b = summary_at(before, old), summary_at(after, new)
     if not a.elements or a.elements != b.elements:
         return None
@@ -135,7 +135,7 @@ def _distance(a: Sequence[float], b: Sequence[float]) -> float:
 
 
 def _shift(a: Summary, b: Summary) -> float:
-    """Of the least, greatest or mean element."""
+    """The largest relative change in the least, greatest or mean element."""
     size = max(a.magnitude, b.magnitude)
     if not size or a.finite <= 0 or b.finite <= 0:
         return 0.0
@@ -144,7 +144,7 @@ def _shift(a: Summary, b: Summary) -> float:
 
 
 def _reaches(graph: Graph, start: Key, ends: set[Key], closed: set[Key]) -> bool:
-    """Through values that are not `closed`. What is found to lead nowhere is added to those."""
+    """Whether an end is reached past no `closed` value. Dead ends are added to `closed`."""
     waiting, seen = [start], {start}
     while waiting:
         key = waiting.pop()

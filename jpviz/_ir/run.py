@@ -27,8 +27,8 @@ class Summary(NamedTuple):
     nans: int = 0
     infs: int = 0
     sketch: tuple[float, ...] = ()
-    """Of the first time: the elements if they are few, else random projections, which keep
-    distances. NaN counts as 0. Compiled code makes none."""
+    """The value the first time that it was made: its elements if they are few, else random
+    projections, which keep distances. NaN counts as 0. Compiled code makes none."""
     earliest: int | None = None
     """The least serial number among the births of the NaN and Inf that it held."""
 
@@ -59,7 +59,7 @@ class RegionRun(NamedTuple):
 
     runs: int
     values: Mapping[int, Summary]
-    """By index in the body. Literals, and whatever a failure cut short, have none."""
+    """Summaries by index in the body. Literals, and what a failure cut short, have none."""
 
 
 class Matrix(NamedTuple):
@@ -83,7 +83,7 @@ class Birth(NamedTuple):
     sample: tuple[float | None, ...] = ()
     """For an elementwise operation, the operands and result at one such element. None is NaN."""
     operands: tuple[Summary, ...] = ()
-    """As they were at that moment. Compiled code keeps only those of the whole run."""
+    """The operands at that moment. Compiled code keeps only those of the whole run."""
 
 
 class Fault(NamedTuple):
@@ -123,7 +123,7 @@ class BadIndex(NamedTuple):
 class FailedSolve(NamedTuple):
     place: str
     reason: str
-    """In the solver's own words."""
+    """Why it failed, in the solver's own words."""
 
 
 class Variable(NamedTuple):
@@ -155,14 +155,14 @@ class Stop(NamedTuple):
 
 class Run(NamedTuple):
     regions: Mapping[str, RegionRun] = {}
-    """By path; the function's own is empty. One that never ran is absent."""
+    """The regions that ran, by path. The path of the function's own body is empty."""
     trips: Mapping[str, Summary] = {}
-    """Of each while loop's counts of trips."""
+    """A summary of each while loop's trip counts, by place."""
     births: tuple[Birth, ...] = ()
     """The first in each value, without details."""
     faults: tuple[Fault, ...] = ()
     matrices: Mapping[str, Matrix] = {}
-    """By place, for a decomposition that failed or whose spectrum has a repeated value."""
+    """The spectrum, by place, of each decomposition that failed or has a repeated value."""
     carries: tuple[Carry, ...] = ()
     bad_indices: tuple[BadIndex, ...] = ()
     failed_solves: tuple[FailedSolve, ...] = ()
@@ -173,7 +173,7 @@ class Divergence(NamedTuple):
     """Where the values of two runs first part."""
 
     place: str
-    """In the second run."""
+    """Its place in the second run."""
     value: int
     """Its index in its body."""
     before: Summary
@@ -182,4 +182,4 @@ class Divergence(NamedTuple):
     """Relative to the size of the values. Inf if only one run has NaN or Inf there."""
     tolerance: float
     outputs: tuple[int, ...] = ()
-    """Those that differ."""
+    """The outputs that differ."""

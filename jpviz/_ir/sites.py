@@ -24,7 +24,7 @@ def value_at(graph: Graph, key: Key) -> Value:
 
 
 def all_paths(graph: Graph, region: Path = ()) -> Iterator[Path]:
-    """Of every operation, with every call unfolded, in the program's order."""
+    """The path of every operation, with every call unfolded, in the program's order."""
     for at, op in enumerate(graph.bodies[body_at(graph, region)].ops):
         yield (*region, at)
         for which in range(len(op.regions)):
@@ -45,5 +45,5 @@ def regions_that_ran(graph: Graph, region: Path = ()) -> Iterator[Path]:
 
 
 def summary_at(graph: Graph, key: Key) -> Summary:
-    """Empty for a literal, and for a value that was never made."""
+    """A value's summary; empty for a literal, and for a value that was never made."""
     return region_run(graph, key[0]).values.get(key[1]) or Summary()

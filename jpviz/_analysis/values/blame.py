@@ -16,21 +16,21 @@ class Blame(NamedTuple):
     fault: Fault
     key: Key
     operation: Path | None
-    """None for an input."""
+    """The operation that made it; None for an input."""
     made: str
     """`nan` or `inf`: what was born, which may later become the other."""
     path: FaultPath
     cause: Cause
     operands: tuple[Summary, ...] = ()
     is_derivative: bool = False
-    """It is part of the derivative of what the source calls."""
+    """Whether the operation is part of the derivative of what the source calls."""
     turn: Path | None = None
     """Where an Inf becomes NaN."""
 
 
 @per_graph
 def blames_of(graph: Graph) -> list[Blame]:
-    """One for the NaN in the results, and one for the Inf if that has another cause."""
+    """The blame for the NaN in the results, and for the Inf if that has another cause."""
     found: dict[Key, Blame] = {}
     for fault in graph.run.faults if graph.run else ():
         if (key := key_of(fault.birth)) not in found:

@@ -86,7 +86,7 @@ def _blow_up(graph: Graph, carried: Carried) -> BlowUp | None:
 
 
 def _strides(points: Sequence[tuple[int, float]]) -> list[tuple[int, float]]:
-    """Back from the peak: the last trip at which the size had yet to pass a tenth of the next."""
+    """The peak, then back from it each point at which the size was last a tenth of the next."""
     records: list[tuple[int, float]] = []
     for trip, size in points:
         records.append((trip, max(size, records[-1][1]) if records else size))

@@ -32,7 +32,7 @@ class OutOfBounds(NamedTuple):
 
 @per_graph
 def out_of_bounds(graph: Graph) -> list[OutOfBounds]:
-    """One for each line."""
+    """The indices that are probably mistakes, one for each line."""
     found: dict[object, OutOfBounds] = {}
     for record in graph.run.bad_indices if graph.run else ():
         path = path_of(record.place)
@@ -57,7 +57,7 @@ def described(graph: Graph, path: Path, record: BadIndex) -> OutOfBounds:
 
 
 def _named(graph: Graph, key: Key) -> Key:
-    """By the caller's name for it, if it has been handed to one of JAX's own functions."""
+    """The value in its caller's body, if it was handed to one of JAX's own functions."""
     is_ours = graph.bodies[body_at(graph, key[0])].origin != "jax" and value_at(graph, key).name
     if is_ours or not key[0]:
         return key

@@ -34,12 +34,12 @@ def key_of(birth: Birth) -> Key:
 
 
 def call_sites(graph: Graph, path: Path) -> list[tuple[str, int, str]]:
-    """The same for all that one call in the source makes, its derivative included."""
+    """The call stack, in a form shared by all that one call makes, its derivative included."""
     return [(frame.file, frame.line, frame.callee) for frame in call_stack(graph, path)]
 
 
 def path_of_fault(graph: Graph, fault: Fault, start: Key) -> FaultPath:
-    """To one of its outputs; if it can, through the forward pass alone, as to a loss."""
+    """The path to one of its outputs, through the forward pass alone if there is one."""
     ends: dict[Key, int] = {((), graph.root.outputs[at]): at for at in reversed(fault.outputs)}
     for forward_only in (True, False):
         came_by = _reach(graph, [start], fault.serial, forward_only).came_by
@@ -83,7 +83,7 @@ def _mask(graph: Graph, start: Key, birth: Path | None) -> Path | None:
 
 
 def _reach(graph: Graph, starts: Sequence[Key], serial: float, forward_only: bool) -> _Reach:
-    """Breadth first, through values that held something as early as the birth `serial`."""
+    """Search breadth first, through values that held something as early as the birth `serial`."""
     came_by, selects = reach = _Reach(dict.fromkeys(starts), [])
     waiting = deque(starts)
     while waiting:

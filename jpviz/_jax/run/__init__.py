@@ -30,7 +30,7 @@ from jpviz._progress import progress
 
 class Execution(NamedTuple):
     graph: Graph
-    """With its `run`."""
+    """The graph, with its `run` filled in."""
     outputs: list[Any] | None
     """The jaxpr's; None if it failed."""
 

@@ -32,7 +32,7 @@ class Component(NamedTuple):
 
     @property
     def is_bad(self) -> Any:
-        """As floats, since the last start may not fit the type of the indices."""
+        """Which are out of bounds. The last start may not fit their type, hence the floats."""
         indices = self.indices.astype(float)
         return (indices < 0) | (indices > self.extent - self.window)
 

@@ -15,7 +15,7 @@ from jpviz._jax.run.tracked import bare
 
 _MOST_POINTS = 128
 _MOST_CARRIES = 12
-"""Of one loop: those that grow most."""
+"""How many of one loop's carries are recorded: those that grow most."""
 _BATCH_BYTES = 1 << 22
 _ROWS_AN_OCTAVE = 32
 """Compiled code keeps so many trips each time that their number doubles."""
@@ -73,7 +73,7 @@ class History:
 
 
 def blank_table(carry: Sequence[Any]) -> Any:
-    """For compiled code to fill: the trip, then each carry's size, then whether it is finite."""
+    """A table for compiled code, with rows of a trip, each carry's size and its finiteness."""
     table = jnp.full((31 * _ROWS_AN_OCTAVE, 1 + 2 * len(floats_in(carry))), -1.0)
     return with_trip(table, jnp.int32(0), carry)
 

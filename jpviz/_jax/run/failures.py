@@ -58,7 +58,7 @@ class Failures:
         return self._wrapped[id(eqn)]
 
     def told_its_trips(self, eqn: Any, path: Path, outer: Callable[[], Sequence[int]]) -> Any:
-        """For compiled code: the callback, with the iterations of its loops as a last operand."""
+        """The callback for compiled code, with the iterations of its loops as a last operand."""
 
         def callback(*values: Any) -> Any:
             try:

@@ -92,7 +92,7 @@ def fits(aval: Any) -> bool:
 
 
 def kernel_of(eqn: Any) -> Kernel | None:
-    """None if XLA must do it. It returns a list if the primitive has several results."""
+    """The NumPy kernel, or None if XLA must do it. Several results come as a list."""
     avals = [atom.aval for atom in (*eqn.invars, *eqn.outvars)]
     if not eqn.outvars or not all(fits(aval) and aval.size for aval in avals):
         return None
@@ -110,7 +110,7 @@ def may_miss_flags(eqn: Any) -> bool:
 
 
 def flushed(result: Any) -> Any:
-    """With subnormal numbers made zero, as XLA makes them on the CPU."""
+    """The result with its subnormal numbers made zero, as XLA makes them on the CPU."""
     copy = np.array(result)
     copy[np.abs(copy) < np.finfo(copy.dtype).tiny] = 0
     return copy[()]
@@ -248,7 +248,7 @@ def _accumulation(fold: np.ufunc, axis: int, reverse: bool) -> Kernel:
 
 
 def _power(exponent: int, x: Any) -> Any:
-    """By squaring, as JAX does it."""
+    """A whole power, by squaring, as JAX does it."""
     if exponent < 0:
         return np.reciprocal(_power(-exponent, x))
     if exponent == 1:

@@ -9,7 +9,7 @@ _IMPLEMENTATIONS = {"key<fry>": "threefry2x32", "key<rbg>": "rbg", "key<urbg>": 
 
 
 def is_key(aval: Any) -> bool:
-    """Of a kind that can be packed."""
+    """Whether it is the type of a key that can be packed."""
     is_array = isinstance(aval, jax.core.ShapedArray)
     return is_array and not isinstance(aval.dtype, np.dtype) and str(aval.dtype) in _IMPLEMENTATIONS
 
@@ -20,7 +20,7 @@ def is_packed(value: Any) -> bool:
 
 
 def packed(value: Any, aval: Any) -> Any:
-    """From keys, or from their `key_data`."""
+    """Packed keys, from keys or from their `key_data`."""
     if is_packed(value):
         return value
     words = np.asarray(value if value.dtype == np.uint32 else jax.random.key_data(value))
@@ -36,5 +36,5 @@ def wrapped(words: Any, dtype: object) -> Any:
 
 
 def unpacked(value: Any, dtype: object) -> Any:
-    """As JAX takes it. Anything but packed keys is left as it is."""
+    """Packed keys as a key array. Anything else is left as it is."""
     return wrapped(key_data(value), dtype) if is_packed(value) else value

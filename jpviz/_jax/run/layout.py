@@ -40,7 +40,7 @@ class Row(NamedTuple):
 
 
 class Layout:
-    """It is filled in while the piece is traced."""
+    """The rows of one piece's table, given out while the piece is traced."""
 
     def __init__(self, hooks: Hooks, op: Op, path: Path) -> None:
         self.hooks, self.path = hooks, path
@@ -51,7 +51,7 @@ class Layout:
         """By slot: the operation, and how many operands its sample has."""
         self.components: dict[Key, Component] = {}
         self.outer_trips: tuple[int, ...] = ()
-        """Of the stepped loops round the piece, while it runs."""
+        """The iterations of the stepped loops round the piece, while it runs."""
         self.reported = 0
 
     def slot(self, key: Key, size: int, depth: int) -> int:

@@ -46,7 +46,7 @@ class Operations:
         return lambda values: apply(unpacked_operands(eqn, values))
 
     def _jit(self, eqn: Any, function: Callable[..., Any]) -> Any:
-        """One for all the equations that are alike."""
+        """A jitted function, shared by all the equations that are alike."""
         key: Any = function, eqn.primitive, *eqn.params.items(), *(atom.aval for atom in eqn.invars)
         try:
             hash(key)
@@ -68,7 +68,7 @@ def _is_foreign(eqn: Any) -> bool:
 
 
 def _awaited(eqn: Any, apply: _Function, values: Sequence[Any]) -> list[Any]:
-    """So that its effects come in order, and any error comes now."""
+    """Apply it and wait, so that its effects come in order and any error comes now."""
     values = unpacked_operands(eqn, values)
     if eqn.primitive.name == "device_put":  # It can donate its operand, which may be the user's.
         values = [value.copy() if isinstance(value, jax.Array) else value for value in values]

@@ -50,7 +50,7 @@ def serial(origin: Any) -> Any:
 
 
 def least_serial(origin: Any) -> int | None:
-    """None if no element is anybody's fault."""
+    """The earliest birth that any element descends from; None if there is none."""
     least = int(np.min(serial(origin), initial=SERIALS))
     return least if least < SERIALS else None
 
@@ -135,7 +135,7 @@ def filled(xp: Any, value: Any, origin: Any) -> Any:
 
 
 def laid_out_as(value: Any, origin: Any) -> Any:
-    """With the value's shape and explicit sharding, which `full_like` loses outside its mesh."""
+    """Origins with the value's shape and explicit sharding, which `full_like` can lose."""
     return jnp.isnan(value).astype(np.int32) * np.int32(0) + origin
 
 
@@ -171,7 +171,7 @@ def _through_product(xp: Any, dimensions: Any, origins: Sequence[Any]) -> Any:
 
 
 def _guess(xp: Any, shape: Any, origins: Sequence[Any], anywhere: Any) -> Any:
-    """With no rule: from the same position in an operand if that is bad, else from any other."""
+    """Origins where there is no rule: from the same position in an operand, else from any."""
     alike = [origin for origin in origins if origin.shape == shape]
     if not alike:
         return anywhere

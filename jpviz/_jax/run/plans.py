@@ -31,7 +31,7 @@ class Step(NamedTuple):
     op: Op
     kernel: host.Kernel | None
     jaxprs: tuple[Any, ...]
-    """One for each region."""
+    """The jaxpr of each region."""
     callee: int | None
     """The region that it calls, if it is always the same one."""
     dead: tuple[int, ...]
@@ -44,7 +44,7 @@ class Instruction(NamedTuple):
     """A step, laid out for the loop that runs it."""
 
     kernel: host.Kernel | None
-    """Only if it has one result, which needs no check unless NumPy raises a flag."""
+    """The step's kernel, if it has one result that needs no check unless NumPy raises a flag."""
     fetch: Callable[[list[Any]], Sequence[Any]]
     """Its operands, from the values of its body."""
     result: int
@@ -54,12 +54,12 @@ class Instruction(NamedTuple):
 class Plan(NamedTuple):
     body: Body
     constants: list[Any]
-    """By value; None for those that are not constant."""
+    """The constants by index, with None for every other value."""
     steps: list[Step]
     start: list[Any]
     """The constants, and what follows from them alone."""
     instructions: list[Instruction]
-    """For all else."""
+    """The steps that `start` has not already worked out."""
     is_clean: bool
     """No constant is `Tracked`."""
     operations: int
@@ -111,7 +111,7 @@ class Plans:
         return _SECONDS_TO_COMPILE * len(seconds) / sum(seconds) if seconds else math.inf
 
     def placed(self, value: Any, aval: Any) -> Any:
-        """As the type that JAX gave it; in NumPy if it is small."""
+        """The value as the type that JAX gave it, and in NumPy if it is small."""
         if self.uses_host and host.fits(aval):
             return (
                 keys.packed(value, aval) if keys.is_key(aval) else np.asarray(value, aval.dtype)[()]

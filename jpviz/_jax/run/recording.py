@@ -117,7 +117,7 @@ class Recording:
         self._trips[place] = self._trips.get(place, Summary()).plus(trips)
 
     def add_birth(self, birth: Birth) -> None:
-        """It takes the number `next_serial`."""
+        """Record a birth, with the number `next_serial`."""
         self.add_births(Span(self.next_serial, 1, {0: (0, birth)}), 1)
 
     def add_births(self, span: Span, clocks: int) -> None:

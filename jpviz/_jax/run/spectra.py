@@ -14,7 +14,7 @@ _LARGEST_ORDER = 2048
 
 @np.errstate(all="ignore")
 def spectrum_of(name: str, operands: Sequence[Any], results: Sequence[Any]) -> Matrix | None:
-    """None unless the decomposition failed, or its derivative would."""
+    """The operand's spectrum, if the decomposition failed or its derivative would."""
     if name in ("cholesky", "triangular_solve"):
         return None if np.isfinite(on_host(results[0])).all() else _of_failure(name, operands[0])
     values = min((on_host(result) for result in results), key=np.ndim)
@@ -28,7 +28,7 @@ def spectrum_of(name: str, operands: Sequence[Any], results: Sequence[Any]) -> M
 
 
 def _of_failure(name: str, operand: Any) -> Matrix | None:
-    """Of the worst matrix in the batch. A triangular one has its pivots for a spectrum."""
+    """The spectrum of the worst matrix in the batch. A triangular one's is its pivots."""
     matrices = on_host(operand).reshape(-1, *operand.shape[-2:])
     if not np.isfinite(matrices).all() or matrices.shape[-1] > _LARGEST_ORDER:
         return None

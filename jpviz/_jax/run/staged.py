@@ -264,7 +264,7 @@ class Staged:
         return [held._replace(keeper=held.keeper or self) for held in constants]
 
     def _blank_sizes(self, path: Path, carry: Sequence[Pair]) -> Any:
-        """Only the loop that is the piece has any."""
+        """A blank table of carry sizes, for the piece's own loop only."""
         is_piece = path == self._layout.path
         return carries.blank_table([value for value, _ in carry]) if is_piece else None
 

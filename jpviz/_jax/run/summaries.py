@@ -44,7 +44,7 @@ def is_numeric(value: Any) -> bool:
 
 
 def on_host(value: Any) -> np.ndarray:
-    """In a type that suits NumPy, which warns about bfloat16's NaN and is slow with halves."""
+    """The array in NumPy, with halves widened: they are slow, and bfloat16's NaN warns."""
     array = np.asarray(value)
     return array.astype(np.float32) if array.itemsize < 4 and is_inexact(array) else array
 
@@ -61,7 +61,7 @@ def summary_of(value: Any) -> Summary:
 
 
 def summary_of_each(arrays: Sequence[Any], with_sketch: bool) -> Summary:
-    """Of one value's arrays, which NumPy holds, from several runs of its body."""
+    """The summary of the NumPy arrays that one value was in several runs of its body."""
     first = on_host(arrays[0])
     if not is_numeric(first) or not first.size:
         return Summary()
@@ -120,7 +120,7 @@ def _listed(numbers: np.ndarray) -> tuple[float, ...]:
 
 @functools.lru_cache(maxsize=32)
 def _signs(rows: int, columns: int) -> np.ndarray:
-    """The same in every process, so that a saved run can be compared with a new one."""
+    """Random signs, the same in every process, so that saved and new runs can be compared."""
     bits = np.random.RandomState(columns).randint(2, size=(rows, columns))
     return (1 - 2 * bits).astype(np.float32)
 

@@ -24,14 +24,14 @@ class Entry(NamedTuple):
     maker: int = -1
     """The slot whose serial number its newborn elements have, if it can have any."""
     operands: tuple[Any, ...] = ()
-    """Those to take a sample of."""
+    """The operands to take a sample of."""
 
 
 class Rows(NamedTuple):
     low: Any
     high: Any
     sums: Any
-    """Of the finite elements, the NaN, the Inf and the runs."""
+    """The total of the finite elements, then the counts of NaN, Inf and runs."""
     lost: Any
     """What rounding dropped from `sums`: float32 alone cannot add up a million steps."""
     earliest: Any

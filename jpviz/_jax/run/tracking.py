@@ -66,7 +66,7 @@ class Tracker:
     def _origins(
         self, step: Step, path: Path, operands: Sequence[Any], results: Sequence[Any]
     ) -> list[Any] | None:
-        """For each result; None if all are finite."""
+        """The origins of each result; None if all are finite."""
         values, sources = list(map(bare, operands)), list(map(origin_of, operands))
         if step.kernel is None and any(map(is_ref, (*values, *results))):
             self.in_refs = origins.earliest(np, [self.in_refs, *sources])

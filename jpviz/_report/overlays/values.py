@@ -144,7 +144,7 @@ def _discarded(graph: Graph, run: Run) -> Table:
 
 
 def _plots(graph: Graph) -> Iterator[Plot]:
-    """One for each loop; first those that blow up, then those whose carries the user named."""
+    """A plot for each loop: first those that blow up, then those with named carries."""
     loops: dict[Path, list[Carried]] = {found.loop: [] for found in blow_ups(graph)}
     for carried in sorted(carries_of(graph), key=lambda carried: not carried.name):
         loops.setdefault(carried.loop, []).append(carried)

@@ -10,14 +10,14 @@ from jpviz._ir.sites import region_run
 from jpviz._report.values import words
 
 _MOST_LANES = 8
-"""In the note of the first lane. Every other lane has its own note as well."""
+"""How many lanes the first lane's note lists. Every other lane has its own note as well."""
 _Lane = dict[str, tuple[Locals, ...]]
 """The frames of each stop, by when it was."""
 
 
 class Reached(NamedTuple):
     notes: dict[str, Note]
-    """By place, one for each vmap lane. The first speaks for them all."""
+    """A note for each vmap lane, by place. The first covers them all."""
     callers: Table
     """The variables of the frames further out."""
 

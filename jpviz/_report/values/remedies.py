@@ -62,7 +62,7 @@ REMEDIES: dict[Kind, str] = {
 
 
 def remedy(graph: Graph, blame: Blame) -> str:
-    """Empty where the cause is not known."""
+    """What to do; empty where the cause is not known."""
     if blame.operation is not None and blame.cause.kind == "bad_index":
         return indices.remedy(graph, _bad_index(graph, blame, blame.operation))
     name = op_at(graph, blame.operation).primitive if blame.operation else ""

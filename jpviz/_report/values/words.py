@@ -13,7 +13,7 @@ _EXACT_IN_FLOAT32 = 1 << 24
 
 
 def roughly(number: float | None) -> str:
-    """None is NaN."""
+    """A number to four digits. None is NaN."""
     if isinstance(number, int):
         return str(number)
     text = "nan" if number is None else f"{number:.4g}"

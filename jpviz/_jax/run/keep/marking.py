@@ -91,7 +91,7 @@ class _Watcher:
         return self._on_event
 
     def _is_users(self, code: CodeType) -> bool | None:
-        """None for code that is not to be watched."""
+        """Whether the code is the user's own; None if it is not to be watched."""
         if (
             code.co_flags & inspect.CO_GENERATOR
             or is_comprehension(code)

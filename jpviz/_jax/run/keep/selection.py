@@ -32,7 +32,7 @@ class Selection(NamedTuple):
 
 
 _Groups = dict[tuple[str, bool], list[Marker]]
-"""By `Selection.key` and `is_leaf`."""
+"""Markers by `Selection.key` and `is_leaf`."""
 
 
 def _matcher(pattern: str) -> Callable[[str], bool]:
@@ -61,7 +61,7 @@ def _scopes_in(graph: Graph) -> set[Scope]:
 
 
 def _lines(graph: Graph, pattern: str) -> set[int]:
-    """That of a `file.py:12`, and the first of the statement that it is in."""
+    """The line number of a `file.py:12`, and the first line of the statement that it is in."""
     place = _LINE.fullmatch(pattern)
     if place is None:
         return set()
@@ -184,7 +184,7 @@ class Selector:
         return found
 
     def _last(self, markers: Sequence[Marker]) -> list[Marker]:
-        """Of a variable that one call assigns on several lines, those of the line that is last."""
+        """The markers of the last line, where one call assigns a variable on several."""
         marks = [self._marks[number] for number in sorted({one.mark for one in markers})]
         lines = {mark.call: mark.line for mark in marks}
         return [m for m in markers if lines[self._marks[m.mark].call] == self._marks[m.mark].line]

@@ -23,7 +23,7 @@ class _Seen(NamedTuple):
     trips: tuple[int, ...]
     device: int | None
     array: Any
-    """With an axis for each vmap first."""
+    """The value, with an axis for each vmap first."""
     lanes: int
 
 
@@ -63,7 +63,7 @@ class Kept:
         self._seen[path].append(_Seen(path, tuple(trips), device, array, len(lanes)))
 
     def arrays(self, jaxpr: Any, marks: Sequence[Mark]) -> dict[str, Any]:
-        """By name. What is in a branch that was not taken is left out."""
+        """The kept arrays by name. What is in a branch that was not taken is left out."""
         found = {}
         for selection in self._selections:
             for prefix, is_gradient in (("", False), ("∂", True)):
