@@ -636,3 +636,30 @@ def settings_hash() -> int:
     """A hash of all the settings and contexts that JAX's caches are keyed on."""
     current = _private("config.trace_context")
     return hash(current()) if current else 0
+
+
+def is_ref(value: Any) -> bool:
+    aval = value.aval if isinstance(value, jax.core.Tracer) else getattr(value, "_aval", None)
+    return hasattr(aval, "inner_aval")
+
+
+def vmaps_around(eqn: Any) -> int:
+    """How many vmaps are round an equation, within its body."""
+    stack = eqn.source_info.name_stack.stack
+    return sum(type(entry).__name__ == "Transform" and entry.name == "vmap" for entry in stack)
+
+
+def breakpoint_frames(eqn: Any) -> Any:
+    """The tree that turns a breakpoint's operands into frames; None for any other equation."""
+    found = eqn.params.get("callback")
+    for _ in range(4):  # Under JAX's wrappers, which hold it in their closures.
+        found = getattr(found, "callback_func", found)
+        code = getattr(found, "__code__", None)
+        if code is None or not code.co_filename.startswith(os.path.dirname(jax.__file__)):
+            return None
+        cells = dict(zip(code.co_freevars, found.__closure__ or ()))
+        if code.co_name == "_breakpoint_callback":
+            return cells["frames_tree"].cell_contents
+        inner = cells.get("callback") or cells.get("_breakpoint_callback")
+        found = inner and inner.cell_contents
+    return None

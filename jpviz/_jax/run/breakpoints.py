@@ -9,7 +9,6 @@ import numpy as np
 
 from jpviz._ir import Path, place_of
 from jpviz._ir.run import MOST_STOPS, Locals, Stop, Variable
-from jpviz._jax.capture.code import is_jax
 from jpviz._jax.capture.trees import key_text
 from jpviz._jax.plain import stable_text, type_of
 from jpviz._jax.run.summaries import is_numeric, on_host, summary_of
@@ -17,22 +16,6 @@ from jpviz._jax.run.summaries import is_numeric, on_host, summary_of
 _MOST_VARIABLES = 50
 _MOST_SPELLED = 16
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
-
-
-def frames_of(eqn: Any) -> Any:
-    """The tree that turns a breakpoint's operands into frames; None for any other equation."""
-    found = eqn.params.get("callback")
-    for _ in range(4):  # Under JAX's wrappers, which hold it in their closures.
-        found = getattr(found, "callback_func", found)
-        code = getattr(found, "__code__", None)
-        if code is None or not is_jax(code.co_filename):
-            return None
-        cells = dict(zip(code.co_freevars, found.__closure__ or ()))
-        if code.co_name == "_breakpoint_callback":
-            return cells["frames_tree"].cell_contents
-        inner = cells.get("callback") or cells.get("_breakpoint_callback")
-        found = inner and inner.cell_contents
-    return None
 
 
 class _Array:

@@ -12,7 +12,7 @@ from jax.extend.core import Literal
 
 from jpviz._ir import Body, Graph, Op
 from jpviz._jax import compat, rules
-from jpviz._jax.run import bounds, breakpoints, host, keys, origins
+from jpviz._jax.run import bounds, host, keys, origins
 from jpviz._jax.run.summaries import summary_of
 from jpviz._jax.run.tracked import Tracked, bare
 
@@ -155,7 +155,7 @@ class Plans:
     def _step(self, at: int, eqn: Any, op: Op, dead: set[int]) -> Step:
         kernel = host.kernel_of(eqn) if self.uses_host and not op.regions else None
         jaxprs = tuple(sub.jaxpr for sub in rules.wiring(eqn)[1]) if op.regions else ()
-        stop = breakpoints.frames_of(eqn)
+        stop = compat.breakpoint_frames(eqn)
         return Step(at, eqn, op, kernel, jaxprs, _callee(eqn, op), tuple(dead), stop)
 
     def _constant(self, value: Any, atom: Any) -> Any:

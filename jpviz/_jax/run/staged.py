@@ -13,10 +13,11 @@ from jpviz._ir import Path
 from jpviz._ir.run import MOST_STOPS
 from jpviz._ir.sites import Key
 from jpviz._jax import compat
+from jpviz._jax.compat import is_ref
 from jpviz._jax.run import bounds, carries, devices, keys, origins, table
 from jpviz._jax.run.layout import RUNS, TRIPS, Layout, bad_index_key
 from jpviz._jax.run.plans import Step, operands_for
-from jpviz._jax.run.summaries import is_inexact, is_numeric, is_ref
+from jpviz._jax.run.summaries import is_inexact, is_numeric
 from jpviz._jax.run.table import SAMPLED, Entry, State
 from jpviz._jax.run.tracked import bare, origin_of
 

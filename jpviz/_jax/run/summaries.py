@@ -11,6 +11,7 @@ import numpy as np
 from jax import lax
 
 from jpviz._ir.run import SKETCH, Summary
+from jpviz._jax.compat import is_ref
 
 LARGE = 1 << 21
 """More elements than this are summarised where they live, not copied to the host."""
@@ -27,11 +28,6 @@ def _is_a(value: Any, *kinds: Any) -> bool:
     if isinstance(value, np.ndarray | np.generic):
         return _is_of_kind(value.dtype, *kinds)
     return isinstance(value, jax.Array) and not is_ref(value) and _is_of_kind(value.dtype, *kinds)
-
-
-def is_ref(value: Any) -> bool:
-    aval = value.aval if isinstance(value, jax.core.Tracer) else getattr(value, "_aval", None)
-    return hasattr(aval, "inner_aval")
 
 
 def is_inexact(value: Any) -> bool:

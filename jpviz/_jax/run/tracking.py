@@ -9,10 +9,11 @@ import numpy as np
 from jpviz._ir import Graph, Path, place_of
 from jpviz._ir.index import index_of
 from jpviz._ir.run import Birth
+from jpviz._jax.compat import is_ref
 from jpviz._jax.run import bounds, origins, spectra
 from jpviz._jax.run.plans import Step
 from jpviz._jax.run.recording import Recording
-from jpviz._jax.run.summaries import is_inexact, is_ref, on_host
+from jpviz._jax.run.summaries import is_inexact, on_host
 from jpviz._jax.run.tracked import Tracked, bare, origin_of, taints_of, tracked
 
 

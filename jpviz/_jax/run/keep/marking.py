@@ -12,8 +12,9 @@ import numpy as np
 
 from jpviz._jax.capture.code import is_comprehension, is_jax
 from jpviz._jax.capture.trees import key_text
+from jpviz._jax.compat import is_ref
 from jpviz._jax.run.keep.marker import marked
-from jpviz._jax.run.summaries import is_numeric, is_ref
+from jpviz._jax.run.summaries import is_numeric
 
 Kind = Literal["variable", "parameter", "return"]
 

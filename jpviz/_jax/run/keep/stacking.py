@@ -111,12 +111,6 @@ def _joined(parts: list[Any], axis: int) -> Any:
     return parts if len(kinds) > 1 or None in kinds else _namespace(parts).stack(parts, axis)
 
 
-def _vmaps(eqn: Any) -> int:
-    """How many are round an equation, within its body."""
-    stack = eqn.source_info.name_stack.stack
-    return sum(type(entry).__name__ == "Transform" and entry.name == "vmap" for entry in stack)
-
-
 def _stacked(jaxpr: Any, seen: Sequence[_Seen], backward: bool) -> Any:
     """Axes come in the order of nesting, as if each loop and vmap had returned the value."""
     wirings: dict[int, Any] = {}
@@ -127,10 +121,10 @@ def _stacked(jaxpr: Any, seen: Sequence[_Seen], backward: bool) -> Any:
         order = sorted(places, reverse=backward)
         eqns = [compat.open_jaxpr(jaxprs[which])[0].eqns[at] for which, at in order]
         parts = [
-            in_operation(eqn, places[place], depth, loops, lanes + _vmaps(eqn))
+            in_operation(eqn, places[place], depth, loops, lanes + compat.vmaps_around(eqn))
             for eqn, place in zip(eqns, order)
         ]
-        outside = min(lanes + min(map(_vmaps, eqns)), *(one.lanes for one in seen))
+        outside = min(lanes + min(map(compat.vmaps_around, eqns)), *(one.lanes for one in seen))
         return parts[0] if len(parts) == 1 else _joined(parts, outside)
 
     def in_operation(eqn: Any, seen: Sequence[_Seen], depth: int, loops: int, lanes: int) -> Any:
