@@ -7,11 +7,16 @@ from pathlib import Path
 from benchmarks.drawing import seconds_to_svg, timed
 from benchmarks.harness import Result, in_fresh_process
 from benchmarks.peers import environment
-from tests.viewer.browser import Viewer, chromium
+from tests.viewer.browser import Viewer
+from tests.viewer.drivers import ChromiumTab, chromium
 
 ROUNDS = 5
 SMALL, LARGE = 12, 120
 PATIENCE_MS = 180_000
+QUERIES = (
+    "dot_general", "f32", "Dense", "Block_77 mul backward", "Block_9/FeedForward_0", "models.py",
+    "params['params']['Block_101']['LayerNorm_0']['scale']",
+)  # fmt: skip
 
 # The same probe for both tools: from navigation to the frame after the first label is in the page.
 _FIRST_PICTURE = """
@@ -22,7 +27,9 @@ new MutationObserver((_, observer) => {
   afterFrame(() => (window.firstPicture = performance.now()));
 }).observe(document, { childList: true, subtree: true });
 """
-_OPEN = """toggle => new Promise((done) => {
+_OPEN = """(title) => new Promise((done) => {
+  const named = (node) => node.querySelector("tspan").textContent.includes(title);
+  const toggle = [...document.querySelectorAll(".node")].find(named).querySelector(".toggle");
   const start = performance.now();
   const report = () => done(performance.now() - start);
   const finish = () => requestAnimationFrame(() => setTimeout(report));
@@ -54,15 +61,29 @@ def _visit(browser, path: Path, groups: tuple[str, ...]) -> list[float]:
         times = [page.wait_for_function("() => window.firstPicture", polling=250).json_value()]
         for title in groups:
             page.wait_for_timeout(500)  # As a person would, and until the last motion has ended.
-            times.append(Viewer(page).box(title).locator(".toggle").evaluate(_OPEN))
+            times.append(page.evaluate(_OPEN, title))
     return [milliseconds / 1000 for milliseconds in times]
+
+
+def _slowest_search(browser, path: Path) -> float:
+    """The seconds from a query to its list of matches: the median of the slowest query."""
+    with browser.new_page() as page:
+        page.goto(path.as_uri())
+        viewer = Viewer(ChromiumTab(page)).ready()
+
+        def seconds(query: str) -> float:
+            assert viewer.search(query), query
+            return page.evaluate("performance.getEntriesByName('search').at(-1).duration") / 1000
+
+        rounds = [[seconds(query) for query in QUERIES] for _ in range(ROUNDS)]
+    return max(map(statistics.median, zip(*rounds)))
 
 
 def _groups(tool: str, model: str, layers: int) -> tuple[str, ...]:
     if (tool, model) != ("jpviz", "linen_train_step"):
         return ()
     inward = (f"Block ×{layers}", "Block_0", "MultiHeadDotProductAttention_0")
-    return (*inward, "optimizer.update", "loss_fn")
+    return (*inward, "optimizer.update", f"∂ Block ×{layers}")
 
 
 def measure() -> list[Result]:
@@ -79,6 +100,7 @@ def measure() -> list[Result]:
                 {case: _visit(browser, path, _groups(*case)) for case, path in paths.items()}
                 for _ in range(ROUNDS)
             ]
+            searching = _slowest_search(browser, paths[deep])
     medians = {case: [*map(statistics.median, zip(*(r[case] for r in rounds)))] for case in cases}
     first = {case: times[0] for case, times in medians.items()}
     opening = {case: statistics.median(medians[case][1:]) for case in (step, deep)}
@@ -97,6 +119,7 @@ def measure() -> list[Result]:
         ("opening a group, 120 layers beside 12", opening[deep], opening[step], 2),
         ("opening a group at 12 layers, beside 100 ms", opening[step], 0.1, 1.5),
         ("opening a group at 120 layers, beside 100 ms", opening[deep], 0.1, 1.5, "s", slowest),
+        ("the slowest search at 120 layers, beside 100 ms", searching, 0.1, 1),
         ("the page at 12 layers, beside 3 MB", size, 3, 1, "MB"),
     )
     static = "Train step to SVG, beside jaxviz's call to picture"

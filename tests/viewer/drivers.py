@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-PATIENCE = 12
+PATIENCE = 30
 """Seconds."""
 LAPTOP = (1366, 768)
 

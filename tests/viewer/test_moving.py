@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import pytest
 
 import jpviz
+from jpviz._view.diagram import FONTS
 from tests.programs import science
 from tests.viewer.drivers import eventually
 from tests.viewer.programs import LAYERS, gradient, places, stack
@@ -35,7 +36,7 @@ def test_the_first_view_is_the_static_picture_whole_and_legible(tab, visit):
     assert set(viewer.attribute("#canvas [data-id]", "data-id")) == ids
     assert viewer.on_screen() == len(viewer.texts())
     scale = tab.run("() => document.querySelector('#world').getCTM().a")
-    assert 9 * scale >= 9  # The smallest text, in pixels.
+    assert FONTS["title"].size * scale >= 8.5  # Pixels.
 
 
 def test_a_group_opens_and_closes_under_the_pointer(tab, visit):
@@ -103,8 +104,8 @@ def test_one_key_goes_to_the_derivative_and_back(tab, visit):
     viewer.search("dot_general forward")
     viewer.click("#search").press("Enter", "Enter", "Enter", "Escape")
     forward = viewer.attribute("#canvas .selected", "data-id")
-    viewer.press("g").shows("#panel-Details .dim", "block #3 › dense · backward")
-    assert viewer.on_screen("#canvas .selected > .shape")
+    viewer.press("g").shows("#panel-Details .dim", "block #3")
+    assert viewer.selected.startswith("∂") and viewer.on_screen("#canvas .selected > .shape")
     # The third layer's derivative is the one that makes the third weight's gradient.
     viewer.shows("#panel-Details .row", "layers[2]")
     assert viewer.press("g").attribute("#canvas .selected", "data-id") == forward

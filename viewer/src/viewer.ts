@@ -184,6 +184,7 @@ export class Viewer {
   setDark(isDark: boolean): void {
     document.documentElement.classList.toggle("dark", isDark);
     this.pen = new Pen(this.program.start, isDark);
+    document.body.style.setProperty("--paper", this.pen.theme.paper);
     const layout = this.canvas.picture?.layout;
     if (!layout) return;
     this.canvas.show(new Picture(layout, this.pen.draw(layout)));

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from jpviz._format import printable
-from jpviz._output.layout import edge_hints, graph_hints
+from jpviz._output.layout import Hints, edge_hints, graph_hints
 from jpviz._output.viewer.cards import Cards, route_to
 from jpviz._output.viewer.columns import NONE, Numbered, lists, table
 from jpviz._output.viewer.reuse import Crossing, Reuse, crossings_of
@@ -18,6 +18,9 @@ from jpviz._view.level import level
 from jpviz._view.paint import Painter
 from jpviz._view.sight import Nodes, Sight
 from jpviz._view.view import View
+
+_CLOSE_ROWS = "ranksep=0.17"
+"""The first picture is to fit a window, which is shorter than a sheet of paper."""
 
 Routes = Callable[[Box], Sequence[int] | None]
 
@@ -102,7 +105,8 @@ def first_picture(view: View, diagram: Diagram, cards: Cards) -> dict[str, Any]:
         can_close = box.items and not items[box.id].card.inline
         return faces.of(node_box(view, items[box.id])) if can_close else NONE
 
-    picture = faces.level(diagram, routes, closed)
+    *picture, hints = faces.level(diagram, routes, closed)
+    picture.append(f"{hints} {_CLOSE_ROWS}" if diagram.direction == "down" else hints)
     members = [[route_to(item, None, roots) for item in each] for each in cards.joined]
     return {
         "picture": picture,
@@ -178,5 +182,5 @@ def _members(view: View, members: Sequence[Item]) -> Diagram:
     return compose(focused)
 
 
-def _text(attributes: dict[str, Any]) -> str:
+def _text(attributes: Hints) -> str:
     return " ".join(f"{name}={value}" for name, value in attributes.items())

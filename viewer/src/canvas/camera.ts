@@ -2,7 +2,7 @@
 import type { Point, Rect } from "./layout";
 
 const [FARTHEST, NEAREST] = [0.02, 5];
-const MARGIN = 20;
+const MARGIN = 12;
 const DRAG_PIXELS = 5;
 const GLIDE_MS = 240;
 /** Text is hard to read at any less. */

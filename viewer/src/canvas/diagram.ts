@@ -67,11 +67,13 @@ export async function diagramOf(
   /** By position: the box, or the closed or opened one that hides it. */
   const shown: Box[] = [];
   for (const [position, [number, around, , route, closed]] of given.entries()) {
-    const parent = shown[around] as Box | undefined;
     const item = route ? owner.along(route) : undefined;
+    let parent = shown[around] as Box | undefined;
+    // An input may be drawn beside its reader, in a frame that it is no part of.
+    while (parent && hides(parent) && item && !parent.item!.holds(item)) parent = parent.parent;
     const isNode = closed !== NONE && (!view.isOpen(item!) || view.isPlain(item!));
     const face = faces.boxes[isNode ? closed : number];
-    if (parent && (parent.face.role !== "outline" || parent.inside)) {
+    if (parent && hides(parent)) {
       shown.push(parent);
     } else if (item && face.role === "node" && view.isOpen(item)) {
       const levels = await view.levels();
@@ -91,6 +93,11 @@ export async function diagramOf(
     row.filter((at) => isKept(at) && boxes.has(shown[at])).map((at) => shown[at]),
   );
   return { owner, boxes: [...boxes], arrows, rows, turns, hints };
+}
+
+/** Whether a frame has become one box, in place of those that were in it. */
+function hides(frame: Box): boolean {
+  return frame.face.role !== "outline" || frame.inside !== undefined;
 }
 
 /** Arrows that a closed frame gives the same ends become one. */

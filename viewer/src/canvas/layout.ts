@@ -102,9 +102,9 @@ function dotOf(
       if (!isCluster(box)) return `n${at} [width=${width} height=${height}]`;
       const label = blank(box.words.width + TITLE_INDENT, box.words.height);
       const inside = statements(box).join("\n");
-      if (isUnseen(box)) return `subgraph cluster${at} {margin=6 label=""\n${inside}}`;
+      if (isUnseen(box)) return `subgraph cluster${at} {margin=4 label=""\n${inside}}`;
       const side = box.face.titleBelow ? "b" : "t";
-      return `subgraph cluster${at} {margin=10 labelloc=${side} label=${label}\n${inside}}`;
+      return `subgraph cluster${at} {margin=7 labelloc=${side} label=${label}\n${inside}}`;
     });
   const edges = arrows.map(({ source, target, face, words }, at) => {
     const attributes = [
