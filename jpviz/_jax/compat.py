@@ -472,6 +472,8 @@ def transform_of(code: CodeType) -> str:
     if not code.co_filename.endswith(_TRANSFORM_FILES):
         return ""
     maker, *inner = code.co_qualname.split(".<locals>.")
+    if len(inner) > 1:  # A helper inside the closure, which is on the stack too.
+        return ""
     if inner:
         maker = maker.removeprefix("_cpp").lstrip("_")
     return maker if maker in (_APPLIED_BY_A_CLOSURE if inner else _APPLIED_AT_ONCE) else ""
