@@ -32,14 +32,16 @@ def level(view: View, item: Item) -> Diagram:
     sight = Sight([item], open=opened, unframed=opened)
     nodes, border = Nodes(sight, False), _Border(scene, item)
     found = [] if item.is_terminal else flows(scene, sight, nodes, outside=border.port)
-    shared, boxes = {}, {}
+    shared: dict[Item, Item] = {}
+    boxes = {}
     for name, ports in border.groups(found):
         shared |= dict.fromkeys(ports, ports[0])
         boxes[ports[0]] = border.box(name, ports)
     merged: dict[object, list[Flow]] = {}
     for flow in found:
-        ends = (shared.get(flow.source, flow.source), shared.get(flow.target, flow.target))
-        merged.setdefault((*ends, flow.kind, flow.slot), []).append(Flow(*ends, *flow[2:]))
+        source, target = (shared.get(end, end) for end in flow[:2])
+        flow = flow._replace(source=source, target=target)
+        merged.setdefault((source, target, flow.kind, flow.slot), []).append(flow)
     joined = [
         each[0]._replace(values=tuple(value for flow in each for value in flow.values))
         for each in merged.values()

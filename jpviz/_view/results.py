@@ -23,7 +23,7 @@ class Results:
         return [value for value in made if last.get(value, -1) >= stop]
 
     def kept(self, start: int, stop: int) -> list[int]:
-        """Those of `leaving` that only a backward pass reads."""
+        """The values that leave a range of operations for a backward pass alone."""
         forward = self._last_uses[1]
         return [value for value in self.leaving(start, stop) if forward.get(value, -1) < stop]
 

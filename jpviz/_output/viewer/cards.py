@@ -80,7 +80,7 @@ class Cards:
 
 
 def items_in(top: Sequence[Item]) -> list[Item]:
-    """Those of one call of a body, level by level, so that the children of each are neighbours."""
+    """The items of one call of a body, level by level, so that siblings are neighbours."""
     items = list(top)
     for item in items:
         if item.card.can_open and item.card.body is None:

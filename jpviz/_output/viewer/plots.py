@@ -24,10 +24,9 @@ class _Scale:
     def __init__(self, axis: Axis, values: Sequence[float]) -> None:
         self._axis = axis
         low, high = min(values), max(values)
+        self._low, self._high = min(low, 0), max(high, 0)
         if axis.log:
             self._low, self._high = math.floor(math.log10(low)), math.ceil(math.log10(high))
-        else:
-            self._low, self._high = min(low, 0), max(high, 0)
 
     def share(self, value: float) -> float:
         at = math.log10(value) if self._axis.log else value

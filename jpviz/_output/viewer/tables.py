@@ -15,7 +15,7 @@ def overlay_table(table: Table) -> dict[str, Any]:
 
 
 def program_tables(graph: Graph) -> list[dict[str, Any]]:
-    """Those of `program.table`, less one that would only say that there are no modules."""
+    """The tables of `program.table`, less one that would only say that there are no modules."""
     tables = {by: lines_of(graph, by) for by in GROUPINGS}
     return [
         _program_table(graph, by, lines)
