@@ -159,13 +159,13 @@ class Arrangement:
             )
 
     def _ends_of(self, side: set[str]) -> set[str]:
-        """The arguments, results and tags whose arrows all lead into or out of a column."""
+        """The other nodes whose arrows all lead into or out of a column."""
         neighbours: dict[str, set[str]] = {}
         for arrow in self.arrows:
             neighbours.setdefault(arrow.source, set()).add(arrow.target)
             neighbours.setdefault(arrow.target, set()).add(arrow.source)
-        loose = (box.id for box in self.nodes if not box.classes.startswith(("op", "folded")))
-        return {id_ for id_ in loose if id_ in neighbours and neighbours[id_] <= side}
+        held = {n.id for pair in self.turn.columns for n in (*pair[0], *pair[1], *self.turn.tail)}
+        return {id_ for id_, others in neighbours.items() if others <= side and id_ not in held}
 
     def _titles_below(self, frames: Sequence[Box]) -> set[str]:
         """The frames whose bottom fewer arrows cross than their top."""

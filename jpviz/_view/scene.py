@@ -262,9 +262,19 @@ class Panel:
             group.start, group.stop, self._size_before[group.stop] - self._size_before[group.start],
             group.phase, group.frame, group.class_name if is_module else group.name, group.kind,
             origin, index=number, package=group.package, transforms=group.transforms,
-            is_module=is_module,
+            is_module=is_module, is_added=self._is_zeros(group),
             make_children=lambda: self._between(number, group.start, group.stop),
         )  # fmt: skip
+
+    def _is_zeros(self, group: Group) -> bool:
+        """Differentiating a loop leaves the zeros for a tangent under the name of its caller."""
+        if group.phase != "forward" or group.kind != "module":
+            return False
+        ops, values = self.body.ops[group.start : group.stop], self.body.values
+        return all(
+            op.primitive == "broadcast_in_dim" and values[op.operands[0]].literal == "0"
+            for op in ops
+        )
 
     def _equation(self, index: int) -> Card:
         op = self.body.ops[index]

@@ -137,6 +137,8 @@ class Statements:
         is_one_layer = len(apart) == 1 < len(real) and self.is_layer(apart[0])
         if apart and not is_one_layer:
             return self._pieces(members, text, self._stands_apart)
+        if not real:
+            return members
         if len(members) == 1:
             return [self._reading(members[0], text)]
         card = self._card(members, text, "s")
@@ -204,7 +206,7 @@ class Statements:
         working = {card.frame for card in members if not self._is_shaping(card)}
         for card in members:
             is_implied = card.frame in working or card.frame is None
-            card.is_added = bool(working) and is_implied and self._is_shaping(card)
+            card.is_added |= bool(working) and is_implied and self._is_shaping(card)
 
     def _mark_expressions(self, members: list[Card]) -> None:
         """An operator's first operation makes its value; any others are for a derivative."""
@@ -226,6 +228,8 @@ class Statements:
     def _stands_apart(self, card: Card) -> bool:
         """Modules, control flow and collectives are never hidden in a statement."""
         is_scope = card.subkind == "scope"
+        if card.is_added:
+            return False
         return card.is_module or card.is_control or is_scope or card.look == "collective"
 
     def is_layer(self, card: Card) -> bool:

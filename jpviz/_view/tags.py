@@ -91,11 +91,11 @@ class _Tagger:
             return rows > 1 or self._is_given(link) or target.is_backward
         if source in upward and target not in upward:
             rows = abs(self._ranks[target] - self._ranks[source])
-            return rows > 2 and not (self._turn.is_tall and link.leaves)
+            return rows > 2 and not self._turn.is_tall
         if link.enters:  # A tag could stand beside only one of its readers.
             return False
         if target in self._turn.tail and source in self._before_turn and not self._turn.is_tall:
-            return target.card.kind != "output"
+            return target.card.kind != "output" or source in self._downward
         if self._is_given(link):
             is_everywhere = self._readers[source] > _MANY_READERS
             is_boxed_in = source.card.kind in GIVEN and self._nodes.frame_of.get(target) is not None
