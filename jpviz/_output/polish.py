@@ -17,7 +17,7 @@ from jpviz._output.titles import clusters_of, move_title, struck_titles
 
 _MOST_EDGES = 120
 """A larger graph takes too long to lay out more than once."""
-_ORDERS, _TITLE_PASSES = 8, 6
+_ORDERS, _TITLE_PASSES = 10, 6
 _DEFAULTS = ("node", "edge", "graph")
 _LONG = 90
 """A mean length of edge, in points, above which a shorter one is looked for."""
@@ -70,7 +70,7 @@ def _polished(picture: Picture, svg_of: Callable[[Picture], bytes]) -> _Layout:
     for number in range(1, _ORDERS):
         if fewest < 1:
             break
-        other = laid_out(_reordered(picture, number))
+        other = laid_out(_reordered(best.graph, number))
         if (faults := _faults(other)) < fewest:
             best, fewest = other, faults
     return _with_clear_titles(best, laid_out)
@@ -94,13 +94,17 @@ def _faults(layout: _Layout) -> float:
 
 
 def _reordered(picture: Picture, number: int) -> Picture:
-    """The first other order swaps the columns of a turn, the second is the reverse of all."""
+    """The first other order swaps the columns of a turn, and the later ones shuffle the rest."""
     graph, shuffle = copy.deepcopy(picture), random.Random(number).shuffle
     for scope in (graph, *clusters_of(graph)):
-        if number == 1 and scope.get("style") != "invis":
+        inside = scope.get_subgraphs()
+        is_turn = len(inside) == 2 and all(
+            each.get("style") == "invis" for each in (scope, *inside)
+        )
+        if is_turn != (number == 1):
             continue
         nodes = (node for node in scope.get_nodes() if node.get_name() not in _DEFAULTS)
-        members: list[Any] = [each.obj_dict for each in (*scope.get_subgraphs(), *nodes)]
+        members: list[Any] = [each.obj_dict for each in (*inside, *nodes)]
         members.sort(key=lambda member: member["sequence"])
         places = [member["sequence"] for member in reversed(members)]
         if number > 2:

@@ -50,6 +50,8 @@ class Arrangement:
         fed = {link.target for link in links if not link.is_tagged}
         self.arrows = [self._weighted(arrow, link, fed) for arrow, link in zip(arrows, links)]
         self._even_columns()
+        if view.options.direction == "right":
+            self._move_kept_labels()
         # Graphviz puts what it meets later on the left.
         ends = {node.id for node in self.turn.upward if node.card.kind == "output"}
         ids = dict.fromkeys([*sorted(ends), *self._beside, *self._nodes])
@@ -137,6 +139,14 @@ class Arrangement:
         return arrow._replace(
             weight=weight, rows=abs(self.rows[arrow.target] - self.rows[arrow.source])
         )
+
+    def _move_kept_labels(self) -> None:
+        """Graphviz runs an upright arrow through its own label, so the derivative says it."""
+        for at, arrow in enumerate(self.arrows):
+            if arrow.label and arrow.rows == 0:
+                box = self._nodes[arrow.target]
+                self._nodes[box.id] = box._replace(lines=(*box.lines, arrow.label))
+                self.arrows[at] = arrow._replace(label=())
 
     def _even_columns(self) -> None:
         """Nodes that lie level with their derivatives are about as wide as each other."""

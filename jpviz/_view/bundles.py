@@ -72,6 +72,7 @@ def bundle(
             count=len(members),
             leaves=tuple(member.key for member in members),
             is_small=_is_small(members, kind),
+            holds_parameters=any(member.is_parameter for member in members),
             framed=False,
             make_children=lambda: [card(branch, depth) for branch in _branches(members, depth)],
         )
@@ -88,14 +89,14 @@ def parameters_text(count: int) -> str:
 
 def _contents(members: Sequence[Terminal], types: bool) -> str:
     count = sum(member.type.size or 0 for member in members if member.is_parameter)
-    text = arrays_text([member.type for member in members], types and not count)
-    words = [text, parameters_text(count) if types and count else ""]
+    shared = [member for member in members if member.same_as]
+    first, *size = arrays_text([m.type for m in members], types and not count).split(" · ")
+    words = [f"{first}, {len(shared):,} shared" if shared else first, *size]
+    words += [parameters_text(count)] if types and count else []
     notes = {member.note for member in members}
     words += notes if len(notes) == 1 else ()
-    shared = [member for member in members if member.same_as]
-    if shared:
-        which = f"{brief(''.join(shared[0].path[1:]))} is the same as {shared[0].same_as}"
-        words.append(f"{len(shared):,} shared with others" if shared[1:] else which)
+    if len(shared) == 1:
+        words.append(f"{brief(''.join(shared[0].path[1:]))} is {shared[0].same_as}")
     return " · ".join(filter(None, words))
 
 

@@ -71,6 +71,8 @@ class Card:
     """For a terminal or a bundle of them: the keys that wires name."""
     is_small: bool = True
     """For a bundle: its members fit side by side."""
+    holds_parameters: bool = False
+    """For a bundle: some of its members are a model's weights."""
     inline: bool = False
     """Opens with its parent."""
     framed: bool = True

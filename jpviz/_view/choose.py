@@ -10,7 +10,7 @@ from jpviz._view.first import FirstPicture
 from jpviz._view.flows import feeding, flows
 from jpviz._view.fold import Folding, with_inline
 from jpviz._view.items import Item, shown
-from jpviz._view.libraries import is_foreign, open_way
+from jpviz._view.libraries import open_way
 from jpviz._view.options import Options
 from jpviz._view.page import SURELY_LEGIBLE, Page
 from jpviz._view.paint import Painter
@@ -20,6 +20,7 @@ from jpviz._view.sight import Nodes, Rule, Sight, anything
 from jpviz._view.targets import Finder, Target
 from jpviz._view.twins import Twins
 from jpviz._view.view import View
+from jpviz._view.ways import way_to, way_to_cause
 
 _MOST_REVEALED = 24
 _WIDEST_STATEMENTS = 14
@@ -213,13 +214,7 @@ class _Chooser:
         return None
 
     def _way_to(self, target: Target) -> list[Item]:
-        way = targets.way_to(self._function, target)
-        if target.is_statement:
-            lines = [
-                at for at, item in enumerate(way) if item.card.code and item.card.kind != "repeat"
-            ]
-            return way[: lines[-1] + 1] if lines else way
-        return way
+        return way_to(self._function, target)
 
     def _open_focus(self, folding: Folding, policy: Policy, focus: Item, limit: float) -> None:
         """Open the way down to it, and the arguments that will be named at its border."""
@@ -249,7 +244,7 @@ class _Chooser:
             opened += self._reach(folding, way, limit, True)
         budget = limit
         for target in self._revealed:
-            self._reach(folding, self._to_statement(self._way_to(target)), budget, False)
+            self._reach(folding, way_to_cause(self._scene, self._way_to(target)), budget, False)
             auto = self._options.max_nodes == "auto"
             budget = (
                 min(limit, _FIRST_NODES * 0.7 if self._simplify else fold.WHOLE_NODES)
@@ -261,38 +256,6 @@ class _Chooser:
                 f"{opened} of the {self._asked} groups to expand fit; raise max_nodes, or use focus"
             ]
         return []
-
-    def _to_statement(self, way: list[Item]) -> list[Item]:
-        """The way as far as it says more than the line that it leads into."""
-        if not self._simplify:  # The inside of a JAX function says less than its name does.
-            inside = [at for at, i in enumerate(way) if i.is_level and i.card.origin == "jax"]
-            return way[: inside[0] + 1] if inside else way
-        telling = [
-            at
-            for at, item in enumerate(way)
-            if item.card.is_module or (item.card.origin == "user" and not item.card.inline)
-            or (item.card.code and item.card.kind != "repeat")
-        ]  # fmt: skip
-        last = telling[-1]
-        card = way[last].card
-        is_layer = card.is_module and card.origin != "user"
-        if not (card.code and (is_foreign(way[last]) or card.kind in ("statement", "op"))):
-            last = min(last + (not is_layer), len(way) - 1)
-        while last < len(way) - 1 and (
-            way[last].card.kind in ("part", "repeat") or way[last].card.inline
-        ):
-            last += 1
-        layers = [at for at, i in enumerate(way[:last]) if self._is_layer(i)]
-        return way[: (layers[0] if layers else last) + 1]
-
-    def _is_layer(self, item: Item) -> bool:
-        card = item.card
-        is_plain = card.is_module and card.origin == "library" and card.kind != "repeat"
-        return (
-            is_plain
-            and not self._scene.contents.has_module(item.body, card)
-            and not (self._scene.contents.callbacks(item.body, card))
-        )
 
     def _reach(self, folding: Folding, way: list[Item], limit: float, opens_last: bool) -> bool:
         if not self._simplify or limit == math.inf:

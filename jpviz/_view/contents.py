@@ -36,9 +36,13 @@ class Contents:
             return bool(self._modules[card.body])
         spans = self._modules[body]
         first, stop = (bisect.bisect_left(spans, (at,)) for at in (card.start, card.stop))
-        is_group = card.kind == "group" and card.index is not None
-        around = card.index if is_group and card.index is not None else -1
+        around = card.index if card.kind == "group" and card.index is not None else -1
         return any(end <= card.stop and number > around for _, end, number in spans[first:stop])
+
+    def is_layer(self, body: int, card: Card) -> bool:
+        """Whether it is a library's module with no module or callback inside, such as `Dense`."""
+        is_theirs = card.is_module and card.origin != "user"
+        return is_theirs and not self.has_module(body, card) and not self.callbacks(body, card)
 
     def work(self, body: int, card: Card) -> int:
         """A rough measure of how much of the program a card is, for choosing what to open."""
@@ -81,7 +85,12 @@ class Contents:
     def _work_before(self) -> list[list[int]]:
         found: list[list[int]] = []
 
-        def work(op: Op) -> int:
+        def is_layer(self, body: int, card: Card) -> bool:
+        """Whether it is a library's module with no module or callback inside, such as `Dense`."""
+        is_theirs = card.is_module and card.origin != "user"
+        return is_theirs and not self.has_module(body, card) and not self.callbacks(body, card)
+
+    def work(op: Op) -> int:
             if not op.regions:
                 return _PRODUCT_WEIGHT if op.primitive in primitives.CONTRACTIONS else 1
             length = op.param("length") if op.form in ("scan", "while") else 1

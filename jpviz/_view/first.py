@@ -54,11 +54,10 @@ class FirstPicture:
 
     def fill(self, may_open: Rule) -> None:
         self._mirror_what_is_open()
-        self._open_bundles(most=4)
         self._open_best_first(may_open, self._changes)
         self._open_handful()
+        self._open_bundles()
         self._open_best_first(may_open, self._changes_when_sparse, until=_SPARSE)
-        self._open_bundles(most=4 if self._folding.nodes >= _ROOMY else 8)
 
     def _closed(self, items: Iterable[Item]) -> Iterator[Item]:
         sight = self._folding.sight
@@ -86,7 +85,7 @@ class FirstPicture:
             )
 
     def _open_statements(self, sight: Sight, items: Iterable[Item]) -> None:
-        """And the calls into JAX that a derivative has added a few operations to."""
+        """Open statements, and the calls into JAX that a derivative added a few operations to."""
         graph = self._scene.graph
         is_transformed = any(group.transforms for body in graph.bodies for group in body.groups)
         for item in shown(items, sight.open.__contains__):
@@ -97,15 +96,14 @@ class FirstPicture:
                 sight.open.add(item)
                 sight.unframed.add(item)
 
-    def _open_bundles(self, most: int) -> None:
+    def _open_bundles(self) -> None:
+        """Small pytrees show their members, but weights are known by what reads them."""
         folding = self._folding
-        bundles = [item for item in self._closed(folding.sight.roots) if item.is_terminal]
-        for item in bundles:
+        for item in [item for item in self._closed(folding.sight.roots) if item.is_terminal]:
             card = item.card
-            if card.kind == "port":
-                continue  # They open with their loop.
-            is_named = card.kind != "const" or card.title != "constants"
-            if card.count <= most and card.is_small and is_named:
+            most = {"input": 6 if folding.nodes < _ROOMY else 4, "port": 0}.get(card.kind, 3)
+            most = 2 if card.holds_parameters else 0 if card.title == "constants" else most
+            if card.count <= most and card.is_small:
                 folding.attempt(functools.partial(_open_all, item), lambda: self._fits(False))
 
     def _open_best_first(

@@ -46,7 +46,7 @@ def _name_of(graph: Graph) -> str:
 
 
 def _transformations(graph: Graph) -> str:
-    """Those of the function, else those of the first call in it that has any."""
+    """The function's transformations, else those of the first call in it that has any."""
     body = graph.root
     found = [(body.transforms, graph.name)]
     while len(body.ops) == 1 and body.ops[0].form == "call":

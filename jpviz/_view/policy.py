@@ -27,7 +27,7 @@ class Policy:
         return card.itself
 
     def small(self, item: Item) -> bool:
-        """Those, and the bundles whose members fit side by side."""
+        """The essential items, and the bundles whose members fit side by side."""
         if not item.is_terminal or self.essential(item):
             return self.essential(item)
         around = item.parent.card if item.parent and item.parent.is_terminal else item.card

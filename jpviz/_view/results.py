@@ -10,7 +10,7 @@ _LONGEST_LIST = 34
 
 
 class Results:
-    """Those of the cards of one body."""
+    """The results of the cards of one body."""
 
     def __init__(self, body: Body) -> None:
         self._body = body

@@ -35,7 +35,7 @@ def assigned_in(code: str) -> str:
 
 
 class Statements:
-    """Those of one body."""
+    """The statements of one body."""
 
     def __init__(self, graph: Graph, body: int, contents: Contents, pack: Pack) -> None:
         self._graph, self._body, self._contents, self._pack = graph, body, contents, pack
@@ -233,9 +233,7 @@ class Statements:
         return card.is_module or card.is_control or is_scope or card.look == "collective"
 
     def is_layer(self, card: Card) -> bool:
-        """A library's module with no module inside, such as `Dense`."""
-        is_plain = card.is_module and card.origin != "user"
-        return is_plain and not self._contents.has_module(self._body, card)
+        return self._contents.is_layer(self._body, card)
 
     def _is_call(self, card: Card) -> bool:
         """Whether the user's code or a module lies in it."""

@@ -68,7 +68,7 @@ class _Tagger:
         return frames[0] is not frames[1] and not (link.leaves or link.enters)
 
     def _first_frame(self, source: Item) -> Item | None:
-        """That of a node's first reader."""
+        """The frame of a node's first reader."""
         readers = (link.target for link in self._drawn if link.source is source)
         return self._nodes.frame_of.get(
             min(readers, key=lambda n: (n in self._turn.upward, self._ranks[n]))
@@ -132,8 +132,15 @@ class _Tagger:
                 and sum(a < bottom and top < b for a, b in side) < most
             ]
             cost = (self._span(link) - 1) * _ROW + _DETOUR * (2 if is_wide else 1)
+            is_exit = is_up and link.target not in self._turn.upward
             is_spine = self._span(link) == 2 and self._readers[link.source] <= 2
-            if (free and (cost <= budget or is_spine)) or link.is_lit or link.enters or link.leaves:
+            if (
+                (free and (cost <= budget or is_spine))
+                or link.is_lit
+                or link.enters
+                or link.leaves
+                or is_exit
+            ):
                 (free or [[]])[0].append((top, bottom))
                 budget -= cost
             else:

@@ -9,7 +9,6 @@ from jpviz._ir import Graph, Path, ops_along
 from jpviz._ir.index import index_of
 from jpviz._ir.keys import keys_of
 from jpviz._view.higher_order import higher_order_name
-from jpviz._view.items import Item
 from jpviz._view.options import suggestion
 from jpviz._view.packing import Pin
 
@@ -190,32 +189,3 @@ def pins_for(graph: Graph, targets: Sequence[Target]) -> dict[int, list[Pin]]:
         calls = {g.call for g in groups for a, b in ranges if g.start <= a and b <= g.stop} - {0}
         ranges.update(((g.start, g.stop), None) for g in groups if g.call in calls)
     return {body: list(ranges) for body, ranges in pins.items()}
-
-
-def way_to(function: Item, target: Target) -> list[Item]:
-    """The items from the function down to the target, which comes last."""
-    way = [function]
-    while True:
-        here = way[-1]
-        path = here.inner[1]
-        arrived = path == target.path
-        start, stop = (
-            (target.start, target.stop)
-            if arrived
-            else (target.path[len(path)], target.path[len(path)] + 1)
-        )
-        if here.card.kind == "higher_order":
-            region = target.region if arrived else target.path[len(path) + 1]
-            if region is None:
-                return way
-            way.append(
-                next(c for c in here.children if c.card.kind == "region" and c.card.index == region)
-            )
-            if arrived:
-                return way
-            continue
-        if here.card.kind == "op" or (
-            arrived and here.card.kind == "group" and here.card.index == target.group
-        ):
-            return way
-        way.append(next(c for c in here.children if c.card.start <= start and stop <= c.card.stop))

@@ -32,15 +32,15 @@ class Wire(NamedTuple):
 
 
 class Wires:
-    """Those of one body, found for a range of its operations at a time."""
+    """The wires of one body, found for a range of its operations at a time."""
 
     def __init__(self, body: Body) -> None:
         self._body = body
         self._entering: dict[tuple[int, int], list[Wire]] = {}
 
     def entering(self, start: int, stop: int) -> list[Wire]:
-        """Those from before a range into it: one for each operand of a single operation, else
-        one for each value."""
+        """The wires into a range: one for each operand of a single operation, else one for each
+        value."""
         if (start, stop) not in self._entering:
             ops, sources = self._body.ops[start:stop], self.sources
             used = (
@@ -57,7 +57,7 @@ class Wires:
 
     @functools.cached_property
     def returned(self) -> list[Wire]:
-        """Those to the body's outputs."""
+        """The wires to the body's outputs."""
         return [
             Wire(*self.sources.get(value, (TERMINAL, f"literal{at}")), BORDER, at, "data", value)
             for at, value in enumerate(self._body.outputs)

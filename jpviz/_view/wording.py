@@ -174,7 +174,7 @@ def result_of(scene: Scene, item: Item) -> tuple[str, str]:
 
 
 def frame_parameters(scene: Scene, frame: Item | None) -> tuple[str, ...]:
-    """Those in a frame, or in the whole program."""
+    """The parameter count of a frame, or of the whole program."""
     total = parameters_of(scene.graph).total
     return (frame and not frame.card.itself and _parameters(scene, frame)) or (
         parameters_text(total),
@@ -213,7 +213,7 @@ def _calls(scene: Scene, items: Sequence[Item]) -> tuple[str, ...]:
 
 
 def _function_name(item: Item, frame: Item | None) -> str:
-    """That of a public function which an item is, or is in below its frame. A method is best."""
+    """The public function that an item is, or is in below its frame. A method is best."""
     names = []
     for each in itertools.takewhile(lambda above: above is not frame, (item, *item.ancestors())):
         card = each.card
