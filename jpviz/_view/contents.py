@@ -85,12 +85,7 @@ class Contents:
     def _work_before(self) -> list[list[int]]:
         found: list[list[int]] = []
 
-        def is_layer(self, body: int, card: Card) -> bool:
-        """Whether it is a library's module with no module or callback inside, such as `Dense`."""
-        is_theirs = card.is_module and card.origin != "user"
-        return is_theirs and not self.has_module(body, card) and not self.callbacks(body, card)
-
-    def work(op: Op) -> int:
+        def work(op: Op) -> int:
             if not op.regions:
                 return _PRODUCT_WEIGHT if op.primitive in primitives.CONTRACTIONS else 1
             length = op.param("length") if op.form in ("scan", "while") else 1

@@ -11,7 +11,7 @@ import pytest
 
 import jpviz
 from jpviz._output.mermaid import to_mermaid
-from jpviz._view.diagram import Arrow, Box, Diagram
+from jpviz._view.diagram import Arrow, Box, Diagram, line
 from jpviz._view.options import checked
 from jpviz._view.pictures import diagram_of
 from tests.programs import constructs
@@ -69,6 +69,8 @@ def diagrams():
         function, args = constructs.CASES[name]()
         facts = jpviz.trace(function)(*args)._facts
         yield diagram_of(facts, checked(collapse_primitives=False, max_nodes=None))
+    function, args = constructs.grad_of_scan()
+    yield diagram_of(jpviz.trace(function)(*args)._facts, checked())
     for options in ({}, {"focus": "project", "color_by": "bytes"}, {"max_nodes": 3}):
         yield diagram_of(jpviz.load(VERSION_1)._facts, checked(**options))
 
@@ -76,11 +78,16 @@ def diagrams():
 def test_mermaid_reads_the_nodes_groups_and_edges_of_the_picture(pages):
     for diagram in diagrams():
         nodes, parents, edges = pages[11].evaluate(PARSE_11, to_mermaid(diagram))
-        outlines = {box.id for box in diagram.outlines}
+        outlines = {box.id for box in diagram.frames if box.lines}
         assert set(nodes) - outlines == {"heading", *(box.id for box in diagram.nodes)}
-        boxes = (*diagram.nodes, *diagram.outlines)
-        assert parents == {box.id: box.parent for box in boxes if box.parent}
-        assert edges == [[arrow.source, arrow.target] for arrow in diagram.arrows]
+        around = {box.id: box.parent for box in (*diagram.nodes, *diagram.frames)}
+        for id_ in around:  # Mermaid has no use for the frames that only hold columns.
+            while around[id_] and around[id_] not in outlines:
+                around[id_] = around[around[id_]]
+        drawn = outlines | {box.id for box in diagram.nodes}
+        assert parents == {id_: around[id_] for id_ in drawn if around[id_]}
+        arrows = (arrow for arrow in diagram.arrows if arrow.stroke.dash != "invis")
+        assert edges == [[a.leaves or a.source, a.enters or a.target] for a in arrows]
         assert sorted(pages[13].evaluate(DRAW, to_mermaid(diagram))["parts"]) == sorted([
             *(f"n:{node}" for node in set(nodes) - outlines),
             *(f"s:{group}" for group in outlines),
@@ -97,10 +104,11 @@ def test_users_words_stay_text_on_nodes_groups_and_edges(page):
     draw = random.Random(0)
     noise = ["".join(draw.choices("ab1_*[]()<>#;:&%-.`'\"\\|=", k=8)) for _ in range(8)]
     words = AWKWARD + noise
-    outlines = [Box(f"g{at}", "function", "group", word) for at, word in enumerate(words)]
-    nodes = [Box(f"op{at}", "op a", "op", word, parent=f"g{at}") for at, word in enumerate(words)]
-    arrows = [Arrow(f"op{at}", f"op{at}", "data", word) for at, word in enumerate(words)]
-    diagram = Diagram("f", "", (), (), tuple(outlines), tuple(nodes), tuple(arrows))
+    lines = list(enumerate(line((word, "plain")) for word in words))
+    outlines = [Box(f"g{at}", "function", "group", (text,)) for at, text in lines]
+    nodes = [Box(f"op{at}", "op a", "op", (text,), parent=f"g{at}") for at, text in lines]
+    arrows = [Arrow(f"op{at}", f"op{at}", "data", "data", text) for at, text in lines]
+    diagram = Diagram((), (), tuple(outlines), tuple(nodes), tuple(arrows))
     drawn = page.evaluate(DRAW, to_mermaid(diagram))
     labels = [label.replace(" ", "") for label in drawn["labels"]]  # Wrapping drops spaces.
     assert [word for word in words if labels.count(word.replace(" ", "")) != 3] == []
@@ -111,13 +119,13 @@ def test_an_answer_shows_and_draws(page, tmp_path):
     jpviz.load(VERSION_1).save(tmp_path / "answer.mmd")
     labels = page.evaluate(DRAW, (tmp_path / "answer.mmd").read_text())["labels"]
     assert any("Values: first NaN" in label for label in labels)
-    assert any(label.startswith("log") and "first NaN" in label for label in labels)
+    assert any("log" in label and "first NaN" in label for label in labels)
 
 
 def test_too_many_edges_for_mermaid_gives_a_warning(pages):
     def with_edges(count):
-        nodes = (Box("a", "op a", "op", "a"), Box("b", "op b", "op", "b"))
-        return to_mermaid(Diagram("f", "", (), (), (), nodes, (Arrow("a", "b", "data"),) * count))
+        nodes = (Box("a", "op a", "op", ()), Box("b", "op b", "op", ()))
+        return to_mermaid(Diagram((), (), (), nodes, (Arrow("a", "b", "data", "data"),) * count))
 
     assert len(pages[11].evaluate(PARSE_11, with_edges(499))[2]) == 499
     with pytest.warns(UserWarning, match="at most 500 edges"):
