@@ -1,4 +1,4 @@
-"""`python -m gallery [name ...]` redraws the scripts' pictures and rewrites docs/gallery.md."""
+"""`python -m gallery [name ...]` redraws the manual's pictures and rewrites docs/gallery.md."""
 
 import io
 import os
@@ -10,10 +10,11 @@ os.environ["JAX_PLATFORMS"] = "cpu"
 from PIL import Image, PngImagePlugin
 
 from gallery import _catalogue as catalogue
+from gallery import _examples as examples
 
 
 def redraw(name):
-    graph = catalogue.graph_of(name)
+    graph = (examples if name in examples.EXAMPLES else catalogue).graph_of(name)
     text = PngImagePlugin.PngInfo()
     text.add_text(catalogue.DIGEST, catalogue.digest(graph))
     graph.set_dpi(catalogue.DPI)
@@ -24,7 +25,7 @@ def redraw(name):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or catalogue.NAMES:
+    for name in sys.argv[1:] or [*catalogue.NAMES, *examples.EXAMPLES]:
         redraw(name)
         print(catalogue.picture_of(name))
     catalogue.PAGE.write_text(catalogue.page_text(), encoding="utf-8")

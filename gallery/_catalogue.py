@@ -11,29 +11,24 @@ from pathlib import Path
 from PIL import Image
 
 FOLDER = Path(__file__).resolve().parent
-PAGE = FOLDER.parent / "docs" / "gallery.md"
+DOCS = FOLDER.parent / "docs"
+PAGE = DOCS / "gallery.md"
 DPI = 144
 DIGEST = "dot-sha256"
 """A PNG carries the digest of its DOT, since its pixels vary with Graphviz and the fonts."""
 
 SECTIONS = {
-    "Small programs": ("network", "primitives", "scan", "branches", "grad_of_scan"),
-    "Models": (
-        "transformer", "transformer_block", "train_step", "nnx_resnet", "equinox_mlp",
-        "diffrax_solve",
-    ),
-    "Questions": (
-        "flops", "memory", "findings", "first_nan", "nan_in_gradient", "diff", "recompile",
-    ),
-    "Parallel programs": (
-        "shard_map", "sharding", "data_parallel", "fully_sharded", "tensor_parallel",
-    ),
-}  # fmt: skip
-NAMES = [name for names in SECTIONS.values() for name in names]
+    "Models and solvers": ("train_step", "unet", "diffrax_solve", "sampler", "nnx_resnet"),
+    "Small programs": ("network", "scan", "branches", "primitives"),
+    "Questions": ("flops", "memory", "findings", "first_nan", "diff"),
+    "Parallel programs": ("shard_map", "data_parallel", "tensor_parallel"),
+}
+ON_OTHER_PAGES = ("roofline", "nan_in_gradient", "recompile", "sharding", "fully_sharded")
+NAMES = [name for names in (*SECTIONS.values(), ON_OTHER_PAGES) for name in names]
 
 
 def picture_of(name):
-    return PAGE.with_name("images") / f"{name}.png"
+    return DOCS / "images" / f"{name}.png"
 
 
 def graph_of(name):
@@ -45,7 +40,7 @@ def digest(graph):
 
 
 def page_text():
-    blocks = ["# Gallery", "`python -m gallery` makes this page from the scripts in `gallery/`."]
+    blocks = ["# Gallery", "Each title links to its script. `python -m gallery` makes this page."]
     for section, names in SECTIONS.items():
         blocks.append(f"## {section}")
         for name in names:
@@ -54,8 +49,8 @@ def page_text():
             with Image.open(picture_of(name)) as image:
                 width = image.width * 96 // DPI
             blocks += [
-                f"### {title}",
-                f"{text}\n([script](../gallery/{name}.py))",
+                f"### [{title}](../gallery/{name}.py)",
+                text,
                 f'<img src="images/{name}.png" width="{width}" alt="{title}">',
             ]
     return "\n\n".join(blocks) + "\n"

@@ -1,6 +1,6 @@
 """Branches
 
-A dashed edge carries the predicate. Both branches are in the program; one of them runs.
+A dashed edge carries the predicate.
 """
 
 import jax
@@ -21,4 +21,4 @@ def clip_by_norm(update, limit):
     return jax.lax.cond(too_large, shrink, keep, update)
 
 
-graph = jpviz.draw(clip_by_norm, expand="shrink")(jnp.ones(8), jnp.float32(1))
+graph = jpviz.draw(clip_by_norm)(jnp.ones(8), jnp.float32(1))

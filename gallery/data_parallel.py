@@ -1,6 +1,5 @@
-"""A data-parallel train step
+"""Data parallel
 
-The batch is split over eight devices and the weights are replicated. The jaxpr has no collective:
 XLA adds the all-reduce of the gradients.
 """
 

@@ -1,7 +1,6 @@
 """What changed
 
-One block of a twelve-layer model has a new activation. The picture opens down to it and
-folds everything that is equal.
+One block of twelve has a new activation.
 """
 
 import flax.linen as nn

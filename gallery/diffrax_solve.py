@@ -1,7 +1,6 @@
-"""A Diffrax solve
+"""A solver
 
-A library's function is one node until you open it. `expand="diffeqsolve"` shows the solver's set-up
-and its loop; `focus="pendulum"` would show your vector field, deep inside that loop.
+Your function is open, inside Diffrax's loop.
 """
 
 import diffrax
@@ -10,15 +9,16 @@ import jax.numpy as jnp
 import jpviz
 
 
-def pendulum(t, state, gravity):
-    angle, speed = state
-    return speed, -gravity * jnp.sin(angle)
+def pendulum(t, state, damping):
+    angle, velocity = state
+    acceleration = -9.81 * jnp.sin(angle) - damping * velocity
+    return jnp.stack([velocity, acceleration])
 
 
-def solve(angle, gravity):
-    term, start = diffrax.ODETerm(pendulum), (angle, jnp.zeros(()))
-    solution = diffrax.diffeqsolve(term, diffrax.Tsit5(), 0.0, 2.0, 0.1, start, gravity)
+def simulate(y0, damping):
+    term = diffrax.ODETerm(pendulum)
+    solution = diffrax.diffeqsolve(term, diffrax.Tsit5(), 0.0, 10.0, 0.1, y0, damping)
     return solution.ys
 
 
-graph = jpviz.draw(solve, expand="diffeqsolve")(jnp.array(1.0), jnp.array(9.81))
+graph = jpviz.draw(simulate)(jnp.array([1.0, 0.0]), jnp.array(0.1))

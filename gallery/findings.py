@@ -1,23 +1,23 @@
 """Probable mistakes
 
-A NumPy scalar widens the hidden layer to float32, a column meets a vector, and an argument is never
-read. Every picture marks such findings.
+A reused key, a parameter with no gradient, and a column that meets a vector.
 """
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 import jpviz
 
 
-def loss(w, head, x, targets, mask):
-    hidden = jnp.tanh(x @ w) * np.float32(0.5)
-    predictions = hidden @ head
+def loss(params, x, targets, key):
+    noisy = x + jax.random.normal(key, x.shape)
+    kept = jax.random.bernoulli(key, 0.9, x.shape)
+    gate = x > params["level"]
+    predictions = (noisy * kept * gate) @ params["head"]
     return jnp.mean((predictions - targets) ** 2)
 
 
-shapes = [(64, 256), (256, 1), (512, 64), (512,), (512,)]
-args = [jax.ShapeDtypeStruct(shape, jnp.bfloat16) for shape in shapes]
+params = {"head": jnp.ones((8, 1)), "level": jnp.zeros(8)}
+args = params, jnp.ones((64, 8)), jnp.ones(64), jax.random.key(0)
 
-graph = jpviz.draw(loss)(*args)
+graph = jpviz.draw(jax.grad(loss))(*args)

@@ -1,7 +1,6 @@
-"""Where did the NaN come from?
+"""The first NaN
 
-A budget runs out inside a scan. `jpviz.run` names the operation, its line, the iteration and the
-operand, and marks the way to the result.
+`jpviz.run` names the statement and the iteration.
 """
 
 import jax

@@ -1,7 +1,6 @@
 """Where the FLOPs go
 
-Each node shows its FLOPs and its share of the whole, counted from shapes. Nothing is compiled or
-run.
+Counted from shapes; nothing runs.
 """
 
 import jax

@@ -1,7 +1,6 @@
-"""A fully sharded train step
+"""Fully sharded
 
-The weights are split over the same axis as the batch, so XLA gathers each one where it is used,
-and jpviz flags it.
+The weights are split over the batch's axis, so XLA gathers each where it is used.
 """
 
 import jax

@@ -1,7 +1,6 @@
 """What fills the memory
 
-The picture opens down to the peak. Each node shows how much of what it made is alive there, and the
-magenta edges are the residuals that the backward pass keeps.
+What each statement has alive at the peak.
 """
 
 import jax
@@ -15,11 +14,16 @@ def layer(x, up, down):
     return hidden @ down
 
 
-def loss(x, up, down):
-    return layer(x, up, down).sum()
+def step(params, x, layer=layer):
+    def loss(params):
+        hidden = layer(x, *params[0])
+        return jnp.sum(layer(hidden, *params[1]) ** 2)
+
+    grads = jax.grad(loss)(params)
+    return jax.tree.map(lambda p, g: p - 0.1 * g, params, grads)
 
 
-shapes = [(8192, 256), (256, 1024), (1024, 256)]
-args = [jax.ShapeDtypeStruct(shape, jnp.float32) for shape in shapes]
+up, down, x = (jax.ShapeDtypeStruct(s, "float32") for s in [(512, 4096), (4096, 512), (8192, 512)])
+params = [(up, down)] * 2
 
-graph = jpviz.draw(jax.grad(loss), color_by="memory")(*args)
+graph = jpviz.draw(jax.jit(step, donate_argnames="params"), color_by="memory")(params, x)

@@ -1,6 +1,6 @@
 """Plain functions
 
-Helpers become groups without `jax.jit`, and values carry the names of your variables.
+Nodes read as your source.
 """
 
 import jax.numpy as jnp

@@ -1,7 +1,6 @@
-"""A Flax NNX ResNet
+"""A figure for slides
 
-The module is the callable. The state that the call would update is drawn as outputs; the module
-itself is left as it was.
+A Flax NNX ResNet, with `theme="dark"` and `direction="right"`.
 """
 
 import jax.numpy as jnp
@@ -31,4 +30,4 @@ class ResNet(nnx.Module):
 
 
 model = nnx.eval_shape(lambda: ResNet(nnx.Rngs(0)))
-graph = jpviz.draw(model, expand="blocks[0]")(jnp.ones((2, 16, 16, 3)))
+graph = jpviz.draw(model, theme="dark", direction="right")(jnp.ones((2, 16, 16, 3)))

@@ -1,6 +1,6 @@
 """Every primitive
 
-With `collapse_primitives=False` nothing that fits is closed, JAX's own functions included.
+`collapse_primitives=False` opens each statement.
 """
 
 import jax

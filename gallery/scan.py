@@ -1,7 +1,6 @@
 """A scan
 
-The weight is a constant of the loop, the state is its carry (the dashed edge goes back), `inputs`
-is taken one row at a time, and the energies are stacked.
+The carry enters and leaves by `↻` ports.
 """
 
 import jax
@@ -19,4 +18,4 @@ def rnn(weight, initial, inputs):
     return jax.lax.scan(cell, initial, inputs)
 
 
-graph = jpviz.draw(rnn, expand="cell")(jnp.ones((4, 4)), jnp.ones(4), jnp.ones((7, 4)))
+graph = jpviz.draw(rnn)(jnp.ones((4, 4)), jnp.ones(4), jnp.ones((7, 4)))

@@ -1,7 +1,6 @@
-"""Collectives in a shard_map
+"""Collectives
 
-Each port shows its PartitionSpec, with the whole array outside and one device's part inside.
-Each collective shows its axes and the bytes that a device sends.
+Each shows its axes and the bytes that a device sends.
 """
 
 import jax

@@ -1,7 +1,6 @@
-"""A tensor-parallel train step
+"""Tensor parallel
 
-The hidden layer is split over `model` and the batch over `data`. XLA sums the second product over
-one axis and the gradients over the other.
+XLA sums the second product over `model`, and the gradients over `data`.
 """
 
 import jax
