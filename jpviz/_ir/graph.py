@@ -29,7 +29,7 @@ class Value(NamedTuple):
     literal: str | None = None
     """A scalar literal, as the shortest text that reads back exactly."""
     content: str = ""
-    """Of a constant: a scalar's value, or `#` and an array's checksum. Empty if it was not read."""
+    """A constant's content: a scalar's value, or `#` and an array's checksum. Empty if not read."""
 
 
 class Port(NamedTuple):
@@ -109,7 +109,7 @@ class Group(NamedTuple):
     package: str = ""
     """The installed package that it belongs to: empty for the user's code, `jax` for JAX's."""
     transforms: tuple[str, ...] = ()
-    """Those between its parent and it, outermost first: `("vmap", "grad")`."""
+    """The transformations between its parent and it, outermost first: `("vmap", "grad")`."""
 
 
 class ZeroGradient(NamedTuple):
@@ -137,7 +137,7 @@ class Body(NamedTuple):
     class_name: str = ""
     """If its function is a module's call."""
     transforms: tuple[str, ...] = ()
-    """Those between its function and that function's caller, outermost first."""
+    """The transformations between its function and that function's caller, outermost first."""
     call: int = 0
     """Its function's, numbered as `Group.call` is."""
     zero_gradients: tuple[ZeroGradient, ...] = ()
@@ -155,7 +155,7 @@ class Frame(NamedTuple):
     statement: int = 0
     """The first line of the statement that the position is in; 0 if unknown."""
     text: str = ""
-    """That statement as one line: a compound one's header, or in a lambda the lambda's body.
+    """The statement as one line: a compound one's header, or in a lambda the lambda's body.
 
     Of a library's code, only a module's call has this and `expression`.
     """
@@ -181,7 +181,7 @@ class Graph(NamedTuple):
     overlays: tuple[Overlay, ...] = ()
     """Only from a file of format version 1, which stored finished overlays in place of records."""
     findings: tuple[Finding, ...] = ()
-    """Likewise."""
+    """Also only from a file of format version 1."""
     call: CallFacts | None = None
     compiled: Compiled | None = None
     run: Run | None = None

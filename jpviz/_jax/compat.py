@@ -192,7 +192,7 @@ PINNING_CACHES = (
     "pjit._pjit_transpose_trace",
     "interpreters.partial_eval.close_jaxpr",
 )
-"""They take no function, but would keep a drawing's jaxprs and static arguments alive."""
+"""Caches that take no function, but would keep a drawing's jaxprs and static arguments alive."""
 _KERNEL_CACHE = "pallas.pallas_call._trace_kernel_to_jaxpr"
 
 

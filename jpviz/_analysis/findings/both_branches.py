@@ -22,12 +22,12 @@ from jpviz._ir.index import index_of
 
 _LEAST_FLOPS = 100_000
 _LEAST_FLOPS_PER_ELEMENT = 32
-"""Of the results. A few elementwise operations cost no more than the select does."""
+"""Per element of the results: a few elementwise operations cost no more than the select does."""
 
 
 class BatchedCond(NamedTuple):
     path: Path
-    """Of the select that picks a result."""
+    """The select that picks a result."""
     lanes: int | None
     flops: list[int]
     """By branch, over all lanes."""

@@ -13,7 +13,7 @@ _LEAST_BYTES = 8 * 2**20
 
 class KeptState(NamedTuple):
     names: list[str]
-    """Of the arguments."""
+    """The names of the arguments."""
     inputs: list[int]
     nbytes: int
 

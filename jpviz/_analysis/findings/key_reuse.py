@@ -24,7 +24,7 @@ from jpviz._ir.repetition import trips_of
 _CONSUMERS = primitives.family("random_bits random_split random_gamma")
 _SAME_VALUE = (primitives.VIEWS | primitives.PLACEMENTS | {"copy"}) - {"random_clone"}
 _MOST_OPERATIONS = 200_000
-"""That are followed, in a program whose shared bodies unfold to more."""
+"""The search stops after this many, since shared bodies can unfold to far more."""
 
 
 class KeyReuse(NamedTuple):
@@ -49,7 +49,7 @@ class _Visit(NamedTuple):
     live: LiveSet
     given: tuple[int, ...]
     use: _Use
-    """Of the region."""
+    """How the region is used."""
 
 
 def reused_keys(graph: Graph) -> Iterator[KeyReuse]:

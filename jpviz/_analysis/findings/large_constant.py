@@ -13,7 +13,7 @@ _LARGE = 2**20
 class LargeConstant(NamedTuple):
     value: Value
     path: Path
-    """Of its first use; empty if the function only returns it."""
+    """The operation that first uses it; empty if the function only returns it."""
     output: int | None
     """Its position among the results, in that case."""
 

@@ -14,7 +14,7 @@ from jpviz._ir import Graph, ops_along, source_of
 from jpviz._ir.index import index_of
 
 _LEAST_SHARE = 0.02
-"""Of the peak, that a remedy must save."""
+"""The share of the peak that a remedy must save."""
 
 
 class Saving(NamedTuple):

@@ -91,7 +91,7 @@ class _Search:
 
     @functools.cached_property
     def _live_statements(self) -> set[tuple[str, int]]:
-        """Those that make a live operation, or call something that does."""
+        """The statements that make a live operation, or call something that does."""
         bodies, frames = self._graph.bodies, self._graph.frames
         found = {
             bodies[body].ops[at].frame for body, ops in self._liveness.ops.items() for at in ops

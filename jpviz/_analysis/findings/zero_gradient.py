@@ -16,7 +16,7 @@ from jpviz._ir.repetition import running_regions
 
 _STEP_FUNCTIONS = primitives.family("floor ceil round sign")
 _MOST_ROUNDS = 8
-"""Of following a loop's carries into each other."""
+"""The most passes in which a loop's carries are followed into each other."""
 
 _Cut: TypeAlias = tuple[int, int]
 """A body and an operation in it."""
@@ -29,7 +29,7 @@ _Question: TypeAlias = tuple[int, tuple[tuple[int, _Reach], ...]]
 
 class CutGradient(NamedTuple):
     path: Path
-    """Of the operation that has no derivative."""
+    """The operation that has no derivative."""
     inputs: list[Value]
 
 

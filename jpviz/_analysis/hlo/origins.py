@@ -12,7 +12,7 @@ from jpviz._ir import Graph, Op, Path
 from jpviz._ir.primitives import CONTRACTIONS, REARRANGEMENTS, primitive
 
 Fractions = dict[Path, float]
-"""They sum to 1, or there are none."""
+"""Each operation's part of some work. The parts sum to 1, unless there are none."""
 
 
 def normalised(weights: Fractions) -> Fractions:

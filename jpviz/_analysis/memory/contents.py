@@ -30,7 +30,7 @@ class Stored(NamedTuple):
     type: Type
     modules: tuple[str, ...] = ()
     path: Path = ()
-    """Of the operation that made it; empty for an argument or a constant."""
+    """The operation that made it; empty for an argument or a constant."""
     input: int | None = None
     is_checkpoint: bool = False
     """`jax.checkpoint` saves it, to recompute the rest from."""
@@ -38,7 +38,7 @@ class Stored(NamedTuple):
 
 class Peak(NamedTuple):
     path: Path
-    """Of the operation that runs then; empty if the program has none."""
+    """The operation that runs at the peak; empty if the program has none."""
     arrays: list[Stored]
     reserved_bytes: int
     """Set aside for results that are not yet written, and lent to no other array."""

@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal["fusible", "reduction", "update", "kernel", "loop", "c
 """The first three take in the fusible operations that feed them; the others read from memory."""
 
 _MOST_REPEATED_OPS = 50_000
-"""That inlining one body may add. Past this it stays a call, which is worked out only once."""
+"""The most operations that inlining a body may add. Past this it stays a call, analysed once."""
 _SMALL_PRODUCT, _TINY_PRODUCT, _LEAST_DEPTH, _MOST_PIECES = 128**2, 64**3, 16, 8
 """Elements of the result, multiply-adds, and the limits of a split, as XLA chooses for an H100."""
 _VIEWS = primitives.VIEWS | primitives.PLACEMENTS | {"broadcast_in_dim", "transpose"}

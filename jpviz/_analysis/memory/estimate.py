@@ -30,7 +30,7 @@ class Moment(NamedTuple):
     buffers: Buffers
     at: int
     path: Path
-    """Of the region that the computation runs in."""
+    """The path of the region that the computation runs in."""
     copies: int
 
 

@@ -10,7 +10,7 @@ from jpviz._analysis.memory.dataflow import Array, Computation, Step
 from jpviz._ir import primitives
 
 _MOST_SOURCES = 32
-"""That one kernel reads."""
+"""The most arrays that one fused kernel reads."""
 _MOVES = primitives.in_family("selection", "rearrangement") - {"copy"}
 
 

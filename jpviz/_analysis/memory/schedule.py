@@ -13,7 +13,7 @@ from jpviz._analysis.memory.dataflow import Array, Computation, Step
 _NEGLIGIBLE_BYTES = 64
 """Scalars, such as a learning rate, must not hold back the kernels that read them."""
 _NEGLIGIBLE_SHARE = 1 / 64
-"""Of the temporaries that a kernel reads: nor must a norm or a mean hold back their release."""
+"""An input this small beside a kernel's temporaries, such as a norm, must not delay the kernel."""
 
 
 def scheduled(computation: Computation, replaced: Mapping[Array, Array]) -> list[Step]:

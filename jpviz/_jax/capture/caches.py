@@ -27,7 +27,7 @@ _DATA = (
     enum.Enum, jax.Array, jax.sharding.Sharding, jax.sharding.PartitionSpec,
 )  # fmt: skip
 _data_classes: set[type] = set()
-"""Those already met: this test runs for every operation, and `isinstance` is slow for JAX's."""
+"""Classes known to be data, cached because `isinstance` is slow for JAX's types."""
 
 _current = threading.local()
 compat.hide_frames(__file__)

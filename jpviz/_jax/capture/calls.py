@@ -19,7 +19,7 @@ class Call:
 
     # Most calls leave these as they are.
     name = ""
-    """That of a module, of a class being built, or of the function behind a JAX wrapper."""
+    """The name of a module, of a class being built, or of the function behind a JAX wrapper."""
     class_name = ""
     order = 0
     """How many differentiations are under way around it, within its trace."""
@@ -31,7 +31,7 @@ class Call:
     axis = ""
     """For a vmap with an axis_name: `batch=4`."""
     transforms: tuple[str, ...] = ()
-    """Those that were applied between its caller and it."""
+    """The transformations between this call and its caller."""
     applies = ""
     """For a call into JAX: the transformation that it is."""
 
@@ -120,9 +120,9 @@ class Recording:
         self.results: dict[int, Naming] = {}
         """By the id of a variable: its name in a call that computed it."""
         self.arguments: dict[int, Naming] = {}
-        """Likewise: its name in a call that was given it."""
+        """By the id of a variable: its name in a call that was given it."""
         self.made_at: list[tuple[Any, Any]] = []
         """Each variable that is named above or was differentiated, with its traceback."""
         self.derivatives: list[Derivative] = []
         self.gradient: list[Derivative] = []
-        """Those that the traced function returns because it is a `grad` of another."""
+        """The derivatives that the traced function returns because it is a `grad` of another."""

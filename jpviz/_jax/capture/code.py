@@ -21,7 +21,7 @@ RULE = 8
 """JAX ran one of the rules of such a function."""
 RETURNS_DERIVATIVES = 16
 FORWARD_METHODS = ("__call__", "call")
-"""Those that apply a module."""
+"""The methods that apply a module."""
 CONSTRUCTORS = frozenset({"__init__", "__post_init__", "__check_init__"})
 
 _JAX = tuple(os.path.dirname(jax.__file__) + end + os.sep for end in ("", "lib"))

@@ -13,7 +13,7 @@ from jpviz._jax.capture.calls import Derivative, Recording
 
 
 def derivatives_in(frame: FrameType, recording: Recording) -> list[Derivative]:
-    """Of a `grad`, `jacfwd`, `jacrev` or `jvp` that has returned; none if it raised."""
+    """The derivatives that a finished `grad`, Jacobian or `jvp` made; none if it raised."""
     found = compat.differentiation(frame)
     if found is None:
         return []

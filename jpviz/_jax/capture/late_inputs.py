@@ -14,7 +14,7 @@ from jpviz._jax.capture.roles import with_listed_roles
 class LateInputs:
     def __init__(self) -> None:
         self.trace: Any = None
-        """That of the whole function. To be set before the function is called."""
+        """JAX's trace of the whole function. Set it before the function is called."""
         self._interceptions: list[libraries.Interception] = []
         self._read: list[tuple[int, Any]] = []
 

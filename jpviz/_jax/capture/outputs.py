@@ -20,7 +20,7 @@ class _Output(NamedTuple):
     path: Keys
     type: Type
     name: str
-    """That of the variable that held it."""
+    """The name of the variable that held it."""
     maker: Op | None
     updated: str
     """If it is `x + ...` or `x - ...` for an input `x`: that name."""

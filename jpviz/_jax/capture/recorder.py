@@ -55,7 +55,7 @@ class Recorder:
         self._shortcuts = Shortcuts(self._codes)
         self._traces: dict[FrameType, Trace] = {}
         self._differentiations: dict[FrameType, bool] = {}
-        """And whether each lies outside the traced function."""
+        """The frames that differentiate, and whether each lies outside the traced function."""
 
     def record(self, traceback: Any, custom: Call | None = None) -> Site | None:
         """To be called straight from the hook. It runs for every operation, so it must be brief.

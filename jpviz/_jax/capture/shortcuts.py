@@ -10,10 +10,10 @@ class Shortcut(NamedTuple):
     """Heights count frames up from the function that the recorder's hook calls."""
 
     height: int
-    """That of the frame in which JAX was entered."""
+    """The height of the frame in which JAX was entered."""
     facts: CodeFacts | None
     caller_height: int
-    """That of the function that entered it; 0 if a transformation lies between."""
+    """The height of the function that entered JAX; 0 if a transformation lies between."""
 
 
 class Shortcuts(dict[Any, Shortcut | None]):

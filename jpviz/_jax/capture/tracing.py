@@ -36,7 +36,7 @@ class Traced(NamedTuple):
     rebuild_result: Callable[[Sequence[Any]], Any]
     """From the jaxpr's outputs to what the function returns."""
     compiler_options: tuple[tuple[str, Any], ...] = ()
-    """Those of the user's `jax.jit`, which the jaxpr does not hold."""
+    """The options of the user's `jax.jit`, which the jaxpr does not hold."""
 
 
 def ready_made(thing: Any) -> Any:
