@@ -35,7 +35,7 @@ _RATES = {
 
 
 class Least(NamedTuple):
-    """For one run of an operation. The time is under the bound that sets it."""
+    """The least time of one run of an operation, under the bound that sets it, and its bytes."""
 
     compute_seconds: float = 0
     memory_seconds: float = 0
@@ -49,7 +49,7 @@ class Least(NamedTuple):
 
 
 def peak_rate(device: Device, body: Body, op: Op) -> float:
-    """FLOP/s. Where the device has no figure for a type, its fastest keeps the time a bound."""
+    """The peak FLOP/s for an operation. With no fitting figure, the fastest keeps it a bound."""
     rates = device.flops_per_second
     types = [body.values[value].type for value in op.operands]
     choices: tuple[str, ...] = ("f32",)
@@ -108,7 +108,7 @@ class Roofline:
         self._divide(number, kernel.ops, least)
 
     def _divide(self, number: int, ops: list[int], least: Least) -> None:
-        """Among a kernel's operations, in proportion to what each would move unfused."""
+        """Share a kernel's time among its operations, by what each would move unfused."""
         moved = [self._bytes.ops[number].get(at, Total()) for at in ops]
         whole = sum(total.amount for total in moved)
         for at, total in zip(ops, moved):

@@ -83,7 +83,7 @@ class Totals:
 
 
 class StaticTotals(Totals):
-    """As the program is written, with its calls unfolded: every region counts, and once."""
+    """Totals of the program as written, with its calls unfolded: every region counts once."""
 
     def runs(self, op: Op) -> int:
         return 1
@@ -93,7 +93,7 @@ class StaticTotals(Totals):
 
 
 def operation_counts(graph: Graph) -> Totals:
-    """They add up to the size of the function's body."""
+    """Counts of operations, which add up to the size of the function's body."""
     own = {
         number: {
             at: 1 + sum(graph.bodies[region.body].size for region in op.regions)

@@ -45,7 +45,7 @@ def params_without_shapes(op: Op) -> tuple[tuple[str, Param], ...]:
 
 
 class Fingerprints:
-    """Those of one graph. To compare two graphs, give both the same `numbers`."""
+    """The fingerprints of one graph. To compare two, give both the same `numbers`."""
 
     def __init__(self, graph: Graph, numbers: Numbers | None = None) -> None:
         self.graph = graph
@@ -54,7 +54,7 @@ class Fingerprints:
         self._bodies: dict[tuple[int, Detail], int] = {}
 
     def of_range(self, body: int, start: int, stop: int, detail: Detail = "shapes") -> int:
-        """Of some consecutive operations and their passes, wherever their operands come from."""
+        """The fingerprint of consecutive operations, wherever their operands come from."""
         key = (body, start, stop, detail)
         if key not in self._ranges:
             self._ranges[key] = self.numbers[self._range(*key)]

@@ -171,7 +171,7 @@ _ENTRIES: dict[str, Primitive] = {
     "debug_print": _P("callback", 0, "print", detail="message"),
     "debug_callback": _P("callback", 0, any_order=True, detail="message"),
     "pure_callback io_callback": _P("callback", detail="message"),
-    "ffi_call custom_lin call_exported tpu_custom_call cudnn_fusion": _P(),
+    "ffi_call infeed outfeed custom_lin call_exported tpu_custom_call cudnn_fusion": _P(),
     # JAX's own, but of a cost that shapes do not tell.
     "random_gamma random_poisson core_map mpmd_map emit_pipeline ormqr spsolve": _P(),
     "todense bcoo_dot_general bcoo_dot_general_sampled bcoo_extract bcoo_fromdense bcoo_todense "

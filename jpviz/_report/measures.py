@@ -47,7 +47,7 @@ class LeastTime(NamedTuple):
     """The peak FLOP/s at which most of the arithmetic runs."""
 
     def bound(self, by: By, name: str) -> Bound:
-        """The one that sets most of an entry's time. What has no entry is a transfer."""
+        """The bound that sets most of a row's time. Only transfers can be unplaced."""
         times = {bound: part.by(by).get(name) for bound, part in self.by_bound.items()}
         known = {bound: entry.amount for bound, entry in times.items() if entry is not None}
         return max(known, key=known.__getitem__, default="communication")

@@ -36,7 +36,7 @@ _KINDS_IF_UNFINISHED = ("error", "stale_cache")
 
 @per_graph
 def _overlay(graph: Graph, name: str) -> Overlay | None:
-    """One that a file of format version 1 brought is kept as it is."""
+    """The overlay of a name: as a file of format version 1 stored it, else worked out."""
     saved = next((overlay for overlay in graph.overlays if overlay.name == name), None)
     if saved is not None or name not in _OVERLAYS:
         return saved

@@ -20,7 +20,7 @@ UNPLACED = "(unplaced)"
 
 _PASSES = {"forward": "forward", "backward": "backward", "recompute": "recomputed"}
 _IN_PASSES = ("flops", "seconds")
-_COUNTS = ("operations", "parameters", "flops", "bytes")
+_COUNTS = ("operations", "parameters", "flops", "bytes", "communication_bytes")
 
 
 class Line(NamedTuple):
@@ -44,7 +44,7 @@ def checked_grouping(by: object) -> By:
 
 @per_graph
 def rollups(graph: Graph) -> dict[str, Rollup]:
-    """By column."""
+    """The roll-up of each column that the program has."""
     parameters = parameters_of(graph)
     placed = {place_of(path): count for path, count in parameters.by_path.items()}
     least = measures.least_time(graph)
@@ -90,7 +90,7 @@ def totals_of(graph: Graph) -> dict[str, Any]:
     known = {
         "peak_bytes_per_device": peak_bytes_per_device(graph),
         "xla_bytes": graph.compiled and graph.compiled.memory and graph.compiled.memory.total_bytes,
-        "communication_bytes": sent and _figure("", *sent.total),
+        "communication_bytes": sent and _figure("communication_bytes", *sent.total),
         "seconds": timed and timed.total.amount,
         "least_seconds": least and least.seconds.total.amount,
         "uncounted_operations": flops.unknown or None,
@@ -129,7 +129,7 @@ def _has_roles(graph: Graph) -> bool:
 def _figure(column: str, amount: float, unknown: int) -> float | None:
     if unknown and not amount:
         return None
-    return int(amount) if column in _COUNTS else float(amount)
+    return round(amount) if column in _COUNTS else float(amount)
 
 
 @per_graph

@@ -8,6 +8,7 @@ from jax.extend.core import jaxpr_as_fun
 
 import jpviz
 from jpviz._analysis.cost import total_flops
+from jpviz._ir.primitives import PRIMITIVES
 from jpviz._jax.capture import tracing
 from jpviz._report.overlays.bytes import overlay as bytes_overlay
 from jpviz._report.overlays.flops import overlay as flops_overlay
@@ -194,6 +195,17 @@ def test_an_unknown_cost_is_not_zero():
     assert overlay.summary == "at least 8.19 kFLOP, without 1 operation of unknown cost"
     assert [row[0] for row in rows(overlay, "Of unknown cost")] == ["pure_callback"]
     assert "unknown" in jpviz.Program(graph).draw(False, color_by="flops").to_string()
+
+
+def test_every_primitive_of_lax_is_in_the_table():
+    members = {**vars(lax), **vars(lax.linalg)}
+    assert {p.name for name, p in members.items() if name.endswith("_p")} <= PRIMITIVES.keys()
+
+
+def test_a_renamed_primitive_has_no_silent_zero(monkeypatch):
+    monkeypatch.setattr(lax.cos_p, "name", "cosine")
+    with pytest.warns(RuntimeWarning, match="does not know the primitive cosine"):
+        assert jpviz.trace(lambda x: lax.cos(x))(M).totals["flops"] is None
 
 
 def test_symbolic_shapes_are_unknown():

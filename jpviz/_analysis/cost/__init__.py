@@ -22,7 +22,7 @@ def total_flops(graph: Graph) -> int:
 
 @per_graph
 def live_flops(graph: Graph, per_device: bool) -> Totals:
-    """Of the operations that are live in any call of their body."""
+    """The FLOPs of the operations that are live in any call of their body."""
     own = _without_dead_calls(graph, _flops(graph, liveness_of(graph).ops))
     if per_device:
         device = per_device_of(graph)
@@ -35,7 +35,7 @@ def live_flops(graph: Graph, per_device: bool) -> Totals:
 
 @per_graph
 def all_flops(graph: Graph) -> Totals:
-    """Of every operation, live or not."""
+    """The FLOPs of every operation, live or not."""
     ops = {number: range(len(body.ops)) for number, body in enumerate(graph.bodies)}
     return Totals(graph, _flops(graph, ops))
 

@@ -52,7 +52,7 @@ class Known(dict[int, Interval]):
         )
 
     def most_trips(self, graph: Graph, loop: Op) -> int | None:
-        """Of a loop that counts up to a fixed limit, as `fori_loop` does; else None."""
+        """A bound on the trips of a loop that counts up to a limit, as `fori_loop` does."""
         test, step = loop.regions
         tester, stepper = graph.bodies[test.body], graph.bodies[step.body]
         last = tester.ops[-1] if tester.ops else None

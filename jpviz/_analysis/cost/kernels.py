@@ -27,7 +27,7 @@ def estimate(op: Op, figure: str) -> int | None:
 
 
 def launch_flops(graph: Graph, op: Op, own: ByBody) -> float | None:
-    """None where grid times body is all that can be said."""
+    """A whole launch's FLOPs; None where they are simply its grid times its body."""
     return estimate(op, "flops") or _with_bounded_loops(graph, op, own)
 
 
@@ -48,7 +48,7 @@ def may_skip_work(graph: Graph, op: Op) -> bool:
 
 
 def _ops_inside(graph: Graph, op: Op) -> list[Op]:
-    """Those of its bodies, and of theirs, each body once."""
+    """The operations in its bodies, at any depth, each body once."""
     found, seen = [op], set()
     for outer in found:
         for region in outer.regions:
@@ -73,7 +73,7 @@ _Question = tuple[int, tuple[Interval, ...]]
 
 
 def _with_bounded_loops(graph: Graph, kernel: Op, own: ByBody) -> float | None:
-    """Each while loop at the most trips that any grid point can make, as in causal attention."""
+    """A kernel's FLOPs with each while loop at the most trips that any grid point makes."""
     points = copies_of(kernel)
     has_loop = any(op.form == "while" for op in _ops_inside(graph, kernel))
     if kernel.form != "kernel" or points is None or not has_loop:

@@ -48,7 +48,7 @@ def read(path: str | os.PathLike[str], rehearse: Callable[[Graph], None]) -> Gra
 
 
 def _checksum(document: dict[str, Any]) -> str:
-    """Of the content alone: spacing, the order of keys and 1.0 written as 1 do not change it."""
+    """A CRC of the content, which spacing, the order of keys and 1.0 written as 1 leave alone."""
     content = [document[name] for name in _CONTENT if name in document]
     text = json.dumps(content, separators=(",", ":"), sort_keys=True)
     plain = re.sub(r"\.0(?=[,\]}])", "", text)
