@@ -28,12 +28,18 @@ Wiring = tuple[Any, list[Sub]]
 _BODILESS = in_family(
     "binary", "elementwise", "reduction", "contraction", "view", "rearrangement", "selection"
 )
+_OF_LAX = {
+    member
+    for module in (jax.lax, jax.lax.linalg)
+    for name, member in vars(module).items()
+    if name.endswith("_p")
+}
 
 
 def wiring(eqn: Any) -> Wiring:
     """A rule that does not fit this JAX is dropped: no wiring is better than a wrong one."""
     name = eqn.primitive.name
-    if name in _BODILESS or not eqn.params:
+    if name in _BODILESS:
         return "", []
     rule = _RULES.get(primitive(name).wiring)
     if rule is not None:
@@ -43,6 +49,8 @@ def wiring(eqn: Any) -> Wiring:
                 return form, subs
     jaxprs = list(_jaxprs_in(eqn.params))
     if not jaxprs:
+        if name not in PRIMITIVES and eqn.primitive in _OF_LAX:
+            compat.warn_once(f"it does not know the primitive {name}, so it leaves out its FLOPs")
         return "", []
     # A library's own primitive is no sign of a newer JAX, and nothing can be assumed of it.
     is_new = name not in PRIMITIVES and compat.is_primitive_of_jax(eqn.primitive)
