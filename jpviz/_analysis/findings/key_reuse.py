@@ -49,7 +49,7 @@ class _Visit(NamedTuple):
     live: LiveSet
     given: tuple[int, ...]
     use: _Use
-    """How the region is used."""
+    """The path of the region, and the loops round it."""
 
 
 def reused_keys(graph: Graph) -> Iterator[KeyReuse]:
