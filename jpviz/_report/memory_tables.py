@@ -56,13 +56,15 @@ def parts_table(title: str, peak: Peak) -> Table:
     return Table(title, ("Part", "Size", "Share"), tuple(rows))
 
 
-def arrays_table(graph: Graph, title: str, arrays: list[Stored]) -> Table:
-    """The largest first, and the rest in one row."""
+def arrays_table(graph: Graph, title: str, arrays: list[Stored], reserved_bytes: int = 0) -> Table:
+    """The largest first, then the rest in one row, then what is set aside for results."""
     groups = grouped(graph, arrays)
     rows = [_row(group) for group in groups[:_MOST_ROWS]]
     if rest := groups[_MOST_ROWS:]:
         count, nbytes = sum(len(g.arrays) for g in rest), sum(g.nbytes for g in rest)
         rows.append(Row(("(the rest)", "", "", f"{count:,}", size(nbytes), "", "")))
+    if reserved_bytes:
+        rows.append(Row(("(not yet written)", "", "", "", size(reserved_bytes), "results", "")))
     return Table(title, ("Array", "Module", "Type", "Count", "Size", "Part", "Line"), tuple(rows))
 
 

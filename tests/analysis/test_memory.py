@@ -186,6 +186,15 @@ def test_the_peak_of_a_train_step_is_split_and_like_layers_share_a_row():
     assert (moment, module, "f32[64,256]", "12") in [row[:4] for row in rows(overlay, "Alive")]
 
 
+def test_a_result_that_is_not_yet_written_has_a_row_at_the_peak():
+    def late(x):
+        total = (x @ x @ x).sum()
+        return jnp.full(100, total)
+
+    overlay = memory_overlay(graph_of(late, f32(64, 64)))
+    assert rows(overlay, "Alive")[-1] == ("(not yet written)", "", "", "", "400 B", "results", "")
+
+
 def test_gradients_are_told_from_activations():
     def step(weights, x):
         grads = jax.grad(lambda w: jnp.sum(jnp.tanh(x @ w[0]) @ w[1] @ w[2]))(weights)

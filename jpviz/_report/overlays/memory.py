@@ -43,7 +43,7 @@ def overlay(graph: Graph) -> Overlay:
     each = ", on each device" if is_parallel(graph) else ""
     tables = [
         parts_table(f"Parts of the peak{each}", peak),
-        arrays_table(graph, f"Alive at the peak{each}", peak.arrays),
+        arrays_table(graph, f"Alive at the peak{each}", peak.arrays, peak.reserved_bytes),
         arrays_table(graph, f"Residuals kept for the backward pass{each}", residuals),
         *xla.tables(graph),
     ]
