@@ -25,9 +25,11 @@ class ResNet(nnx.Module):
         self.head = nnx.Linear(16, 10, rngs=rngs)
 
     def __call__(self, images):
-        features = self.blocks(self.stem(images)).mean((1, 2))
-        return self.head(features)
+        x = self.blocks(self.stem(images))
+        logits = self.head(x.mean((1, 2)))
+        return logits
 
 
 model = nnx.eval_shape(lambda: ResNet(nnx.Rngs(0)))
-graph = jpviz.draw(model, theme="dark", direction="right")(jnp.ones((2, 16, 16, 3)))
+images = jnp.ones((2, 16, 16, 3))
+graph = jpviz.draw(model, theme="dark", direction="right", depth=1)(images)

@@ -16,7 +16,8 @@ def log_density(q):
 def leapfrog(state, _):
     q, p = state
     q = q + 0.05 * p
-    p = p + 0.1 * jax.grad(log_density)(q)
+    force = jax.grad(log_density)(q)
+    p = p + 0.1 * force
     return (q + 0.05 * p, p), None
 
 
@@ -24,12 +25,12 @@ def energy(q, p):
     return p @ p / 2 - log_density(q)
 
 
-def transition(q, keys):
-    p = jax.random.normal(keys[0], q.shape)
-    proposal, _ = jax.lax.scan(leapfrog, (q, p), length=20)
-    accept = jax.random.exponential(keys[1]) > energy(*proposal) - energy(q, p)
-    q = jnp.where(accept, proposal[0], q)
-    return q, q
+def transition(x, keys):
+    kick = jax.random.normal(keys[0], x.shape)
+    (q, p), _ = jax.lax.scan(leapfrog, (x, kick), length=20)
+    accept = jax.random.exponential(keys[1]) > energy(q, p) - energy(x, kick)
+    x = jnp.where(accept, q, x)
+    return x, x
 
 
 def hmc(start, keys):

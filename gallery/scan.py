@@ -15,7 +15,8 @@ def rnn(weight, initial, inputs):
         energy = jnp.sum(state**2)
         return state, energy
 
-    return jax.lax.scan(cell, initial, inputs)
+    final, energies = jax.lax.scan(cell, initial, inputs)
+    return final, energies
 
 
 graph = jpviz.draw(rnn)(jnp.ones((4, 4)), jnp.ones(4), jnp.ones((7, 4)))

@@ -13,7 +13,8 @@ import jpviz
 
 class Block(nn.Module):
     @nn.compact
-    def __call__(self, x, mask):
+    def __call__(self, x):
+        mask = nn.make_causal_mask(x[..., 0])
         x = x + nn.MultiHeadAttention(12, name="attention")(nn.RMSNorm()(x), mask=mask)
         hidden = nn.gelu(nn.Dense(3072, name="up")(nn.RMSNorm()(x)))
         return x + nn.Dense(768, name="down")(hidden)
@@ -22,20 +23,20 @@ class Block(nn.Module):
 class GPT(nn.Module):
     @nn.compact
     def __call__(self, tokens):
-        mask = nn.make_causal_mask(tokens)
         x = nn.Embed(50_257, 768, name="embed")(tokens)
         for _ in range(12):
-            x = Block()(x, mask)
+            x = Block()(x)
         x = nn.RMSNorm(name="norm")(x)
         return nn.Dense(50_257, name="head")(x)
 
 
 model, optimizer = GPT(), optax.adamw(3e-4)
+cross_entropy = optax.softmax_cross_entropy_with_integer_labels
 
 
 def loss_fn(params, tokens, targets):
     logits = model.apply(params, tokens)
-    return optax.softmax_cross_entropy_with_integer_labels(logits, targets).mean()
+    return cross_entropy(logits, targets).mean()
 
 
 def train_step(params, opt_state, tokens, targets):
