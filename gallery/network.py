@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import jpviz
 
 
-def network(params, x):
-    hidden = jnp.tanh(x @ params["w1"] + params["b1"])
-    logits = hidden @ params["w2"]
-    probabilities = jax.nn.softmax(logits)
+def network(w1, b1, w2, x):
+    scaled = (x - x.mean(0)) / x.std(0)
+    hidden = jnp.tanh(scaled @ w1 + b1)
+    probabilities = jax.nn.softmax(hidden @ w2)
     return probabilities
 
 
-params = {"w1": jnp.ones((4, 8)), "b1": jnp.ones(8), "w2": jnp.ones((8, 3))}
-graph = jpviz.draw(network)(params, jnp.ones((2, 4)))
+w1, b1, w2 = jnp.ones((4, 128)), jnp.ones(128), jnp.ones((128, 3))
+graph = jpviz.draw(network)(w1, b1, w2, jnp.ones((32, 4)))

@@ -32,4 +32,4 @@ class ResNet(nnx.Module):
 
 model = nnx.eval_shape(lambda: ResNet(nnx.Rngs(0)))
 images = jnp.ones((2, 16, 16, 3))
-graph = jpviz.draw(model, theme="dark", direction="right", depth=1)(images)
+graph = jpviz.draw(model, theme="dark", direction="right", depth=0)(images)
