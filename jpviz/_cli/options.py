@@ -89,7 +89,8 @@ def add_picture(parser: Parser) -> None:
     add = parser.add_argument_group("what to show").add_argument
     add(
         "--color-by", metavar="WHAT",
-        help="flops, bytes, memory, dtype, sharding, communication, or with --compiled fusion; "
+        help="flops, bytes, memory, dtype, sharding, communication, fusion (with --compiled), "
+        "roofline (with --device) or local; "
         "by default, what --run, --profile, --device or diff found",
     )  # fmt: skip
     add("--depth", type=int, metavar="N", help="open this many levels of groups, and no more")

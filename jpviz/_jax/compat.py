@@ -575,8 +575,8 @@ def jit_call(frames: Iterable[FrameType]) -> JitCall:
     jaxpr = None
     for frame in frames:
         name = frame.f_code.co_name
-        if name in ("_resolve_and_lower", "_pjit_call_impl_python") and jaxpr is None:
-            jaxpr = frame.f_locals.get("jaxpr")
+        if name in ("_pjit_lower", "_resolve_and_lower", "_pjit_call_impl_python"):
+            jaxpr = frame.f_locals.get("jaxpr")  # The outermost still has its unused inputs.
         elif name == "cache_miss" and "jit_info" in frame.f_code.co_freevars:
             local = frame.f_locals
             statics = local["jit_info"].static_argnums, local["jit_info"].static_argnames

@@ -53,7 +53,7 @@ def _tree_table(title: str, paths: list[Path], leaves: list[Facts], others: int)
 
 
 def _outline(paths: list[Path], rows: list[list[str]]) -> Iterator[list[str]]:
-    """The same rows, narrower: each key is given once, and indented under its parent."""
+    """Narrower rows, in which each key is given once and indented under its parent."""
     for previous, path, row in zip([(), *paths], paths, rows):
         for depth, key in enumerate(path[:-1]):
             if path[: depth + 1] != previous[: depth + 1]:

@@ -87,5 +87,5 @@ def concatenate_csvs(root_dir: FilePath, output_dir: FilePath) -> list[Path]:
 
 
 def _natural_order(path: Path) -> str:
-    """So that job_10 comes after job_9."""
+    """A sort key by which job_10 comes after job_9."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix())

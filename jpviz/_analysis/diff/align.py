@@ -98,7 +98,7 @@ class _Aligner:
                     self._offer(*pair, doubt)
 
     def _candidates(self, olds: list[int], news: list[int]) -> dict[Pair, int]:
-        """Each with its doubt. Among equal offers the first wins, so those in step come first."""
+        """Possible pairs, each with its extra cost. Ties go to the first, so those in step lead."""
         found: dict[Pair, int] = {}
         for level in range(len(LABEL_COSTS)):
             was = _by_label(olds, self._old_labels, level)
@@ -111,7 +111,7 @@ class _Aligner:
         return found
 
     def _offer_statements(self) -> None:
-        """Operations of one statement, though its numbers and both its neighbours were edited."""
+        """Offer the operations of one statement, even if its numbers and neighbours were edited."""
         olds = _by_statement(self._old, self._old_labels, self._matching.new_of)
         news = _by_statement(self._new, self._new_labels, self._matching.old_of)
         for key, nodes in news.items():
@@ -120,7 +120,7 @@ class _Aligner:
                     self._offer(*pair, _AMBIGUOUS)
 
     def _offer_islands(self) -> None:
-        """Equal operations that no pair touches, where they follow the same operation."""
+        """Offer equal operations that no pair touches, where they follow the same operation."""
         new_of, old_of = self._matching.new_of, self._matching.old_of
         waiting: dict[Pair, list[int]] = defaultdict(list)
         previous = -1
@@ -139,7 +139,7 @@ class _Aligner:
                 self._offer(old, nodes.pop(), _AMBIGUOUS)
 
     def _cost(self, old: int, new: int) -> int | None:
-        """None for two nodes that are not to be paired."""
+        """The cost of pairing two nodes; None if they must not be paired."""
         if len(self._old.predecessors[old]) + len(self._old.successors[old]) < _HUB:
             return self._fresh_cost(old, new)
         if (old, new) not in self._hubs:  # Each of its neighbours offers it again.

@@ -20,7 +20,7 @@ _BESIDE_THE_ARGUMENTS = ("passing", "setting", "function")
 
 
 def key_differences(old: Key, new: Key) -> list[Difference]:
-    """Of a subtree that is new, gone or of another kind, only the root is listed."""
+    """The differences between two keys. A subtree that is new or gone is listed by its root."""
     olds, news = _by_path(old), _by_path(new)
     found: list[Difference] = []
     replaced: tuple[str, ...] = ()
@@ -146,7 +146,7 @@ def _structures(graph: Graph) -> Iterator[KeyPart]:
 
 
 def is_one_function(before: Graph, after: Graph) -> bool:
-    """As far as a name can tell; lambdas must also be on one line."""
+    """Whether two programs have one function's name; lambdas must also be on one line."""
     if before.name != after.name:
         return False
     if not is_lambda(after.name):

@@ -65,7 +65,7 @@ class Dataflow:
         return node if self.kinds[node] == "op" else self.predecessors[node][0]
 
     def groups_around(self, op: int) -> list[int]:
-        """Outermost first."""
+        """The groups that hold an operation, outermost first."""
         around, number = [], self.group_of(op)
         while number is not None:
             around.append(number)

@@ -40,7 +40,7 @@ class EditReader:
     def of_owner(
         self, old: int, new: int, operands: Sequence[Pair], results: Sequence[Pair]
     ) -> list[Difference]:
-        """Types are left to the operations inside it."""
+        """The edits of an operation with bodies. Types are left to the operations inside it."""
         was, now = self._old.body.ops[old], self._new.body.ops[new]
         edits = [*self._rewired(was, now, operands), *_parameters(was, now, operands, results)]
         if len(was.regions) != len(now.regions):
@@ -48,7 +48,7 @@ class EditReader:
         return edits
 
     def of_value(self, old: int, new: int) -> Difference | None:
-        """Whether another value is now used. Work that was added or removed speaks for itself."""
+        """How an operand differs; None if it is the same, or comes from added or removed work."""
         was, now = self._old.source[old], self._new.source[new]
         if was == now == LITERAL:
             if self._old.body.values[old].literal == self._new.body.values[new].literal:
@@ -100,7 +100,7 @@ def _counts(aspect: Aspect, olds: Sequence[object], news: Sequence[object]) -> D
 
 
 def is_same_work(old: Dataflow, old_op: int, new: Dataflow, new_op: int) -> bool:
-    """False where one operation has taken the place of another."""
+    """Whether two paired operations are versions of one, and not one replaced by another."""
     was, now = old.body.ops[old_op], new.body.ops[new_op]
     if (was.primitive, was.form) != (now.primitive, now.form):
         return False

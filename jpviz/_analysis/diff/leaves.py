@@ -16,7 +16,7 @@ class Leaves(NamedTuple):
     types: Sequence[Type]
 
     def children(self, members: list[int], depth: int) -> dict[str, list[int]]:
-        """By their next key; the key of a path that ends here is empty."""
+        """The members by their next key, which is empty for a path that ends here."""
         found = defaultdict(list)
         for at in members:
             found["".join(self.paths[at].keys[depth : depth + 1])].append(at)

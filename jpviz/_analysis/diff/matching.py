@@ -1,4 +1,4 @@
-"""A pairing of the nodes of two bodies, and mending one that was made too eagerly."""
+"""A pairing of the nodes of two bodies, and its correction after a greedy pass."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,14 +10,14 @@ _MOST_NEIGHBOURS = 32
 
 
 class Matching:
-    """One to one, between the nodes of an old and a new body."""
+    """A one-to-one pairing of the nodes of an old and a new body."""
 
     def __init__(self, pairs: Iterable[Pair] = ()) -> None:
         self.new_of = dict(pairs)
         self.old_of = {new: old for old, new in self.new_of.items()}
 
     def add(self, old: int, new: int) -> None:
-        """In place of any pair that either was in."""
+        """Pair two nodes, in place of any pair that either was in."""
         if old in self.new_of:
             del self.old_of[self.new_of[old]]
         if new in self.old_of:
@@ -25,10 +25,10 @@ class Matching:
         self.new_of[old], self.old_of[new] = new, old
 
     def mend(self, old: Dataflow, new: Dataflow, olds: Sequence[int], news: Sequence[int]) -> None:
-        """Of two equal operations in a row, only a distant user may show which is the new one.
+        """Shift each pair to an unpaired twin where that leaves fewer wires crossed.
 
-        Shift a pair to its unpaired twin where that leaves fewer wires crossed. `olds` and `news`
-        are equal for the nodes that do equal work.
+        Of two equal operations in a row, only a distant user may show which is the new one. `olds`
+        and `news` are equal for the nodes that do equal work.
         """
         flipped = Matching()
         flipped.new_of, flipped.old_of = self.old_of, self.new_of

@@ -67,7 +67,7 @@ def _is_pairs(aux: Any) -> bool:
 
 
 def static_parts(path: str, value: Any, depth: int = 0, typed: bool = False) -> Iterator[KeyPart]:
-    """With `typed`, as for a whole static argument, 1 differs from 1.0."""
+    """The parts of a static value. With `typed`, as for a whole argument, 1 differs from 1.0."""
     if _is_plain(value):
         token = (type(value) if typed else None, value)
         yield KeyPart(path, "static", Compared.of(static_text(value), token))
@@ -131,7 +131,7 @@ def is_named_tuple(value: Any) -> bool:
 
 
 def class_text(value: Any) -> str:
-    """A class that is defined again, as when a cell is run twice, equals no earlier one."""
+    """The name of a value's class, compared by identity: running a cell again makes a new one."""
     if value is None:
         return "None"
     kind = type(value)
@@ -139,7 +139,7 @@ def class_text(value: Any) -> str:
 
 
 def by_identity(text: str, *objects: Any) -> str:
-    """The text has no token if any of the objects cannot be weakly referenced."""
+    """The text, with the objects' identities as its token if they can be weakly referenced."""
     try:
         return Compared.of(text, tuple(map(_identity, objects)))
     except TypeError:
@@ -147,7 +147,7 @@ def by_identity(text: str, *objects: Any) -> str:
 
 
 def _identity(thing: Any) -> Hashable:
-    """Unlike `id`, never given to another object."""
+    """An object's token which, unlike its `id`, is never given to another."""
     key = id(thing)
     if key not in _identities:
         reference = weakref.ref(thing, lambda _: _identities.pop(key, None))
@@ -156,14 +156,14 @@ def _identity(thing: Any) -> Hashable:
 
 
 def static_text(value: Any) -> str:
-    """The same in every run, and different for values that read differently."""
+    """A value's text: the same in every run, and different for values that read differently."""
     if isinstance(value, set | frozenset):
         value = sorted(value, key=lambda member: safely(repr, member))
     return shortened(safely(lambda thing: plain.stable_text(thing, 100_000), value))
 
 
 def shortened(text: str) -> str:
-    """Short, yet different for different texts."""
+    """The text, cut and given a digest if it is long."""
     if len(text) <= _LONGEST_TEXT:
         return text
     digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
