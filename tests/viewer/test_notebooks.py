@@ -86,9 +86,9 @@ def test_draw_edit_draw_save_and_reopen_in_jupyterlab(browser, tmp_path):
         assert all(image.evaluate("image => image.naturalHeight") > 200 for image in images.all())
         assert page.locator(".jp-OutputArea iframe").count() == 0
 
-    from nbconvert import LatexExporter
+    from nbconvert.preprocessors import ExtractOutputPreprocessor
 
-    _, resources = LatexExporter(display_data_priority=["image/png"]).from_notebook_node(saved)
+    _, resources = ExtractOutputPreprocessor().preprocess(saved, {"outputs": {}})
     assert sum(name.endswith(".png") for name in resources["outputs"]) == 2
 
 

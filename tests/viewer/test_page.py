@@ -21,7 +21,7 @@ from tests.notebook import run_cells
 from tests.programs import constructs, models
 from tests.viewer.browser import Viewer
 from tests.viewer.drivers import ChromiumTab
-from tests.viewer.programs import gradient, stack, with_facts
+from tests.viewer.programs import stack, with_facts
 
 pytestmark = pytest.mark.once
 
@@ -62,15 +62,12 @@ def test_hostile_text_stays_text(tab, visit, tmp_path):
     assert viewer.export("png").startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("name", ["linen_train_step", "nnx_resnet", "constructs"])
+@pytest.mark.parametrize("name", ["linen_train_step", "equinox_mlp_grad", "constructs"])
 def test_reusing_levels_changes_nothing(name, tmp_path, monkeypatch):
     cases = (
         [lambda: getattr(models, name)(3)] if name != "constructs" else constructs.CASES.values()
     )
-    programs = [
-        gradient(),
-        *(jpviz.trace(fn)(*args) for fn, args, *_ in (case() for case in cases)),
-    ]
+    programs = [jpviz.trace(fn)(*args) for fn, args, *_ in (case() for case in cases)]
 
     def pages():
         for program in programs:

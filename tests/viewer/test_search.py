@@ -17,7 +17,7 @@ LONG_NAMES = {"f32": "float32", "bf16": "bfloat16", "f16": "float16", "i32": "in
 
 @pytest.mark.parametrize("model", models.CASES.values(), ids=models.CASES)
 def test_counts_are_the_programs_own(chromium_tab, visit, model):
-    fn, args = model()[:2]
+    fn, args = model(2) if model in (models.nnx_resnet, models.linen_transformer) else model()
     program = jpviz.trace(fn)(*args)
     expected = Counter(op.primitive for op, *_ in operations(program))
     common = [name for name, _ in expected.most_common(3)]
