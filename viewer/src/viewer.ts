@@ -19,7 +19,7 @@ import type { Matches } from "./search/matches";
 export type Change = "drawn" | "selected" | "found" | "coloured" | "moved" | "stepping" | "stepped";
 
 export class Viewer {
-  readonly canvas = new Canvas(() => this.tell("moved"));
+  readonly canvas: Canvas;
   colouring = "";
   query = "";
   selected?: Item;
@@ -41,6 +41,7 @@ export class Viewer {
     readonly program: Program,
     private readonly runner: Runner,
   ) {
+    this.canvas = new Canvas(program.start.across, () => this.tell("moved"));
     this.pen = new Pen(program.start, false);
   }
 
@@ -247,7 +248,7 @@ export class Viewer {
     this.path.clear();
     this.canvas.show(new Picture(layout, this.pen.draw(layout)), anchor);
     this.light();
-    announce();
+    announce(diagram.boxes.length ? "" : "This program has no inputs, operations or outputs.");
     this.tell("drawn");
     performance.mark("drawn");
     return true;

@@ -30,8 +30,10 @@ def notebook_bundle(facts: Facts, options: Options) -> dict[str, str]:
     text = f"<jpviz.Program {name}: {counted(graph.root.size, 'operation')}>"
     bundle, fallback = {"text/plain": text}, html.escape(text)
     diagram = compose(view)
+    picture = to_dot(diagram)
+    picture.timeout = _FALLBACK_SECONDS
     with suppress(RenderError):  # The viewer brings its own layout engine.
-        bundle, _ = picture_bundle(renderer(to_dot(diagram), _FALLBACK_SECONDS), text)
+        bundle, _ = picture_bundle(renderer(picture), text)
     if "image/png" in bundle:
         fallback = (
             f'<img alt="{fallback}" style="max-width:100%;max-height:{_HEIGHT}px" '

@@ -22,7 +22,10 @@ export class Canvas {
   /** Where the first view put the camera. Until it moves from there, it follows the window. */
   private firstPosition?: Position;
 
-  constructor(moved: () => void) {
+  constructor(
+    private readonly runsAcross: boolean,
+    moved: () => void,
+  ) {
     this.camera = new Camera(this.screen, this.world, moved);
     new ResizeObserver(() => this.onResize()).observe(this.screen.parentElement!);
   }
@@ -56,6 +59,7 @@ export class Canvas {
       const target = selected ? undefined : (marked("alert") ?? marked("changed"));
       const across = camera.fitted({ ...whole, height: 1 }, OVERVIEW, LEGIBLE).scale;
       position = camera.fitted(target?.[1] ?? whole, across, across);
+      if (!target && this.runsAcross) position = camera.showing({ ...whole, width: 1 }, position);
     }
     camera.jump(camera.neverBlank(position));
     this.firstPosition = camera.position;

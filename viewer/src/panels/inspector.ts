@@ -78,8 +78,9 @@ function valueRow({ name, literal, type }: Value, at: number): HTMLElement {
 
 function linkRow(viewer: Viewer, { far, values, maker }: Link, click: () => void): HTMLElement {
   const [only] = values.length === 1 ? values : [];
-  const isValue = only && maker && !maker.card.children;
-  const note = isValue && viewer.colouring === "values" ? viewer.overlay!.paint(maker).text : "";
+  const paint = only && maker && !maker.card.children ? viewer.overlay!.paint(maker) : undefined;
+  // An overlay with no figures for operations has notes on their results.
+  const note = paint && viewer.colouring && !paint.figure ? paint.text : "";
   const name = only && !far.card.title.includes(only.name) ? only.name : "";
   const carried = only?.type ?? (values.length ? counted(values.length, "array") : "");
   const element = row([far.card.title, small(note || name)], html("code", {}, carried), click);

@@ -7,7 +7,7 @@ import type { Viewer } from "../viewer";
 import { groupsAround, whereIs } from "./parts";
 
 const [WIDTH, HEIGHT] = [390, 170];
-const [LEFT, RIGHT, TOP, BOTTOM] = [58, 384, 16, 140];
+const [LEFT, RIGHT, TOP, BOTTOM] = [70, 384, 20, 140];
 const LETTER_WIDTH = 5.2;
 /** The style sheet has this many colours and dashes. */
 const KINDS = 6;
