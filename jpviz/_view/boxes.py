@@ -184,9 +184,7 @@ def _tooltip(view: View, item: Item) -> str:
         return leaves[int(card.key.lstrip("inout"))].name
     if item.is_terminal:
         return card.title
-    lines = [
-        card.subkind if card.kind == "op" else f"{card.title}: {counted(card.size, 'operation')}"
-    ]
+    lines = [card.subkind] if card.kind == "op" else [card.title, counted(card.size, "operation")]
     own = [] if card.frame is None else [graph.frames[card.frame]]
     if not own or own[0].library:
         stack = call_stack(graph, (*item.path, card.start)) if card.stop > card.start else []

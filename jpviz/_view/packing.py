@@ -90,13 +90,14 @@ class Packer:
         return card
 
     def _variation(self, units: list[list[Card]]) -> str:
-        """What the repeats do not have in common. The ends and the middle are compared."""
-        samples = [(units[at][0].start, units[at][-1].stop) for at in (0, len(units) // 2, -1)]
+        """What the repeats do not have in common."""
+        samples = [(unit[0].start, unit[-1].stop) for unit in units]
         fingerprints = index_of(self._graph).fingerprints
-        for detail, words in _VARIATIONS:
-            if len({fingerprints.of_range(self._index, *span, detail) for span in samples}) > 1:
-                return words
-        return ""
+
+        def differ(detail: Detail) -> bool:
+            return len({fingerprints.of_range(self._index, *span, detail) for span in samples}) > 1
+
+        return next(w for detail, w in _VARIATIONS if differ(detail)) if differ("shapes") else ""
 
     def _part(self, cards: list[Card]) -> Card:
         shown = [card for card in cards if not card.is_added] or cards

@@ -39,13 +39,15 @@ def network(weights, x):
 
 
 def test_groups_types_and_counts():
-    program = jpviz.trace(network)([jnp.ones((4, 4))] * 12, jnp.ones((2, 4)))
-    lines = [" ".join(line.split()) for line in text(program, 80, depth=1).splitlines()]
+    program = jpviz.trace(network)([jnp.ones((4, 4)) for _ in range(12)], jnp.ones((2, 4)))
+    lines = [" ".join(line.split()) for line in text(program, 100, depth=0).splitlines()]
     assert lines[0] == f"network: {program._graph.root.size} operations"
-    assert "├ weights 12 arrays · 768 B" in lines and "└ x f32[2,4]" in lines
-    assert any(re.fullmatch(r"├ layer ×1[12] .*f32\[2,4\] 2 ops each", line) for line in lines)
+    assert "├ weights 12 arrays · 192 parameters" in lines and "└ x f32[2,4]" in lines
+    assert any(
+        re.fullmatch(r"├ x = layer\(w, x\) .*×12 .*f32\[2,4\] .*2 op.*", line) for line in lines
+    )
     assert any(re.match(r"└ scan ×2 .*f32\[4\]", line) for line in lines)
-    assert "└ result f32[4]" in lines
+    assert "└ total f32[4]" in lines
     assert "f32" not in text(program, show_avals=False)
 
 
@@ -55,16 +57,16 @@ def test_operations_read_like_the_source():
         "layer: 2 operations",
         "",
         "inputs",
-        "├ w                       f32[8,4]",
-        "└ x                       f32[2,8]",
-        "layer                               2 ops",
-        "├ x @ w         → hidden  f32[2,4]",
-        "└ tanh(hidden)            f32[2,4]",
+        "├ w                 f32[8,4]",
+        "└ x                 f32[2,8]",
+        "layer",
+        "├ hidden = x @ w    f32[2,4]",
+        "└ jnp.tanh(hidden)  f32[2,4]",
         "outputs",
-        "└ result                  f32[2,4]",
+        "└ layer             f32[2,4]",
     ]
     unnamed = jpviz.trace(lambda x: jnp.sin(x) / jnp.cos(x))(1.0)
-    assert "└ div " in text(unnamed, 80)
+    assert "└ jnp.sin(x) / jnp.cos(x) " in text(unnamed, 80)
 
 
 @pytest.mark.once

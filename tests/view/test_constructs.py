@@ -26,8 +26,8 @@ def test_scan_keeps_constants_carry_and_xs_apart():
     assert picture.links("carry") == {("next carry", "carry state")}
     assert picture.links("data") >= {
         ("hidden f32[4]", "carry state"), ("inputs f32[7,4]", "each x"),
-        ("weight f32[4,4]", "state @ weight"), ("next carry", "result[0] f32[4]"),
-        ("stack", "result[1] f32[7]"),
+        ("weight f32[4,4]", "state @ weight"), ("next carry", picture.nodes["out0"].text),
+        ("stack", picture.nodes["out1"].text),
     }  # fmt: skip
 
 
@@ -42,9 +42,9 @@ def test_operand_order_shows():
     marks = {
         picture.nodes[e.source].text: e.text
         for e in picture.edges
-        if e.target == picture.node("#1 − #2").id
+        if e.target == picture.node("left − right").id
     }
-    assert marks == {"sin": "#1 f32[3]", "cos": "#2 f32[3]"}
+    assert marks == {"sin": "left f32[3]", "cos": "right f32[3]"}
     assert case("same_operand_twice").texts("op") == ["×", "y − x", "x − y"]
 
 
@@ -94,7 +94,10 @@ def test_a_read_of_a_ref_follows_the_write_before_it_and_precedes_the_next():
 
 
 def test_a_kernels_result_comes_from_its_write():
-    assert ("write", "final out_ref") in case("pallas_kernel").links("data")
+    links = case("pallas_kernel").links("data")
+    assert [source.split("(")[0] for source, target in links if target == "final out_ref"] == [
+        "write"
+    ]
 
 
 def test_an_unknown_primitive_shows_its_bodies_and_invents_no_wiring():
@@ -137,7 +140,7 @@ def test_by_default_a_sub_function_of_primitives_is_one_node_and_the_function_is
     picture = Picture(jpviz.draw(jax.jit(lambda x: middle(x) * 2))(X))
     assert picture.clusters == ["middle jit"]
     assert [text.split()[0] for text in picture.texts("folded")] == ["leaf"]
-    assert "x > 0" in Picture(jpviz.draw(leaf)(X)).texts("op")
+    assert "x > 0 bool[3]" in Picture(jpviz.draw(leaf)(X)).texts("op")
     assert Picture(jpviz.draw(jax.jit(lambda x: leaf(x)))(X)).texts("op") == []
 
 

@@ -1,5 +1,6 @@
 """Any program gives a readable picture, and the user can steer it."""
 
+import re
 import sys
 
 import jax
@@ -22,35 +23,33 @@ def relax(x, rate):
     return x - rate * jnp.tanh(x)
 
 
-def test_repeats_fold():
+def repeats(fn, *args, **options):
+    picture = Picture(jpviz.draw(fn, findings=False, **options)(*args))
+    texts = [*picture.clusters, *picture.texts("folded")]
+    return [text for text in texts if re.search(r"×\d", text)]
+
+
+def test_repeats_fold_and_show_one_of_them():
     fn, args = constructs.unrolled_python_loop()
-    assert folded(fn, *args, findings=False) == ["relax ×200 3 ops each"]
+    assert repeats(fn, *args) == [
+        "relax ×200",
+        "x = relax(x, 0.01) ×199 · 3 operations each · f32[5]",
+    ]
 
     def flat(x):
         for _ in range(50):
             x = jnp.sin(x) * 2 + x
         return x
 
-    assert folded(flat, X, findings=False) == ["sin, mul, add ×50 3 ops each"]
+    assert repeats(flat, X, depth=0) == ["x = jnp.sin(x) * 2 + x ×50 · 3 operations each · f32[3]"]
 
 
-@pytest.mark.parametrize(
-    "odd_one",
-    [lambda x: relax(x, 0.5), lambda x: relax(x.astype(jnp.bfloat16), 0.1).astype(x.dtype)],
-    ids=["literal", "dtype"],
-)
-def test_a_call_that_differs_is_not_a_repeat(odd_one):
-    def f(x):
+def test_repeats_fold_though_they_differ_and_say_how():
+    def rates(x):
         for step in range(21):
-            x = odd_one(x) if step == 10 else relax(x, 0.1)
+            x = relax(x, 0.5 if step == 7 else 0.1)
         return x
 
-    assert [text for text in folded(f, X, findings=False) if "×" in text] == [
-        "relax ×10 3 ops each"
-    ] * 2
-
-
-def test_swapped_operands_and_other_widths_are_not_repeats():
     def step(x, flip):
         y = jnp.sin(x)
         return y - x if flip else x - y
@@ -60,28 +59,28 @@ def test_swapped_operands_and_other_widths_are_not_repeats():
             x = step(x, at >= 10)
         return x
 
-    def layer(x, w):
-        return jnp.tanh(x @ w)
-
     def widening(x, weights):
         for weight in weights:
-            x = layer(x, weight)
+            x = jnp.tanh(x @ weight)
         return x
 
-    assert folded(flips, X, findings=False) == ["step ×10 2 ops each"] * 2
-    assert folded(widening, X, [jnp.ones((n, n + 1)) for n in range(3, 15)]) == ["layer 2 ops"] * 12
+    assert "×21 constants differ" in repeats(rates, X, depth=0)[0]
+    assert "×20 steps differ" in repeats(flips, X, depth=0)[0]
+    (layers,) = repeats(widening, X, [jnp.ones((n, n + 1)) for n in range(3, 15)], depth=0)
+    assert "×12 shapes differ" in layers and layers.endswith("f32[4] … f32[15]")
 
 
-def test_one_update_for_each_parameter_folds_and_says_that_shapes_differ():
+def test_one_update_for_each_parameter_is_one_statement():
+    def descend(params, grads):
+        params = jax.tree.map(lambda p, g: p - 0.1 * g, params, grads)
+        scale = jnp.sqrt(jnp.abs(params["p0"]).sum() + 1) * 2
+        return params, jnp.log(scale) - 1
+
     tree = {f"p{n}": jnp.ones(n + 1) for n in range(40)}
-    picture = Picture(
-        jpviz.draw(lambda params: jax.tree.map(lambda p: relax(p, 0.1), params))(tree)
+    picture = Picture(jpviz.draw(descend)(tree, jax.tree.map(jnp.sin, tree)))
+    assert picture.node("params = jax.tree.map").text.endswith(
+        "80 operations · 40 arrays · 3.2 KiB"
     )
-    assert picture.texts() == [
-        "params 40 arrays · 3.2 KiB",
-        "relax ×40 3 ops each · shapes differ",
-        "result 40 arrays · 3.2 KiB",
-    ]
 
 
 def test_a_long_function_without_a_pattern_fits_every_budget():
@@ -97,7 +96,7 @@ def test_a_long_function_without_a_pattern_fits_every_budget():
     for budget in ("auto", 3, 4, 10, 25, 200):
         picture = assert_exact(program._graph, program.draw(max_nodes=budget))
         assert len(picture.nodes) <= (72 if budget == "auto" else budget)
-    assert "folded to fit" in program.draw().get("label")
+    assert "folded to fit" in program.draw(max_nodes=25).get("label")
 
 
 def nested(x):
@@ -113,26 +112,28 @@ def nested(x):
 
 
 def test_depth_counts_levels_of_groups():
-    closed = [folded(nested, X, depth=depth) for depth in range(4)]
-    assert closed == [["outer 5 ops"], ["inner 4 ops"], ["relax 3 ops"], []]
+    frames = [Picture(jpviz.draw(nested, depth=depth)(X)).clusters for depth in range(4)]
+    assert frames == [[], ["outer"], ["outer", "inner"], ["outer", "inner", "relax"]]
 
 
 @pytest.mark.parametrize("pattern", ["relax", "rel*", "outer/relax", ["inner", "relax#1"]])
 def test_expand(pattern):
-    assert "tanh" in Picture(jpviz.draw(nested, expand=pattern)(X)).texts("op")
+    assert "tanh f32[3]" in Picture(jpviz.draw(nested, expand=pattern)(X)).texts("op")
 
 
 def test_expand_splits_a_repeat_and_says_when_not_all_fit():
     fn, args = constructs.unrolled_python_loop()
     program = jpviz.trace(fn)(*args)
     picture = assert_exact(program._graph, program.draw(expand="relax#51", findings=False))
-    assert picture.texts("folded") == ["relax ×50 3 ops each", "relax ×149 3 ops each"]
+    assert re.findall(r"×\d+", " ".join(picture.texts("folded"))) == ["×50", "×149"]
     assert "of the 200 groups to expand fit" in program.draw(expand="relax").get("label")
 
 
 def test_focus_on_a_group_shows_its_inside_and_its_border():
     picture = Picture(jpviz.draw(nested, focus="inner")(X))
-    assert sorted(picture.texts()) == ["relax 3 ops", "to … * 2", "x f32[3]", "… + 1"]
+    assert picture.node("relax(x, 0.5) + 1").clusters == ("inner",)
+    assert [text for text in picture.texts() if "cos" in text or "* 2" in text] == ["to * 2"]
+    assert picture.texts("input") == ["x f32[3]"]
 
 
 @pytest.mark.parametrize("name", ["second", "result[1]", "out1"])
@@ -140,8 +141,8 @@ def test_focus_on_a_group_shows_its_inside_and_its_border():
 def test_focus_on_an_output_shows_only_what_feeds_it(name, wrap):
     assert Picture(jpviz.draw(wrap(nested), focus=name)(X)).texts() == [
         "x f32[3]",
-        "cos",
-        "result[1] f32[3]",
+        "second = jnp.cos(x) f32[3]",
+        "second f32[3]",
     ]
 
 

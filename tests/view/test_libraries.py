@@ -1,4 +1,4 @@
-"""Other people's code stays closed, under the name that the user wrote."""
+"""Other people's code stays out of the way, under the name that the user wrote."""
 
 import importlib.util
 
@@ -64,8 +64,9 @@ def test_a_constructor_and_a_decorated_method_are_one_node_each(library):
     def f(x):
         return library.Normal(x).log_prob(x)
 
-    assert titles(f, X) == ["library.Normal", "Normal.log_prob"]
-    assert Picture(jpviz.draw(f)(X)).texts("op") == []
+    options = {"collapse_primitives": False, "depth": 0}
+    assert titles(f, X, **options) == ["library.Normal", "Normal.log_prob"]
+    assert Picture(jpviz.draw(f, **options)(X)).texts("op") == []
 
 
 def test_a_property_of_an_array_keeps_its_name_in_the_backward_pass():
@@ -85,18 +86,24 @@ def bowl(x, t=None):
         ("odeint", lambda x: odeint(bowl, x, x.cumsum())),
     ],
 )
-def test_a_solver_of_jax_is_one_node_that_names_the_users_function(name, fn):
-    (text,) = (text for text in folded(fn, X) if text.startswith(name))
-    assert text.endswith("calls bowl")
-    assert any("** 2" in op for op in Picture(jpviz.draw(fn, focus="bowl")(X)).texts("op"))
+def test_a_solver_of_jax_is_one_frame_round_the_users_function(name, fn):
+    picture = Picture(jpviz.draw(fn)(X))
+    inside = [node.clusters for node in picture.nodes.values() if "x**2" in node.text]
+    assert inside and all(name in frames[0] and "bowl" in frames[-1] for frames in inside)
+    assert any("**2" in text for text in Picture(jpviz.draw(fn, focus="bowl")(X)).texts())
 
 
-def test_colouring_opens_a_library_only_where_it_dominates(library):
-    def light(x):
-        return library.update(jnp.exp(jnp.exp(x) * 2 + 1) * 2 + jnp.log(x) * 3 - x / 2 + x * x)
+def test_colouring_marks_the_users_statement_and_leaves_the_library_closed(library):
+    def f(x):
+        wide = jnp.exp(x) * 2 + 1
+        updated = library.update(wide)
+        return jnp.log(updated) * 3 - x / 2
 
-    assert titles(light, X, color_by="flops") == ["library.update"]
-    assert titles(lambda x: library.update(x) + 1, X, color_by="flops") == ["scaled"] * 2
+    def shares(options):
+        picture = Picture(jpviz.draw(lambda x: f(f(x)), color_by="flops", **options)(X))
+        return [text for text in picture.texts() if text.startswith("updated = library.update")]
+
+    assert shares({"expand": "f#1"})[0].endswith("18 FLOP · 23%")
 
 
 def test_deep_nesting_stops_opening_unasked():
@@ -106,16 +113,16 @@ def test_deep_nesting_stops_opening_unasked():
     def f(x):
         return level(x, 30)
 
-    assert 4 < len(Picture(jpviz.draw(f)(X)).clusters) < 12
+    assert 1 < len(Picture(jpviz.draw(f)(X)).clusters) < 6
     assert len(Picture(jpviz.draw(f, max_nodes=None)(X)).clusters) == 30
 
 
 def test_a_row_of_long_names_is_one_node():
-    def total(params):
-        return sum(jax.tree.leaves(params))
+    def total(terms):
+        return sum(jax.tree.leaves(terms))
 
     def inputs(prefix):
-        params = {f"{prefix}{at}": X for at in range(6)}
+        params = {f"{prefix}{at}": X + at for at in range(6)}
         return len(Picture(jpviz.draw(total)(params)).texts("input"))
 
     assert (inputs("w"), inputs("encoder/~/linear_")) == (6, 1)
