@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 PLUMBING = {
     "broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "expand_dims", "copy",
-    "pvary",
+    "pvary", "reshard",
 }  # fmt: skip
 
 

@@ -25,7 +25,7 @@ _WIDEST_TITLE = 110
 def node_words(view: View, node: Item) -> Words:
     members = view.nodes.members.get(node, [node])
     frame = view.nodes.frame_of.get(node)
-    if len(members) > 1 or (_is_minor(view, node) and node.card.can_open and not node.is_terminal):
+    if len(members) > 1 or (_is_minor(view, node) and not node.is_terminal):
         return joined_words(view.scene, members, frame, _position(view, node))
     return words_of(view.scene, node, _phase_of(view, frame), False)
 
@@ -61,7 +61,7 @@ def node_box(view: View, node: Item) -> Box:
     members = view.nodes.members.get(node, [node])
     working = [item for item in members if not item.is_terminal]
     card = (working or members)[0].card
-    is_joined = bool(working) and (len(members) > 1 or (_is_minor(view, node) and card.can_open))
+    is_joined = bool(working) and (len(members) > 1 or _is_minor(view, node))
     look = "library" if is_joined and not are_branches(members) else _look(node)
     if is_joined:
         classes = "folded part"

@@ -100,6 +100,8 @@ def _parts(view: View, border: dict[Item, Box]) -> tuple[dict[Item, Box], list[B
     links = links_of(view.flows, nodes, view.scene.statements)
     if view.focus is not None:
         links, border = _across_border(view, links, boxes)
+    drawn = boxes | border
+    links = [link for link in links if link.source in drawn and link.target in drawn]
     depths: dict[Item | None, int] = {None: 0}
     for frame in nodes.frames:
         depths[frame] = depths[nodes.frame_of[frame]] + 1
@@ -109,7 +111,7 @@ def _parts(view: View, border: dict[Item, Box]) -> tuple[dict[Item, Box], list[B
     for frame in reversed(nodes.frames):
         used.update([nodes.frame_of[frame]] if frame in used else [])
     _light(boxes, links)
-    return boxes | border, [frame_box(view, f) for f in nodes.frames if f in used], links
+    return drawn, [frame_box(view, f) for f in nodes.frames if f in used], links
 
 
 def _light(boxes: dict[Item, Box], links: Sequence[Link]) -> None:

@@ -67,11 +67,9 @@ class FirstPicture:
                 yield from () if is_joined and item.card.kind != "port" else (item,)
 
     def _mirror_what_is_open(self) -> None:
-        """Forward work that was asked for has its derivative beside it, if there is room."""
+        """What was asked for in one pass has the other pass beside it, if there is room."""
         folding = self._folding
-        asked = [
-            i for i in folding.sight.shown() if i in folding.sight.open and i.phase == "forward"
-        ]
+        asked = [i for i in folding.sight.shown() if i in folding.sight.open and i.phase]
         for item in asked:
             twin, sight = self._twins.of(item), folding.sight
             if twin is not None and twin not in sight.open and item not in sight.flattened:
@@ -101,9 +99,9 @@ class FirstPicture:
         folding = self._folding
         for item in [item for item in self._closed(folding.sight.roots) if item.is_terminal]:
             card = item.card
-            most = {"input": 6 if folding.nodes < _ROOMY else 4, "port": 0}.get(card.kind, 3)
+            most = {"input": 6 if folding.nodes < _ROOMY else 4}.get(card.kind, 3)
             most = 2 if card.holds_parameters else 0 if card.title == "constants" else most
-            if card.count <= most and card.is_small:
+            if card.count <= most and card.is_small and item.parent not in folding.sight.unframed:
                 folding.attempt(functools.partial(_open_all, item), lambda: self._fits(False))
 
     def _open_best_first(
@@ -247,7 +245,7 @@ class FirstPicture:
         )
         inside = self._changes(first) if first.card.can_open and not is_crowded else []
         one_open = [_all_of([_opening(item), change]) for change in inside]
-        if card.count > _MOST_LISTED or not (card.is_module or first.card.origin == "user"):
+        if card.count > _MOST_LISTED or (_are_equal(item) and not card.is_module):
             return one_open
         listed = self._mirrored(item, _list_members)
         return [*one_open, listed] if _are_equal(item) else [listed]
@@ -304,12 +302,16 @@ class FirstPicture:
             act(item, sight)
             if twin is not None and _is_alike(item, twin):
                 cut = list(itertools.takewhile(lambda a: a not in sight.open, twin.ancestors()))
-                if all(above.card.kind == "part" or above.card.inline for above in cut):
+                if all(_is_see_through(above) for above in cut):
                     sight.open.update(cut)
                     act(twin, sight)
                     sight.open.update(part for part in twin.children if _is_opened_part(part, item))
 
         return change
+
+
+def _is_see_through(item: Item) -> bool:
+    return item.card.kind == "part" or item.card.inline or item.card.subkind == "calls"
 
 
 def _is_opened_part(part: Item, forward: Item) -> bool:

@@ -47,7 +47,7 @@ class _Feed(NamedTuple):
     value: ValueAt | None
 
 
-_Found = tuple[Item, EdgeKind, Carried]
+_Found = tuple[Item, Carried]
 
 
 def flows(
@@ -66,10 +66,10 @@ def flows(
     merged: dict[tuple[Item, Item, EdgeKind], dict[object, tuple[Carried, int | None]]] = {}
     for end, slot, feed in joiner.arrivals:
         target = leader.get(end, end)
-        for start, kind, carried in joiner.origins(feed):
+        for start, carried in joiner.origins(feed):
             source = leader.get(start, start)
             if source is not target:
-                values = merged.setdefault((source, target, kind), {})
+                values = merged.setdefault((source, target, feed.kind), {})
                 values.setdefault((start, carried.origin, slot), (carried, slot))
     found = []
     for (source, target, kind), values in merged.items():
@@ -123,17 +123,16 @@ class _Joiner:
         if feed.value is not None:
             type_, name = self._scene.value(*feed.value)[:2]
         if isinstance(feed.source, Item):
-            return [(feed.source, feed.kind, Carried(name, name, type_, feed.origin))]
+            return [(feed.source, Carried(name, name, type_, feed.origin))]
         found = self._origins.get(feed.source) or self._resolved(feed.source)
-        if len(found) == 1 and feed.kind == "data" and found[0][2][::2] == (name, type_):
+        if len(found) == 1 and found[0][1][::2] == (name, type_):
             return found  # A call's border changes nothing, and thousands of values cross one.
         return [
             (
                 source,
-                kind if feed.kind == "data" else feed.kind,
                 Carried(name or up.name, up.first_name or name, type_ or up.type, up.origin),
             )
-            for source, kind, up in found
+            for source, up in found
         ]
 
     def _resolved(self, junction: Junction) -> list[_Found]:

@@ -44,7 +44,9 @@ class Policy:
             deeper = item.level - self._base_level < self._options.depth
             if card.kind in ("statement", "repeat"):
                 return deeper and (card.kind == "repeat" or card.subkind == "calls")
-            return card.origin != "jax" or card.kind == "region"
+            is_layer = card.is_module and card.origin == "library" and not shows_structure(card)
+            is_whole = card.origin == "jax" or (is_layer and self._options.collapse_primitives)
+            return not is_whole or card.kind == "region"
         if card.phase == "backward" and card.size > _SMALL_BACKWARD:
             return False  # It mirrors the forward pass, which is in sight.
         return card.kind != "repeat" and shows_structure(card)

@@ -22,7 +22,8 @@ from jpviz._view.wires import Wires
 
 WIDEST = 40
 """The most children that a card opens to."""
-_HANDFUL_EXPRESSIONS, _HANDFUL_OPERATIONS = 6, 24
+_HANDFUL, _HANDFUL_OF_NUMBERS, _HANDFUL_OPERATIONS = 4, 6, 24
+"""Expressions of the source, and the operations that they may have become."""
 
 
 class Scene:
@@ -72,10 +73,12 @@ class Scene:
 
 
 def _is_a_handful(graph: Graph) -> bool:
+    """A derivative worked out on numbers, as in a lecture, may be a little longer."""
     if graph.root.size > _HANDFUL_OPERATIONS:
         return False
-    own = (op.frame for body in graph.bodies if body.origin != "jax" for op in body.ops)
-    return len(set(own) - {None}) <= _HANDFUL_EXPRESSIONS
+    own = {op.frame for body in graph.bodies if body.origin != "jax" for op in body.ops} - {None}
+    is_scalar = not any(value.type.shape for value in graph.root.values)
+    return len(own) <= (_HANDFUL_OF_NUMBERS if is_scalar else _HANDFUL) and not graph.mesh
 
 
 def _inputs(graph: Graph) -> list[Terminal]:

@@ -91,8 +91,11 @@ class Nodes:
         return list(self.members)
 
     def _join(self, items: Sequence[Item]) -> None:
-        for item in items[1:]:
-            self.members[items[0]] += self.members.pop(item)
+        """The node goes by the first item that does any work."""
+        leader = next((item for item in items if not item.is_terminal), items[0] if items else None)
+        for item in items:
+            if leader is not None and item is not leader:
+                self.members[leader] += self.members.pop(item)
 
     def _join_libraries(self, closed: Iterable[Item]) -> None:
         sight = self._sight

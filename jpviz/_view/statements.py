@@ -2,9 +2,10 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from jpviz._ir import Frame, Graph, primitives
+from jpviz._ir import Frame, Graph
 from jpviz._view.cards import BACKWARD, Card, Pack, spanning
 from jpviz._view.contents import Contents
 from jpviz._view.names import common_name, is_anonymous
@@ -209,20 +210,31 @@ class Statements:
             card.is_added |= bool(working) and is_implied and self._is_shaping(card)
 
     def _mark_expressions(self, members: list[Card]) -> None:
-        """An operator's first operation makes its value; any others are for a derivative."""
+        """An expression's first operation makes its value; any others are for a derivative."""
         firsts = {card.frame: card for card in reversed(members) if not card.is_added}
+        counts = Counter((card.frame, card.stem) for card in members)
         for frame, card in firsts.items():
-            is_operator = card.kind == "op" and primitives.primitive(card.subkind).symbol
-            if is_operator and frame is not None and card.phase not in BACKWARD:
+            is_only = counts[frame, card.stem] == 1 or bool(card.phase)
+            if (
+                card.origin == "jax"
+                and frame is not None
+                and card.phase not in BACKWARD
+                and is_only
+            ):
                 source = self._graph.frames[frame]
                 is_short = not source.library and len(source.expression) <= _LONGEST_EXPRESSION
-                card.expression = source.expression if is_short else ""
+                card.expression = (
+                    source.expression if is_short and card.look != "collective" else ""
+                )
 
     def _is_shaping(self, card: Card) -> bool:
-        if card.kind != "op" or card.subkind not in SHAPING:
+        is_seed = card.frame is None and card.subkind == "reshard"  # That of a sharded gradient.
+        if card.kind != "op" or not (card.subkind in SHAPING or is_seed):
             return False
         op = self._ops[card.start]
         is_filled = all(self._values[value].literal is not None for value in op.operands)
+        if is_seed and not is_filled:
+            return False
         return not (is_filled and op.results[0] in self._graph.bodies[self._body].outputs)
 
     def _stands_apart(self, card: Card) -> bool:

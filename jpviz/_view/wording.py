@@ -21,6 +21,7 @@ _PHASE_WORDS = {"forward": "forward", "backward": "backward", "recompute": "reco
 _FEW_OPERATIONS = 16
 """A statement of no more operations does not say how many it has."""
 _MOST_NAMED = 2
+_LONGEST_ASIDE = 24
 _METHOD_WEIGHT = 5
 """`Tsit5.step` says more than `loop` does."""
 _PIECE = re.compile(r"(?:[^ (\[]|\[[^\]]{0,24}\]|\[|(?<![\w)])\(|\((?=\)))*(?:\(| +|$)")
@@ -96,12 +97,14 @@ def joined_words(scene: Scene, members: Sequence[Item], frame: Item | None, posi
     for item in working:
         name = _function_name(item, frame)
         weights[name] += item.card.size * (_METHOD_WEIGHT if "." in name else 1)
-    heaviest = [name for name, _ in weights.most_common() if name][:_MOST_NAMED]
+    heaviest = [
+        n for n, weight in weights.most_common(_MOST_NAMED) if n and 5 * weight >= weights.total()
+    ]
     names = ", ".join(shorten(name, 28) for name in weights if name in heaviest)
-    names = names if len(names) <= 40 else shorten(heaviest[0], 40)
+    names = names if len(names) <= 40 or not heaviest else shorten(heaviest[0], 40)
     holds = (size, *_calls(scene, working))
     if position in ("set-up", "results") or not names:
-        return Words(position, detail=names, holds=holds)
+        return Words(position, detail=names if len(names) <= _LONGEST_ASIDE else "", holds=holds)
     return Words(names, detail=position, holds=holds)
 
 

@@ -40,7 +40,7 @@ def network(weights, x):
 
 def test_groups_types_and_counts():
     program = jpviz.trace(network)([jnp.ones((4, 4)) for _ in range(12)], jnp.ones((2, 4)))
-    lines = [" ".join(line.split()) for line in text(program, 100, depth=0).splitlines()]
+    lines = [" ".join(line.split()) for line in text(program, 99, depth=0).splitlines()]
     assert lines[0] == f"network: {program._graph.root.size} operations"
     assert "├ weights 12 arrays · 192 parameters" in lines and "└ x f32[2,4]" in lines
     assert any(

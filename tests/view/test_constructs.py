@@ -94,10 +94,7 @@ def test_a_read_of_a_ref_follows_the_write_before_it_and_precedes_the_next():
 
 
 def test_a_kernels_result_comes_from_its_write():
-    links = case("pallas_kernel").links("data")
-    assert [source.split("(")[0] for source, target in links if target == "final out_ref"] == [
-        "write"
-    ]
+    assert ("write", "final out_ref") in case("pallas_kernel").links("data")
 
 
 def test_an_unknown_primitive_shows_its_bodies_and_invents_no_wiring():

@@ -196,3 +196,13 @@ def test_two_hundred_nested_jits():
     assert len(Picture(program.draw(False, max_nodes=None)).texts("op")) == 201
     assert len(Picture(program.draw()).nodes) <= 72
     assert program.flops and program.peak_bytes
+
+
+def test_focus_on_the_output_of_a_gradient():
+    def loss(w, x):
+        hidden = jnp.tanh(x @ w) + x
+        return jnp.mean(hidden**2) + jnp.sum(w)
+
+    program = jpviz.trace(jax.value_and_grad(loss))(jnp.ones((3, 3)), X)
+    assert not [text for text in Picture(program.draw(focus="out0")).texts() if "∂" in text]
+    assert Picture(program.draw(focus="out1")).node("∂ hidden")

@@ -125,7 +125,7 @@ def test_a_row_of_long_names_is_one_node():
         params = {f"{prefix}{at}": X + at for at in range(6)}
         return len(Picture(jpviz.draw(total)(params)).texts("input"))
 
-    assert (inputs("w"), inputs("encoder/~/linear_")) == (6, 1)
+    assert (inputs("t"), inputs("encoder/~/linear_")) == (6, 1)
 
 
 def test_a_dropped_segment_sum_is_no_forgotten_update():

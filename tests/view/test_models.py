@@ -81,7 +81,7 @@ def test_modules_are_named_by_their_attributes():
 
 def test_the_users_function_can_be_reached_inside_a_solver():
     program = traced("diffrax_solve")
-    assert "calls pendulum" in " ".join(Picture(program.draw(depth=0)).texts())
+    assert "calls pendulum" in " ".join(Picture(program.draw(False, depth=0)).texts())
     for options in ({"focus": "pendulum"}, {"expand": "pendulum"}):
         assert Picture(program.draw(**options)).node("-gravity * jnp.sin(angle)")
     assert_exact(program._graph, program.draw(expand="pendulum"))

@@ -36,7 +36,7 @@ def rows_of(view: View) -> list[Row]:
         if kind == "region" and roots[0] in view.sight.open:
             paint = view.painter.paint(roots[0], True)
             rows += [Row(0, view.scene.graph.name, "group", paint=paint), *section]
-        elif len(section) == 1 and section[0].title in (heading, view.scene.graph.name):
+        elif len(section) == 1 and (section[0].title == heading or not heading):
             rows.append(section[0]._replace(depth=0))
         elif section:
             rows += [Row(0, heading, kind), *section]
