@@ -1,6 +1,7 @@
-"""A name with a pytree path, taken apart."""
+"""A name with a pytree path, taken apart or matched against a pattern."""
 
 import re
+from collections.abc import Callable
 
 _KEY = re.compile(r"""\[(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\]]*)\]|\.[^\[.]*|[^\[.]+""")
 
@@ -8,3 +9,9 @@ _KEY = re.compile(r"""\[(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\]]*)\]|\.[^\[.
 def keys_of(name: str) -> tuple[str, ...]:
     """`("params", "['dense']", ".weight")` for `params['dense'].weight`."""
     return tuple(_KEY.findall(name))
+
+
+def name_matcher(pattern: str) -> Callable[[str], bool]:
+    """`*` and `?` are wildcards. Brackets are plain text, as in the name `blocks[2]`."""
+    expression = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)
+    return lambda name: expression.fullmatch(name) is not None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jpviz._ir import Graph, Path, ops_along
 from jpviz._ir.index import index_of
-from jpviz._ir.keys import keys_of
+from jpviz._ir.keys import keys_of, name_matcher
 from jpviz._view.higher_order import higher_order_name
 from jpviz._view.options import suggestion
 from jpviz._view.packing import Pin
@@ -144,10 +144,9 @@ def _spellings(name: str, other: str, phase: str) -> tuple[str, ...]:
 
 
 def _matcher(pattern: str) -> Callable[[Sequence[str]], bool]:
-    """Brackets are plain text here, since they are part of names such as `blocks[2]`."""
-    text = re.sub(r" ×[\d,]+$", "", pattern)
-    expression = re.compile(re.escape(text).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)
-    return lambda names: any(map(expression.fullmatch, names))
+    """Whether any spelling matches. A pattern copied from a label may end in its `×12`."""
+    matches = name_matcher(re.sub(r" ×[\d,]+$", "", pattern))
+    return lambda names: any(map(matches, names))
 
 
 def output_names(graph: Graph) -> list[tuple[str, ...]]:

@@ -74,7 +74,7 @@ def edited(rng, steps, at):
 def cases(count):
     wraps = sorted(WRAPS)
     once = pytest.mark.once
-    return [pytest.param(s, wraps[s % 4], marks=[once] * (s >= 4)) for s in range(count)]
+    return [pytest.param(s, wraps[s % 4], marks=[once] if s >= 4 else []) for s in range(count)]
 
 
 @pytest.mark.parametrize(("seed", "wrap"), cases(24))

@@ -242,4 +242,4 @@ def test_a_planted_nan_is_found_after_a_decoy_in_any_program(program):
 
     is_spoiled = any(np.isnan(result).any() for result in jax.jit(planted)(*args))
     sources = [finding.source for finding in faults(jpviz.run(planted)(*args))]
-    assert sources == [line_of(planted, "arccos")] * is_spoiled
+    assert sources == ([line_of(planted, "arccos")] if is_spoiled else [])

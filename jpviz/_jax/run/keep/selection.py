@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from jpviz._ir import Graph, Path, ops_along
 from jpviz._ir.index import Scope, index_of
+from jpviz._ir.keys import name_matcher
 from jpviz._ir.sites import all_paths
 from jpviz._jax.run.keep import marker
 from jpviz._jax.run.keep.marking import Mark, Wanted
@@ -33,12 +34,6 @@ class Selection(NamedTuple):
 
 _Groups = dict[tuple[str, bool], list[Marker]]
 """Markers by `Selection.key` and `is_leaf`."""
-
-
-def _matcher(pattern: str) -> Callable[[str], bool]:
-    """Brackets are plain text here, since they are part of names such as `blocks[2]`."""
-    expression = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."))
-    return lambda name: expression.fullmatch(name) is not None
 
 
 def _steps(pattern: str) -> list[str]:
@@ -79,12 +74,12 @@ def _is_file(file: str, place: re.Match[str]) -> bool:
 def wanted_by(patterns: Sequence[str], graph: Graph) -> Wanted:
     """What to mark, going by the graph of the function as it is."""
     names = [_steps(pattern)[-1] for pattern in patterns if not _LINE.fullmatch(pattern)]
-    variables = [_matcher(_VARIABLE.findall(name)[0]) for name in names]
+    variables = [name_matcher(_VARIABLE.findall(name)[0]) for name in names]
     scopes = {name for scope in _scopes_in(graph) for name in _spellings(scope)}
     return Wanted(
         lambda name: any(matches(name) for matches in variables),
         {line for pattern in patterns for line in _lines(graph, pattern)},
-        any(any(map(_matcher(name), scopes)) for name in names),
+        any(any(map(name_matcher(name), scopes)) for name in names),
         {(frame.function, frame.line): not frame.library for frame in graph.frames},
     )
 
@@ -132,7 +127,7 @@ class Selector:
         is_one = not re.search(r"[*?]", pattern)
         by_kind: dict[str, _Groups] = {"return": {}, "variable": {}, "parameter": {}}
         for one in self._markers:
-            if match := self._match(one, _matcher(last), outer):
+            if match := self._match(one, name_matcher(last), outer):
                 key = pattern if is_one else match[0], match[1]
                 by_kind[self._marks[one.mark].kind].setdefault(key, []).append(one)
         groups = by_kind["return"] if is_one else _shortened(by_kind["return"])
@@ -209,7 +204,9 @@ def _shortened(groups: _Groups) -> _Groups:
 
 def _is_inside(scopes: Sequence[Scope], outer: Sequence[str]) -> bool:
     remaining = iter(scopes)
-    return all(any(any(map(_matcher(step), _spellings(s))) for s in remaining) for step in outer)
+    return all(
+        any(any(map(name_matcher(step), _spellings(s))) for s in remaining) for step in outer
+    )
 
 
 def _nth(markers: Sequence[Marker], number: int) -> list[Marker]:
