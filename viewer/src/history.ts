@@ -35,7 +35,7 @@ export function connectHistory(viewer: Viewer): Entries {
   let timer = 0;
   /** A step has begun, and gets its entry when its view is there. */
   let isStepping = false;
-  const entries = (location.protocol === "about:" ? inList : inBrowser)((fragment) => {
+  const entries = (parent === window ? inBrowser : inList)((fragment) => {
     clearTimeout(timer);
     isStepping = false;
     void viewer.restore(fragment);
