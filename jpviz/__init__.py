@@ -10,7 +10,7 @@ if _typing.TYPE_CHECKING:
     from jpviz._output.graphviz import RenderError, view_pydot
     from jpviz._program import Program
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = [
     "Finding",
     "Program",

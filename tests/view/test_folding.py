@@ -118,7 +118,8 @@ def test_depth_counts_levels_of_groups():
 
 @pytest.mark.parametrize("pattern", ["relax", "rel*", "outer/relax", ["inner", "relax#1"]])
 def test_expand(pattern):
-    assert "tanh f32[3]" in Picture(jpviz.draw(nested, expand=pattern)(X)).texts("op")
+    picture = Picture(jpviz.draw(nested, expand=pattern)(X))
+    assert picture.node("x - rate * jnp.tanh(x)").clusters[-1] == "relax"
 
 
 def test_expand_splits_a_repeat_and_says_when_not_all_fit():
