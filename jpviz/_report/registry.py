@@ -17,7 +17,8 @@ def _modules_of(package: ModuleType) -> list[str]:
 
 _GRAVEST = ("error", "nan", "inf", "out_of_bounds", "blow_up", "diverged")
 KINDS = sorted(_modules_of(findings), key=lambda kind: (*_GRAVEST, kind).index(kind))
-"""The kinds of finding, the gravest first. Each module has a function `find(graph)`."""
+"""The kinds of finding, the gravest first. Each module has a function `find(graph)`, and may
+have a `MARK` to outline its node with in place of a warning."""
 _OVERLAYS = _modules_of(overlays)
 """Each module has a function `overlay(graph)`, which gives None where it has nothing to say."""
 _ANSWERS = {
@@ -32,6 +33,10 @@ _ANSWERS = {
 """The overlay that answers each record of a graph. A picture shows the last that there is."""
 _KINDS_IF_UNFINISHED = ("error", "stale_cache")
 """In a program whose tracing stopped half-way, the other kinds would be false alarms."""
+
+
+def _rule(kind: str) -> ModuleType:
+    return importlib.import_module(f"{findings.__name__}.{kind}")
 
 
 @per_graph
@@ -80,8 +85,7 @@ class Facts:
         graph = self.graph
         is_unfinished = graph.call and graph.call.failure and graph.run is None
         kinds = [kind for kind in KINDS if kind in _KINDS_IF_UNFINISHED or not is_unfinished]
-        rules = (importlib.import_module(f"{findings.__name__}.{kind}") for kind in kinds)
-        found = (finding for rule in rules for finding in rule.find(graph))
+        found = (finding for kind in kinds for finding in _rule(kind).find(graph))
         return (*graph.findings, *found)
 
     @functools.cached_property
@@ -89,8 +93,11 @@ class Facts:
         notes: dict[str, Note] = {}
         for finding in self.findings:
             text = f"{finding.message}\n{finding.remedy}".strip()
-            note = Note(text, finding.badge or finding.kind, "warning")
+            rule = _rule(finding.kind) if finding.kind in KINDS else None
+            badge = finding.badge or finding.kind.replace("_", " ")
+            note = Note(text, badge, getattr(rule, "MARK", "warning"))
             if (known := notes.get(finding.place)) is not None:
-                note = Note(f"{known.text}\n{note.text}", f"{known.badge}, {note.badge}", "warning")
+                mark = "alert" if known.mark == "alert" else note.mark
+                note = Note(f"{known.text}\n{text}", f"{known.badge}, {badge}", mark)
             notes[finding.place] = note
         return Overlay("findings", "Findings", "", notes=notes)
