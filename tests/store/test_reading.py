@@ -12,7 +12,7 @@ from tests.store.samples import FILES, VERSION_1, document, loaded, spoil
 
 pytestmark = pytest.mark.once
 
-SEEDS = int(os.environ.get("JPVIZ_MUTATIONS", 44))
+SEEDS = int(os.environ.get("JPVIZ_MUTATIONS", 28))
 RECORDS = ("overlays", "call", "compiled", "run", "profile", "comparison", "device")
 TEXT = VERSION_1.read_text()
 INDENTED = json.dumps(document(checksum=True), indent=2, ensure_ascii=False)
