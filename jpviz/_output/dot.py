@@ -96,8 +96,9 @@ def _add_legend(picture: Picture, diagram: Diagram, theme: Theme) -> None:
         "legend", id="legend", fontsize=9, margin=0, height=0.24, color=_quoted(theme.paper),
         label=f'<<table border="0" cellspacing="0" cellpadding="1"><tr>{cells}</tr></table>>',
         style="striped" if len(diagram.legend) > 1 else "filled", fillcolor=_quoted(fills),
-        tooltip='" "', **{"class": '"note legend"'},
+        tooltip='" "',
     )  # fmt: skip
+    legend.set("class", '"note legend"')
     last = pydot.Subgraph("last", rank="sink")
     last.add_node(legend)
     picture.add_subgraph(last)

@@ -38,10 +38,10 @@ class _ByOperation(Generic[T]):
         self.scopes: dict[Path | int, list[tuple[int, str, T]]] = {}
         """By the path of a region, or by body."""
         for place, fact in facts.items():
-            path = path_of(place)
+            path = path_of(place) or ()
             if (spot := (path[:-1], path[-1]) if path else shared_of(place)) is not None:
                 self.scopes.setdefault(spot[0], []).append((spot[1], place, fact))
-            for at in range(0, len(path) - 1, 2) if path and at_callers else ():
+            for at in range(0, len(path) - 1, 2) if at_callers else ():
                 self.scopes.setdefault(path[:at], []).append((path[at], place, fact))
         for entries in self.scopes.values():
             entries.sort(key=_operation)
@@ -49,7 +49,7 @@ class _ByOperation(Generic[T]):
     def within(self, span: Span) -> list[tuple[int, str, T]]:
         body, path, start, stop = span
         found = []
-        for entries in filter(None, map(self.scopes.get, (path, body))):
+        for entries in filter(None, (self.scopes.get(path), self.scopes.get(body))):
             first = bisect.bisect_left(entries, start, key=_operation)
             found += entries[first : bisect.bisect_left(entries, stop, first, key=_operation)]
         return found
@@ -174,12 +174,12 @@ class Painter:
         is_one_step = card.kind in ("op", "higher_order") or (card.code and not is_open)
         if is_one_step and not own:  # What is said of its last operation is said of its result.
             span = self._span(item)
-            own = [found[-1][2] for notes in self._own if (found := notes.within(span))]
+            own = [inside[-1][2] for notes in self._own if (inside := notes.within(span))]
         return own if is_open or not card.can_open else [*own, *self._marked_inside(item)]
 
     def _marked_inside(self, item: Item) -> Iterator[Note]:
         body, path, start, stop = self._span(item)
-        for marked in filter(None, map(self._marked.get, (path, body))):
+        for marked in filter(None, (self._marked.get(path), self._marked.get(body))):
             is_short = stop - start < len(marked)
             for at in range(start, stop) if is_short else [a for a in marked if start <= a < stop]:
                 yield from marked.get(at, ())

@@ -34,8 +34,8 @@ def key_differences(old: Key, new: Key) -> list[Difference]:
             if now.kind == "object" and not isinstance(now.text, Compared):
                 opaque += _member_prefixes(path)
         elif scope == "passing" and ("", path) in olds.keys() & news.keys():
-            ways = ("position" if part is None else "keyword" for part in (was, now))
-            differences = [Difference("passing", *ways, name=path)]
+            before, after = ("position" if part is None else "keyword" for part in (was, now))
+            differences = [Difference("passing", before, after, path)]
         elif scope:
             continue
         else:

@@ -69,7 +69,7 @@ def _is_pairs(aux: Any) -> bool:
 def static_parts(path: str, value: Any, depth: int = 0, typed: bool = False) -> Iterator[KeyPart]:
     """The parts of a static value. With `typed`, as for a whole argument, 1 differs from 1.0."""
     if _is_plain(value):
-        token = (type(value) if typed else None, value)
+        token: Any = (type(value) if typed else None, value)
         yield KeyPart(path, "static", Compared.of(static_text(value), token))
     elif isinstance(value, _TOLD_BY_TEXT):
         yield KeyPart(path, "static", static_text(value))
