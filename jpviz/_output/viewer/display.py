@@ -44,7 +44,7 @@ def notebook_bundle(facts: Facts, options: Options) -> dict[str, str]:
         f'{_STYLE}{fallback}<iframe class="jpviz" title="{html.escape(name)}" '
         'sandbox="allow-scripts allow-downloads" allow="fullscreen *; clipboard-write *" '
         'style="position:absolute;top:0;left:0;width:100%;height:100%;box-sizing:border-box;'
-        'border:1px solid #94a3b866" '
+        'border:1px solid #94a3b8" '
         f'srcdoc="{html.escape(page_of(facts, view, diagram))}"></iframe></div>'
     )
     return bundle
