@@ -4,6 +4,7 @@ import functools
 import importlib
 import pkgutil
 from types import ModuleType
+from typing import Any
 
 from jpviz._ir import Finding, Graph, Note, Overlay
 from jpviz._ir.cache import cache_of, per_graph
@@ -95,9 +96,10 @@ class Facts:
             text = f"{finding.message}\n{finding.remedy}".strip()
             rule = _rule(finding.kind) if finding.kind in KINDS else None
             badge = finding.badge or finding.kind.replace("_", " ")
-            note = Note(text, badge, getattr(rule, "MARK", "warning"))
+            mark: Any = getattr(rule, "MARK", "warning")
+            note = Note(text, badge, mark)
             if (known := notes.get(finding.place)) is not None:
-                mark = "alert" if known.mark == "alert" else note.mark
+                mark = known.mark if known.mark == "alert" else note.mark
                 note = Note(f"{known.text}\n{text}", f"{known.badge}, {badge}", mark)
             notes[finding.place] = note
         return Overlay("findings", "Findings", "", notes=notes)
