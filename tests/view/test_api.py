@@ -162,7 +162,7 @@ def test_in_a_real_notebook():
     )
     _, (output,) = run_cells([define, "jpviz.draw(f)(jnp.ones(3))"])
     shown = "".join(output["data"].get(mime, "") for mime in ("image/svg+xml", "text/html"))
-    assert all(word in shown for word in ("<svg", ">hidden<", "jnp.mean", "In[1]:3"))
+    assert all(word in shown for word in ("<svg", ">hidden = jnp.sin(x)<", "jnp.mean", "In[1]:3"))
 
 
 @pytest.mark.parametrize("enabled", [False, True])

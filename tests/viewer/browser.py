@@ -26,14 +26,15 @@ _ON_SCREEN = """(selector) => {
   }).length;
 }"""
 _SEARCH = """async (query) => {
-  const [box, before] = [document.querySelector("#search"), performance.now()];
+  const box = document.querySelector("#search");
+  const searches = () => performance.getEntriesByName("search").length;
+  const before = searches();
   box.value = query;
   const wait = setTimeout;
   window.setTimeout = (then) => wait(then); // Skips the pause for more typing.
   box.dispatchEvent(new Event("input"));
   window.setTimeout = wait;
-  const done = () => performance.getEntriesByName("search").find((m) => m.startTime > before);
-  while (!done()) await new Promise((then) => setTimeout(then, 10));
+  while (searches() === before) await new Promise((then) => setTimeout(then, 10));
   return document.querySelector("#count").textContent;
 }"""
 

@@ -89,7 +89,7 @@ class Session:
         number = next(self._numbers)
         self._socket.send(json.dumps({"id": number, "method": method, "params": params}))
         while (message := json.loads(self._socket.recv(PATIENCE))).get("id") != number:
-            if message["params"].get("level") in ("error", "warn"):
+            if message.get("params", {}).get("level") in ("error", "warn"):
                 self.faults.append(message["params"]["text"])
         assert message["type"] == "success", message
         return message["result"]

@@ -42,4 +42,4 @@ def jupyterlab(folder: Path):
             eventually(lambda: "is running at" in Path(log.name).read_text(), "JupyterLab")
             yield f"{json.loads(note.read_text())['url']}lab/tree/{{}}?reset&token={token}"
         finally:
-            server.terminate()
+            server.kill()  # Asked to stop, it may wait for ever. Its kernels follow it.
