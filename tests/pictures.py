@@ -101,11 +101,11 @@ class Picture:
         ports = [key for key in node.covers.split() if key[0] == "o" and "const" not in key]
         return node.kind == "port" or (node.kind == "folded" and bool(ports))
 
-    def dependencies(self):
+    def dependencies(self, without=()):
         """Edges between the nodes that are not ports, followed through any ports."""
         before = {}
         for edge in self.edges:
-            if edge.classes[0] != "effect":
+            if edge.classes[0] != "effect" and edge not in without:
                 before.setdefault(edge.target, set()).add(edge.source)
         found = set()
         for target in (id_ for id_, node in self.nodes.items() if node.kind != "port"):
@@ -214,6 +214,9 @@ def assert_exact(graph, dot):
     picture = Picture(dot)
     drawn, expected = picture.dependencies(), model_dependencies(graph, picture)
     assert expected - drawn == set()
+    # The one arrow to a derivative joins two nodes or frames, whichever of their work is read.
+    kept = [e for e in picture.edges if {"residual", "level"} <= set(e.classes)]
+    drawn = picture.dependencies(without=kept) if kept else drawn
     is_bundled = any(
         "bundle" in node.classes or node.kind == "folded"
         for node in picture.nodes.values()
@@ -222,9 +225,7 @@ def assert_exact(graph, dot):
     if is_bundled:  # Paths through a bundle of ports cannot be told apart.
         plain = (e for e in picture.edges if e.classes[0] != "effect")
         drawn &= {e[:2] for e in plain if not any(map(picture.holds_ports, e[:2]))}
-    # The one arrow to a derivative starts at its forward work, whichever of that work it reads.
-    kept = {e[:2] for e in picture.edges if {"residual", "level"} <= set(e.classes)}
-    assert drawn - expected - kept == set()
+    assert drawn - expected - {e[:2] for e in kept} == set()
     assert not picture.has_cycle()
     return picture
 

@@ -159,7 +159,8 @@ class FirstPicture:
         if item.is_backward:
             twin = self._twins.of(item)
             if twin is not None and self._painter.is_numeric:
-                return [] if twin in self._folding.sight.open else self._changes(twin)
+                is_closed = twin.card.can_open and twin not in self._folding.sight.open
+                return self._changes(twin) if is_closed else []
             if not self._painter.is_numeric:
                 return []
         if card.kind == "part":  # A body that was cut up for its length is best seen whole.

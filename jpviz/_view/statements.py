@@ -228,7 +228,7 @@ class Statements:
                 )
 
     def _is_shaping(self, card: Card) -> bool:
-        is_seed = card.frame is None and card.subkind == "reshard"  # That of a sharded gradient.
+        is_seed = card.subkind == "reshard"  # Of a literal, it starts a sharded gradient.
         if card.kind != "op" or not (card.subkind in SHAPING or is_seed):
             return False
         op = self._ops[card.start]

@@ -14,7 +14,7 @@ def way_to(function: Item, target: Target) -> list[Item]:
 
 
 def way_to_cause(scene: Scene, way: list[Item]) -> list[Item]:
-    """The way to a marked operation, as far as the statement or layer that its author knows."""
+    """The way to a marked operation, cut at the last of the user's statements or layers."""
     if not scene.statements:  # The inside of a JAX function says less than its name does.
         inside = [at for at, item in enumerate(way) if item.is_level and item.card.origin == "jax"]
         return way[: inside[0] + 1] if inside else way

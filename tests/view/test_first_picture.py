@@ -211,3 +211,14 @@ def test_one_array_at_two_leaves_is_pointed_out():
     weights = {"table": table, "readout": table, **{f"w{n}": table + n for n in range(8)}}
     program = jpviz.trace(lambda weights: sum(jax.tree.leaves(weights)))(weights)
     assert "10 arrays, 1 shared" in str(program)
+
+
+def test_an_overlay_leaves_the_derivative_of_a_single_operation_closed():
+    def loss_fn(weight, x):
+        hidden = jnp.tanh(x) * jnp.cos(x) + jnp.exp(-(x**2))
+        predicted = hidden @ weight
+        return jnp.sum(predicted**2)
+
+    square = jnp.ones((64, 64))
+    drawn = jpviz.draw(jax.grad(loss_fn, (0, 1)), color_by="flops")(square, square)
+    assert sum(text.startswith("∂ predicted") for text in Picture(drawn).texts("folded")) == 1
