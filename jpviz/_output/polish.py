@@ -21,8 +21,6 @@ _ORDERS, _TITLE_PASSES = 10, 6
 _DEFAULTS = ("node", "edge", "graph")
 _LONG = 90
 """A mean length of edge, in points, above which a shorter one is looked for."""
-_FLIPPED = 4
-"""What a backward pass to the left of its forward pass counts: about two crossings."""
 _SHEET = (1130, 1580)
 """The largest size, either way round, at which the smallest text can be read on a page."""
 
@@ -88,7 +86,7 @@ def _faults(layout: _Layout) -> float:
     is_large = any(side > most for side, most in zip(sorted(geometry.size), _SHEET))
     return (
         3 * geometry.struck_labels()
-        + (_FLIPPED if is_flipped else 0)
+        + (2.5 if is_flipped else 0)
         + (2 if is_large else 0)
         + 2 * geometry.crossings() / spare
         + max(geometry.mean_length() - _LONG, 0) / 10

@@ -65,6 +65,8 @@ class Card:
     package: str = ""
     transforms: tuple[str, ...] = ()
     is_module: bool = False
+    is_rule: bool = False
+    """A backward rule that the user wrote, as against the derivative of one of their functions."""
     is_added: bool = False
     """A broadcast, cast or reshape that JAX added, which a folded picture passes through."""
     leaves: tuple[str, ...] = ()

@@ -63,6 +63,19 @@ class Scene:
             *bundle("outputs", "output", "outputs", _outputs(graph), types),
         ]
 
+    @functools.cached_property
+    def _called_forward(self) -> set[str]:
+        groups = [group for body in self.graph.bodies for group in body.groups]
+        names = {group.name for group in groups if group.phase != "backward"}
+        has_forward = any(group.phase == "forward" for group in groups)
+        return names | {body.name for body in self.graph.bodies} if has_forward else set()
+
+    def is_rule(self, group: Group) -> bool:
+        """Whether it is a function of the user's that only the backward pass calls."""
+        if group.phase != "backward" or group.kind != "function" or group.library:
+            return False
+        return bool(self._called_forward) and group.name not in self._called_forward
+
     def panel(self, body: int) -> "Panel":
         if body not in self._panels:
             self._panels[body] = Panel(self, body)
@@ -265,7 +278,7 @@ class Panel:
             group.start, group.stop, self._size_before[group.stop] - self._size_before[group.start],
             group.phase, group.frame, group.class_name if is_module else group.name, group.kind,
             origin, index=number, package=group.package, transforms=group.transforms,
-            is_module=is_module, is_added=self._is_zeros(group),
+            is_module=is_module, is_rule=self._scene.is_rule(group), is_added=self._is_zeros(group),
             make_children=lambda: self._between(number, group.start, group.stop),
         )  # fmt: skip
 

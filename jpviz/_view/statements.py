@@ -238,11 +238,9 @@ class Statements:
         return not (is_filled and op.results[0] in self._graph.bodies[self._body].outputs)
 
     def _stands_apart(self, card: Card) -> bool:
-        """Modules, control flow and collectives are never hidden in a statement."""
-        is_scope = card.subkind == "scope"
-        if card.is_added:
-            return False
-        return card.is_module or card.is_control or is_scope or card.look == "collective"
+        """Modules, control flow, custom rules and collectives are never hidden in a statement."""
+        is_named = card.is_module or card.is_rule or card.subkind == "scope"
+        return not card.is_added and (is_named or card.is_control or card.look == "collective")
 
     def is_layer(self, card: Card) -> bool:
         return self._contents.is_layer(self._body, card)

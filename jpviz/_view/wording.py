@@ -61,7 +61,9 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
         details = []
     elif is_open:
         code = ""
-    if item.phase == "backward" and (code or not is_open) and (code or card.kind != "op"):
+    if card.is_rule:
+        code, details = "", ["custom rule"]
+    elif item.phase == "backward" and (code or not is_open) and (code or card.kind != "op"):
         title, code = f"∂ {title}", code and f"∂ {cut(code.splitlines()[0], _DERIVATIVE_WIDTH)}"
     detail = " · ".join(filter(None, details))
     parameters = _parameters(scene, item)

@@ -222,3 +222,16 @@ def test_an_overlay_leaves_the_derivative_of_a_single_operation_closed():
     square = jnp.ones((64, 64))
     drawn = jpviz.draw(jax.grad(loss_fn, (0, 1)), color_by="flops")(square, square)
     assert sum(text.startswith("∂ predicted") for text in Picture(drawn).texts("folded")) == 1
+
+
+def test_a_backward_rule_shows_by_its_own_name():
+    @jax.custom_vjp
+    def scale(x):
+        return x * 1.5
+
+    def soften(_, cotangent):
+        return (jnp.tanh(cotangent) * 2,)
+
+    scale.defvjp(lambda x: (scale(x), None), soften)
+    picture = Picture(jpviz.draw(jax.grad(lambda x: jnp.exp(scale(x)).sum()))(jnp.ones(4)))
+    assert any(text.startswith("soften") for text in picture.texts("folded"))
