@@ -147,6 +147,8 @@ class Nodes:
             while frame in self.frames and len(contents.get(frame, ())) == 1:
                 (only,) = contents[frame]
                 is_apart = only.card.is_control or (frame.card.is_control and only.card.is_module)
+                # The port of a branch that does nothing must not lie under another branch's title.
+                is_apart |= any(child.card.subkind.startswith("passed") for child in frame.children)
                 if only not in self.frames or is_apart or only.phase != frame.phase:
                     break
                 self.frames[frame] += self.frames.pop(only)

@@ -235,3 +235,12 @@ def test_a_backward_rule_shows_by_its_own_name():
     scale.defvjp(lambda x: (scale(x), None), soften)
     picture = Picture(jpviz.draw(jax.grad(lambda x: jnp.exp(scale(x)).sum()))(jnp.ones(4)))
     assert any(text.startswith("soften") for text in picture.texts("folded"))
+
+
+def test_a_branch_keeps_its_frame_beside_one_that_does_nothing():
+    def clip(x, limit):
+        norm = jnp.linalg.norm(x)
+        return jax.lax.cond(norm > limit, lambda x: x * limit / norm, lambda x: x, x)
+
+    text = jpviz.draw(clip)(jnp.ones(8), jnp.float32(1)).to_string()
+    assert "unchanged" in text and text.count("subgraph cluster_") == 2
