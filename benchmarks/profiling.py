@@ -42,7 +42,7 @@ if program is not None:
     outside = profile.unplaced_seconds + sum(
         seconds
         for place, seconds in profile.seconds_by_place().items()
-        if set(index.functions(path_of(place))) <= set([program._graph.name])
+        if all(s.name == program._graph.name for _, s in index.scopes_along(path_of(place)))
     )
     figures.update(kernels=profile.seconds, outside=outside)
 print(json.dumps(figures))
