@@ -18,6 +18,7 @@ theme:
   features: [content.code.copy, navigation.footer, navigation.sections]
 
 markdown_extensions:
+  - attr_list
   - pymdownx.highlight
   - pymdownx.superfences
   - toc:
@@ -48,34 +49,30 @@ nav:
       - tutorial.md
       - gallery.md
       - reading.md
-  - Look at a program:
-      - choosing.md
+  - Draw:
+      - drawing.md
       - viewer.md
-      - rendering.md
+      - saving.md
       - command.md
   - Debug:
-      - tracing.md
+      - errors.md
       - findings.md
       - values.md
-      - failures.md
-      - kept.md
-      - comparing.md
       - diff.md
       - watch.md
   - Measure:
-      - table.md
       - cost.md
       - memory.md
       - device.md
       - profile.md
       - compiled.md
+  - Many devices:
       - parallel.md
       - arrays.md
       - timing.md
+      - xmap.md
   - Reference:
       - api.md
-      - files.md
-      - xmap.md
       - performance.md
       - CHANGELOG.md
   - Contribute:

@@ -18,5 +18,7 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
 
 
 def on_page_markdown(markdown: str, **_: object) -> str:
-    """The site merges docs/ with the folder above it, so links between the two get shorter."""
-    return re.sub(r'(\]\(|src=")(docs/|\.\./)', r"\1", markdown)
+    # The site merges docs/ with the folder above it, so links between the two get shorter.
+    markdown = re.sub(r'(\]\(|src=")(docs/|\.\./)', r"\1", markdown)
+    # Pictures are drawn at 144 dpi, and a browser assumes 96.
+    return re.sub(r"!\[.*?\]\((.*?)\)", r'\g<0>{srcset="\1 1.5x"}', markdown)

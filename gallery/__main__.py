@@ -1,8 +1,8 @@
-"""`python -m gallery [name ...]` redraws the manual's pictures and rewrites docs/gallery.md."""
+"""Redraw the manual's pictures, or those named, and rewrite docs/gallery.md."""
 
+import argparse
 import io
 import os
-import sys
 
 os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=8"
 os.environ["JAX_PLATFORMS"] = "cpu"
@@ -24,8 +24,18 @@ def redraw(name):
     image.save(catalogue.picture_of(name), pnginfo=text, optimize=True)
 
 
-if __name__ == "__main__":
-    for name in sys.argv[1:] or [*catalogue.NAMES, *examples.EXAMPLES]:
+def main():
+    every = [*catalogue.NAMES, *examples.EXAMPLES]
+    parser = argparse.ArgumentParser("python -m gallery", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="name", help=f"any of {', '.join(every)}")
+    names = parser.parse_args().names
+    if unknown := [name for name in names if name not in every]:
+        parser.error(f"there is no picture named {unknown[0]}; --help lists them")
+    for name in names or every:
         redraw(name)
         print(catalogue.picture_of(name))
     catalogue.PAGE.write_text(catalogue.page_text(), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

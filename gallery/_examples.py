@@ -11,11 +11,11 @@ from gallery._catalogue import DOCS
 
 # For each picture: its page, the variable that holds its program there, and how to draw it.
 EXAMPLES = {
-    "error": ("tracing", "program", {}),
-    "failure": ("failures", "program", {}),
-    "out_of_bounds": ("failures", "program", {}),
-    "blow_up": ("failures", "program", {}),
-    "diverged": ("comparing", "program", {}),
+    "error": ("errors", "program", {}),
+    "failure": ("errors", "program", {}),
+    "out_of_bounds": ("values", "program", {}),
+    "blow_up": ("values", "program", {}),
+    "diverged": ("diff", "program", {}),
     "tutorial-loss": ("tutorial", "graph", None),
     "tutorial-step": ("tutorial", "step", {"color_by": "flops"}),
 }

@@ -76,16 +76,23 @@ class Program:
 
     @property
     def kept(self) -> dict[str, Any]:
-        """The arrays that `jpviz.run(f, keep=...)` asked for, by name. They are not saved."""
+        """The arrays that `jpviz.run(f, keep=...)` asked for, by name. They are not saved.
+
+        A variable that is assigned on several lines has the values of the last. If several
+        functions use a name, it is the outermost one's, and the others are under `function/name`.
+        Values of different shapes come as a list. Under `vmap`, lanes that a `cond` or `while`
+        discards have values too. `∂name` is a gradient: arrays in a dict or list have none, nor
+        has a call's result unless it is assigned to a variable.
+        """
         return self._kept
 
     @property
     def totals(self) -> dict[str, Any]:
         """The whole program's numbers: `parameters`, `flops` and `peak_bytes`.
 
-        Where they are known it also has `peak_bytes_per_device`, `xla_bytes`,
-        `communication_bytes`, `seconds` and `least_seconds`. If `flops` leaves out operations of
-        unknown cost, `uncounted_operations` says how many.
+        Where they are known it also has `peak_bytes_per_device`, `xla_bytes` (what XLA reserves on
+        each device), `communication_bytes`, `seconds` (in kernels) and `least_seconds`. If `flops`
+        leaves out operations of unknown cost, `uncounted_operations` says how many.
         """
         from jpviz._report.table import totals_of
 
@@ -94,15 +101,16 @@ class Program:
     def table(self, by: str = "module") -> list[dict[str, Any]]:
         """The program's numbers, as a list of dicts that prints as a table.
 
+        Each row has `name`, `source`, `operations` (a loop's body counts once), `parameters`,
+        `flops` and `bytes`, and where measured `seconds` and `communication_bytes` (sent by each
+        device). A gradient adds `forward_flops`, `backward_flops` and `recomputed_flops`, and the
+        same for `seconds`. A device adds `least_seconds`, `bound` and, in a profile,
+        `share_of_peak`. An unknown figure is None. The row `(unplaced)` has unused parameters, and
+        kernels with no source.
+
         Args:
             by: `"module"`, `"function"`, `"line"` or `"primitive"`. A module's or function's row
                 includes what it calls. Rows by line or primitive add up to the program.
-
-        Returns:
-            A dict for each row, with `name`, `source`, `operations`, `parameters`, `flops` and
-            `bytes`, and where measured `seconds` and `communication_bytes`. A gradient adds
-            `forward_flops` and `backward_flops`, and `device=` adds `least_seconds` and `bound`.
-            An unknown figure is None.
         """
         from jpviz._output.table import Rows
 

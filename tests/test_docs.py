@@ -81,7 +81,7 @@ def test_the_links_lead_somewhere(page):
         file, _, anchor = link.partition("#")
         target = page.parent / file if file else page
         assert target.exists(), link
-        if anchor:
+        if anchor and not anchor.startswith("jpviz."):  # `mkdocs build` checks the reference's.
             headings = re.findall(r"^#+ (.*)", text_of(target).lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
 

@@ -21,12 +21,13 @@ def run(
     """`run(f)(*args, **kwargs)` executes the call, and adds a summary of each value.
 
     Its findings name the cause of a NaN or Inf in the result, an index out of bounds, and a carry
-    that grows without bound.
+    that grows without bound. In a compiled loop, figures are float32 unless x64 is on, matrices are
+    not examined, and inner loops have no plot.
 
     Args:
         f: Any callable, a model, a jaxpr or a `jax.jit(f).trace(...)`.
         keep: Variables, modules, functions or `file.py:12` whose arrays go in `program.kept`, with
-            `*` and `?` as wildcards. Together they may take 1 GiB.
+            `*` and `?` as wildcards. Together they may take 1 GiB. A jaxpr has no variables.
         errors: With "show", a call that fails gives the program as far as it got.
         static_argnums: Positions of arguments that are not to be traced.
         static_argnames: Names of such arguments.

@@ -7,7 +7,11 @@ from collections.abc import Iterable
 
 @dataclasses.dataclass(frozen=True)
 class Row:
-    """Times are in milliseconds, sizes in bytes per device; None is "not measured"."""
+    """A row of a timing CSV, whose columns are these fields in this order.
+
+    Times are in milliseconds, and sizes in bytes per device. None, `N/A` in the file, means not
+    measured.
+    """
 
     function: str
     precision: str

@@ -1,4 +1,4 @@
-"""A graph as versioned JSON; docs/files.md describes the format. Reading runs no code."""
+"""A graph as versioned JSON; docs/api.md describes the format. Reading runs no code."""
 
 from jpviz._ir.store.document import dumps, read
 
