@@ -150,9 +150,14 @@ def _is_jax_function(function: Any) -> bool:
 
 def _is_data(things: Iterable[Any]) -> bool:
     for thing in things:
-        if type(thing) in (tuple, list, dict):
-            if not _is_data(thing.values() if type(thing) is dict else thing):
+        kind = type(thing)
+        if kind in _data_classes:
+            continue
+        if kind in (tuple, list, dict):
+            if not _is_data(thing.values() if kind is dict else thing):
                 return False
-        elif not isinstance(thing, _DATA):
+        elif isinstance(thing, _DATA):
+            _data_classes.add(kind)
+        else:
             return False
     return True

@@ -37,7 +37,7 @@ class Call:
 
     def __init__(
         self,
-        caller: "Call | None",
+        path: "tuple[Call, ...]",
         offset: int,
         code: CodeType,
         package: str,
@@ -45,7 +45,9 @@ class Call:
         serial: int,
         trace: Trace | None = None,
     ) -> None:
-        self.caller = caller
+        self.path = path
+        """Its callers, outermost first. The calls that one caller makes share the tuple."""
+        self.caller = path[-1] if path else None
         self.offset = offset
         """Where its caller was, in bytecode."""
         self.code = code
@@ -55,8 +57,6 @@ class Call:
         """What JAX did between the caller and this call."""
         self.serial = serial
         self.trace = trace
-        self.path: tuple[Call, ...] = () if caller is None else (*caller.path, caller)
-        """Its callers, outermost first."""
 
     @property
     def user_caller(self) -> "Call | None":

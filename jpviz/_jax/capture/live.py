@@ -22,3 +22,5 @@ class Live:
     def __init__(self, frame: FrameType, call: Call) -> None:
         self.frame = frame
         self.call = call
+        self.path = (*call.path, call)
+        """The `Call.path` of the calls that it makes."""

@@ -41,7 +41,7 @@ class Recorder:
 
     def __init__(self, base: FrameType) -> None:
         self._next_serial = itertools.count(1).__next__
-        call = Call(None, 0, base.f_code, "jax", 0, self._next_serial())
+        call = Call((), 0, base.f_code, "jax", 0, self._next_serial())
         self.recording = Recording(call)
         self.sites = self.recording.sites
         self._codes = CodeIndex()
@@ -81,9 +81,8 @@ class Recorder:
                 if self._reach(caller, custom) is None:
                     return None
                 top = self._stack[-1]
-            above = top.call
             serial = self._next_serial()
-            call = Call(above, caller.f_lasti, facts.code, "jax", 0, serial, above.trace)
+            call = Call(top.path, caller.f_lasti, facts.code, "jax", 0, serial, top.call.trace)
             if facts.name_variable:
                 _name_entry(call, frame.f_locals.get(facts.name_variable))
             self._entry = (frame, call)
@@ -97,7 +96,7 @@ class Recorder:
         top, serial = self._stack[-1], self._next_serial()
         call = top.call
         if not call.entry:  # An exception has left it, or it bound a primitive in our own code.
-            call = Call(call, top.frame.f_lasti, call.code, "jax", 0, serial, call.trace)
+            call = Call(top.path, top.frame.f_lasti, call.code, "jax", 0, serial, call.trace)
         site = self.sites[id(traceback)] = Site(traceback, call, crossing, serial)
         return site
 
@@ -125,7 +124,7 @@ class Recorder:
 
     def _push(self, frames: Iterable[FrameType], custom: Call | None) -> int:
         codes, stack = self._codes, self._stack
-        call = stack[-1].call
+        call, path = stack[-1].call, stack[-1].path
         crossing = (codes.get(id(call.code)) or codes.learn(call.code)).crossing
         trace, order = call.trace, call.order
         transforms: tuple[str, ...] = ()
@@ -138,12 +137,13 @@ class Recorder:
             axis = compat.vmapped_axis(frame) if facts.transform == "vmap" else ""
             if axis or is_entry or not facts.hidden:
                 if custom is not None and crossing & RULE:
-                    call, order, transforms, custom = custom, custom.path[-1].order, (), None
+                    path, order = (*custom.path, custom), custom.path[-1].order
+                    transforms, custom = (), None
                 if frame is self._entry[0]:
                     call = self._entry[1]
                 else:
                     offset, serial = stack[-1].frame.f_lasti, self._next_serial()
-                    call = Call(call, offset, code, facts.package, crossing, serial, trace)
+                    call = Call(path, offset, code, facts.package, crossing, serial, trace)
                 if axis or transforms or facts.transform:
                     call.axis, call.transforms, call.applies = axis, transforms, facts.transform
                 if order:
@@ -155,7 +155,7 @@ class Recorder:
                     self._variables.meet(live, stack)
                 self._depth_of[frame] = len(stack)
                 stack.append(live)
-                crossing, transforms = 0, ()
+                path, crossing, transforms = live.path, 0, ()
             elif facts.transform:
                 transforms += (facts.transform,)
             if facts.crossing:

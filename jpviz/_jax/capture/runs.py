@@ -93,10 +93,7 @@ def _pass_of(context: Context, order: int, reverse: int | None) -> _Pass:
 
 
 def _paths(stacks: Sequence[Stack]) -> list[tuple[Call | str, ...]]:
-    """The calls and scopes around each equation.
-
-    Arithmetic is no step: the broadcast or cast in `x + b` is worth seeing.
-    """
+    """The calls and scopes around each equation."""
     known: dict[tuple[Call | None, tuple[str, ...]], tuple[str, ...]] = {}
     scopes_of = []
     for stack in stacks:
@@ -105,18 +102,12 @@ def _paths(stacks: Sequence[Stack]) -> list[tuple[Call | str, ...]]:
             key = (stack.site.call.caller, scopes)
             scopes = known[key] if key in known else known.setdefault(key, _own_scopes(stack))
         scopes_of.append(scopes)
-    paths: list[tuple[Call | str, ...]] = [stack.calls for stack in stacks]
-    if any(scopes_of):
-        shared = _shared_scopes(stacks, scopes_of)
-        paths = [
-            _interleave(stack.calls, scopes, shared) if scopes else stack.calls
-            for stack, scopes in zip(stacks, scopes_of)
-        ]
+    if not any(scopes_of):
+        return [stack.calls for stack in stacks]
+    shared = _shared_scopes(stacks, scopes_of)
     return [
-        path[:-1]
-        if stack.site.call.is_arithmetic and path and path[-1] is stack.site.call
-        else path
-        for stack, path in zip(stacks, paths)
+        _interleave(stack.calls, scopes, shared) if scopes else stack.calls
+        for stack, scopes in zip(stacks, scopes_of)
     ]
 
 

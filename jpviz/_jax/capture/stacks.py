@@ -28,6 +28,7 @@ class Stack:
         self.cut = cut
         """How many of the site's callers lie outside the body."""
         self.calls = calls
+        """Less one that is arithmetic: the broadcast or cast in `x + b` is worth seeing."""
         self.context = context
 
     def is_backward(self, in_backward_body: bool) -> bool:
@@ -48,6 +49,8 @@ class StackReader:
         elsewhere = []
         depth = len(owner.path) if owner else 0
         names, context = (), context_of(())
+        path, cut = None, 0
+        around: tuple[Call, ...] = ()
         for eqn in eqns:
             info = eqn.source_info
             if info.name_stack.stack is not names:
@@ -56,19 +59,25 @@ class StackReader:
             site = sites.get(id(info.traceback))
             if site is None:
                 site = reader.site(info.traceback, context.phase == "backward")
-            path = site.call.path + (site.call,)  # noqa: RUF005 (it is twice as quick)
-            if path[0] is reader.base:
-                stack = Stack(site, 1, path[1:], context)
-            elif len(path) > depth and path[depth] is owner:
-                stack = Stack(site, depth + 1, path[depth + 1 :], context)
+            call = site.call
+            if call.path is not path:
+                path = call.path
+                if path and path[0] is reader.base:
+                    cut = 1
+                else:
+                    cut = depth + 1 if len(path) > depth and path[depth] is owner else 0
+                around = path[cut:]
+            if call is owner or call is reader.base:
+                stack = Stack(site, len(path) + 1, (), context)
             else:
-                stack = Stack(site, 0, path, context)
-                elsewhere.append(stack)
+                stack = Stack(site, cut, around if call.is_arithmetic else (*around, call), context)
+                if not cut:
+                    elsewhere.append(stack)
             stacks.append(stack)
         if elsewhere:  # JAX answered from its cache, so the calls start at an earlier caller.
             start = _start_of_trace(elsewhere)
             for stack in elsewhere:
-                stack.cut = start or max(_traces(stack), default=len(stack.calls))
+                stack.cut = start or max(_traces(stack), default=len(stack.site.call.path) + 1)
                 stack.calls = stack.calls[stack.cut :]
         _phase_hoisted(stacks)
         _move_replays(stacks)
@@ -117,7 +126,7 @@ def _phase_hoisted(stacks: list[Stack]) -> None:
     for stack in reversed(stacks):
         if stack.context.phase:
             loop = stack
-        elif loop is not None and loop.site.call in stack.calls[:-1]:
+        elif loop is not None and loop.site.call in stack.site.call.path[stack.cut :]:
             stack.context = loop.context._replace(scopes=stack.context.scopes)
 
 

@@ -25,7 +25,7 @@ class TracebackReader:
     """Reads the equations of one body, in order."""
 
     def __init__(self, codes: CodeIndex) -> None:
-        self.base = Call(None, 0, _has_loop.__wrapped__.__code__, "jax", 0, 0)
+        self.base = Call((), 0, _has_loop.__wrapped__.__code__, "jax", 0, 0)
         self._codes = codes
         self._open: list[tuple[Call, int]] = []
         self._sites: dict[int, Site] = {}
@@ -41,7 +41,7 @@ class TracebackReader:
                 call = known[0]
             else:
                 del self._open[depth:]
-                call = Call(call, at, code, package, crossed, 0)
+                call = Call((*call.path, call), at, code, package, crossed, 0)
                 call.order = call.path[-1].order + bool(crossed & DIFFERENTIATED)
                 call.wrapper = looks_like_wrapper(code)
                 if code.co_name == "__call__" and not call.entry:
