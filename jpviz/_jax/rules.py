@@ -36,11 +36,15 @@ _OF_LAX = {
 }
 
 
+def wirings(eqns: Sequence[Any]) -> dict[int, Wiring]:
+    """By the index of each equation that has bodies."""
+    found = {at: wiring(eqn) for at, eqn in enumerate(eqns) if eqn.primitive.name not in _BODILESS}
+    return {at: each for at, each in found.items() if each[1]}
+
+
 def wiring(eqn: Any) -> Wiring:
     """A rule that does not fit this JAX is dropped: no wiring is better than a wrong one."""
     name = eqn.primitive.name
-    if name in _BODILESS:
-        return "", []
     rule = _RULES.get(primitive(name).wiring)
     if rule is not None:
         with contextlib.suppress(KeyError, AttributeError, ValueError, TypeError):

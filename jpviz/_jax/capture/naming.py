@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jpviz._ir import Body, Op, Region
@@ -44,30 +44,42 @@ class Names:
         users = [naming.name for naming in seen if not self._is_library(naming)]
         return next(filter(None, (self._given.get(key), *users, self._derivatives.get(key))), "")
 
-    def of_body(self, jaxpr: Any, stacks: Sequence[Stack]) -> dict[int, str]:
+    def of_body(
+        self,
+        jaxpr: Any,
+        index_of: Mapping[int, int],
+        ops: Sequence[Op],
+        outputs: Sequence[int],
+        stacks: Sequence[Stack],
+    ) -> dict[int, str]:
+        """By the index of the value, which `index_of` gives for the id of a variable."""
         results, arguments = self._recording.results, self._recording.arguments
         names: dict[int, str] = {}
         by_library: dict[int, Call] = {}
-        keys = {id(variable) for eqn in jaxpr.eqns for variable in eqn.outvars}
         tables = (results, self._derivatives, self.origins)
-        for key in set().union(*(table.keys() & keys for table in tables)):
+        keys = set().union(*(table.keys() & index_of.keys() for table in tables))
+        for key in keys.difference(map(id, (*jaxpr.constvars, *jaxpr.invars))):
             naming, derivative = results.get(key), self._derivatives.get(key)
             if key in self.origins:
                 origin = id(self.origins[key])
                 naming = self._best(naming, results.get(origin))
                 derivative = derivative or self._derivatives.get(origin)
             if naming is not None and not self._is_library(naming):
-                names[key] = naming.name
+                names[index_of[key]] = naming.name
             elif derivative:
-                names[key] = derivative
+                names[index_of[key]] = derivative
             elif naming is not None:
-                names[key], by_library[key] = naming.name, naming.call
-        for key in _escaping(jaxpr, stacks, by_library):
-            del names[key]
+                names[index_of[key]], by_library[index_of[key]] = naming.name, naming.call
+        for value in _escaping(ops, outputs, stacks, by_library):
+            del names[value]
         for variable in jaxpr.invars:
-            key, origin = id(variable), id(self.origins.get(id(variable), variable))
-            naming = self._best(arguments.get(key), arguments.get(origin), results.get(origin))
-            names[key] = self._given.get(key, naming.name if naming else "")
+            key = id(variable)
+            if key in self._given:
+                names[index_of[key]] = self._given[key]
+                continue
+            origin = id(self.origins.get(key, variable))
+            if naming := self._best(arguments.get(key), arguments.get(origin), results.get(origin)):
+                names[index_of[key]] = naming.name
         return names
 
     def _best(self, *namings: Naming | None) -> Naming | None:
@@ -77,16 +89,16 @@ class Names:
         return self._sources.is_library(naming.call.package)
 
 
-def _escaping(jaxpr: Any, stacks: Sequence[Stack], named_in: dict[int, Call]) -> set[int]:
+def _escaping(
+    ops: Sequence[Op], outputs: Sequence[int], stacks: Sequence[Stack], named_in: dict[int, Call]
+) -> set[int]:
     """A library's name for a value means nothing to the code that it is returned to."""
-    if not named_in:
-        return set()
-    escaping = named_in.keys() & map(id, jaxpr.outvars)
-    for eqn, stack in zip(jaxpr.eqns, stacks):
-        if stack.context.phase != "backward":
-            for key in map(id, eqn.invars):
-                if key in named_in and named_in[key] not in stack.site.call.path:
-                    escaping.add(key)
+    named = named_in.keys()
+    escaping = named & outputs
+    for op, stack in zip(ops, stacks) if named else ():
+        if not named.isdisjoint(op.operands) and stack.context.phase != "backward":
+            path = stack.site.call.path
+            escaping.update(v for v in op.operands if v in named and named_in[v] not in path)
     return escaping
 
 

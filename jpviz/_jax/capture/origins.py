@@ -4,7 +4,7 @@
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jpviz._jax import compat, rules
@@ -24,7 +24,11 @@ class Origins(dict[int, Any]):
         self._equations: dict[Trace, dict[int, list[Any]]] = {}
 
     def match(
-        self, jaxpr: Any, stacks: Sequence[Stack], wirings: Sequence[rules.Wiring], transposed: bool
+        self,
+        jaxpr: Any,
+        stacks: Sequence[Stack],
+        wirings: Mapping[int, rules.Wiring],
+        transposed: bool,
     ) -> None:
         """The jaxprs inside it must have been matched. `transposed` is its owner's phase."""
         self._match_dropped(jaxpr)
@@ -34,7 +38,7 @@ class Origins(dict[int, Any]):
         unmatched: list[Any] = []
         adjusted: dict[int, Any] = {}
         site = None
-        for eqn, stack, (form, subs) in zip(jaxpr.eqns, stacks, wirings):
+        for index, (eqn, stack) in enumerate(zip(jaxpr.eqns, stacks)):
             trace = stack.site.call.trace
             if trace is None or _is_own(trace, jaxpr):
                 continue
@@ -43,6 +47,7 @@ class Origins(dict[int, Any]):
                 continue
             if stack.site is not site:
                 site, unmatched, adjusted = stack.site, list(originals), {}
+            form, subs = wirings.get(index, ("", []))
             if not subs and any(id(operand) in tangents for operand in eqn.invars):
                 tangents.update(map(id, eqn.outvars))
                 continue

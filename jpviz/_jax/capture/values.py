@@ -1,7 +1,7 @@
 """Values and parameters as plain data, each distinct one made once."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from collections.abc import Sequence
+from typing import Any
 
 from jpviz._ir import Value
 from jpviz._jax import plain, rules
@@ -65,24 +65,23 @@ class Values:
 
 
 class ValueTable:
-    """The values of one body. `names` and `index_of` are keyed by the id of a variable."""
+    """The values of one body, as yet unnamed. `index_of` is keyed by the id of a variable."""
 
-    def __init__(self, plain: Values, names: Mapping[int, str]) -> None:
+    def __init__(self, plain: Values) -> None:
         self.values: list[Value] = []
         self.consts: list[int] = []
         self.index_of: dict[int, int] = {}
         self._plain = plain
         self._unnamed = plain.by_aval
-        self._names = names
 
     def define(self, variables: Sequence[Any]) -> tuple[int, ...]:
-        if len(variables) != 1:
-            return tuple([self.define((variable,))[0] for variable in variables])
-        key, aval = id(variables[0]), variables[0].aval
-        index = self.index_of[key] = len(self.values)
-        value = self._unnamed.get(id(aval)) or self._plain.unnamed(aval)
-        self.values.append(Value(value.type, self._names[key]) if key in self._names else value)
-        return (index,)
+        indices = []
+        for variable in variables:
+            index = self.index_of[id(variable)] = len(self.values)
+            aval = variable.aval
+            self.values.append(self._unnamed.get(id(aval)) or self._plain.unnamed(aval))
+            indices.append(index)
+        return tuple(indices)
 
     def define_constants(self, variables: Sequence[Any], arrays: Sequence[Any]) -> None:
         """A plain jaxpr has the variables but not the arrays."""
@@ -91,17 +90,15 @@ class ValueTable:
             self.values[self.index_of[id(variable)]] = self._plain.constant(variable.aval, array)
 
     def use(self, atoms: Sequence[Any]) -> tuple[int, ...]:
-        indices = tuple(map(self.index_of.get, map(id, atoms)))
-        if None not in indices:
-            return cast("tuple[int, ...]", indices)
-        return tuple(
-            [self._literal(atom) if at is None else at for at, atom in zip(indices, atoms)]
-        )
+        index_of, indices = self.index_of, []
+        for atom in atoms:
+            index = index_of.get(id(atom))
+            indices.append(self._literal(atom) if index is None else index)
+        return tuple(indices)
 
     def _literal(self, literal: Any) -> int:
         if not literal.aval.shape:
             self.values.append(self._plain.literal(literal))
             return len(self.values) - 1
-        if id(literal) not in self.index_of:  # An array literal is a constant.
-            self.define_constants([literal], [literal.val])
+        self.define_constants([literal], [literal.val])  # An array literal is a constant.
         return self.index_of[id(literal)]

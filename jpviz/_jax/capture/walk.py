@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from jpviz._ir import Body, Graph, Leaf, Op, Region
+from jpviz._ir import Body, Graph, Leaf, Op, Region, Value
 from jpviz._ir.graph import Phase
 from jpviz._ir.keys import keys_of
 from jpviz._jax import compat, rules
@@ -26,7 +26,8 @@ class _Pending(NamedTuple):
 
     source: Any
     stacks: list[Stack]
-    wirings: list[rules.Wiring]
+    wirings: dict[int, rules.Wiring]
+    """By the index of the equation, for those that have bodies."""
     phases: list[Phase]
     transposed: bool
     """It is the backward pass of its owner, though its equations do not say so."""
@@ -109,7 +110,7 @@ class Walk:
         jaxpr = compat.open_jaxpr(source)[0]
         eqns = jaxpr.eqns
         stacks = self._stacks.read(eqns, owner)
-        wirings = [rules.wiring(eqn) for eqn in eqns]
+        wirings = rules.wirings(eqns)
         phases = phases_of(stacks, inherited)
         # A loop that a backward rule runs is as it was traced, and still has its argument names.
         transposed = (
@@ -121,55 +122,35 @@ class Walk:
             # A call that JAX itself made was not recorded, and belongs to the one around it.
             (
                 sub.jaxpr,
-                stack.site.call if stack.site.serial else owner,
-                phase or inherited,
-                form != "while" and stack.is_backward(transposed),
+                stacks[at].site.call if stacks[at].site.serial else owner,
+                phases[at] or inherited,
+                form != "while" and stacks[at].is_backward(transposed),
             )
-            for stack, phase, (form, subs) in zip(stacks, phases, wirings)
+            for at, (form, subs) in wirings.items()
             for sub in subs
         )
         return _Pending(source, stacks, wirings, phases, transposed, inner)
 
     def _body(self, pending: _Pending, all_names: Names) -> Body:
         jaxpr, const_arrays = compat.open_jaxpr(pending.source)
-        stacks, sources, plain = pending.stacks, self._sources, self._values
-        origins = all_names.origins
+        stacks, origins = pending.stacks, all_names.origins
         origins.match(jaxpr, stacks, pending.wirings, pending.transposed)
-        names = all_names.of_body(jaxpr, stacks)
-        table = ValueTable(plain, names)
+        table = ValueTable(self._values)
         table.define_constants(jaxpr.constvars, const_arrays)
         values, inputs = table.values, table.define(jaxpr.invars)
-        groups, function, called = group(
-            stacks, self._user_bodies(pending.wirings), sources, self._numbers
-        )
-        ops: list[Op] = []
-        size = 0
-        for eqn, stack, phase, (form, subs) in zip(
-            jaxpr.eqns, stacks, pending.phases, pending.wirings
-        ):
-            operands = table.use(eqn.invars)
-            results = table.define(eqn.outvars)
-            regions: tuple[Region, ...] = ()
-            size += form in ("", "opaque")
-            if subs:
-                regions = tuple(
-                    Region(self._done[_identity(sub.jaxpr)][0], *sub[1:]) for sub in subs
-                )
-                size += sum(self._bodies[region.body].size for region in regions)
-                plain.note_mesh(eqn)
-            effects: tuple[str, ...] = ()
-            if eqn.effects:
-                effects = effects_of(eqn, [values[i] for i in operands], regions, self._bodies)
-            frame = sources.frame_calling(stack.site.call, stack.cut)
-            params = plain.params(eqn) if eqn.params else ()
-            caller = called.get(len(ops), "")
-            if caller and not (subs or origins.is_primal(eqn, stack, jaxpr, pending.transposed)):
-                caller = ""
-            name = eqn.primitive.name
-            ops.append(
-                Op(name, operands, results, params, frame, phase, effects, form, regions, caller)
-            )
+        regions = {at: self._regions(subs) for at, (_, subs) in pending.wirings.items()}
+        held = {at: [self._bodies[region.body] for region in own] for at, own in regions.items()}
+        user_bodies = {at for at, own in held.items() if any(b.origin != "jax" for b in own)}
+        groups, function, called = group(stacks, user_bodies, self._sources, self._numbers)
+        for at in called.keys() - regions.keys():
+            if not origins.is_primal(jaxpr.eqns[at], stacks[at], jaxpr, pending.transposed):
+                del called[at]
+        ops = self._operations(jaxpr.eqns, pending, table, regions, called)
         outputs = table.use(jaxpr.outvars)
+        for value, name in all_names.of_body(jaxpr, table.index_of, ops, outputs, stacks).items():
+            values[value] = Value(values[value].type, name)
+        size = len(ops) - sum(ops[at].form != "opaque" for at in regions)
+        size += sum(body.size for own in held.values() for body in own)
         name, origin, package = self._function(pending.source, function, stacks)
         if origin == "jax" and not pending.transposed:
             for value, given in zip(inputs, _debug_names(jaxpr, "arg_names", len(inputs))):
@@ -186,14 +167,33 @@ class Walk:
             call=self._numbers[function],
         )
 
-    def _user_bodies(self, wirings: list[rules.Wiring]) -> set[int]:
-        """The equations that hold a body which is not JAX's own."""
-        return {
-            at
-            for at, (_, subs) in enumerate(wirings)
-            for sub in subs
-            if self._bodies[self._done[_identity(sub.jaxpr)][0]].origin != "jax"
-        }
+    def _regions(self, subs: list[rules.Sub]) -> tuple[Region, ...]:
+        return tuple([Region(self._done[_identity(sub.jaxpr)][0], *sub[1:]) for sub in subs])
+
+    def _operations(
+        self,
+        eqns: Sequence[Any],
+        pending: _Pending,
+        table: ValueTable,
+        regions: dict[int, tuple[Region, ...]],
+        called: dict[int, str],
+    ) -> list[Op]:
+        """This loop runs for every operation of the program, so it does only what all need."""
+        plain, frame_calling = self._values, self._sources.frame_calling
+        ops: list[Op] = []
+        for at, (eqn, stack, phase) in enumerate(zip(eqns, pending.stacks, pending.phases)):
+            operands, results = table.use(eqn.invars), table.define(eqn.outvars)
+            params = plain.params(eqn) if eqn.params else ()
+            frame = frame_calling(stack.site.call, stack.cut)
+            op = Op(eqn.primitive.name, operands, results, params, frame, phase)
+            if at in regions:
+                plain.note_mesh(eqn)
+                op = op._replace(form=pending.wirings[at][0], regions=regions[at])
+            if eqn.effects:
+                given = [table.values[value] for value in operands]
+                op = op._replace(effects=effects_of(eqn, given, op.regions, self._bodies))
+            ops.append(Op(*op[:-1], called[at]) if at in called else op)
+        return ops
 
     def _function(self, jaxpr: Any, call: Call | None, stacks: list[Stack]) -> tuple[str, Any, str]:
         """The name, origin and package of the function that a body was traced from."""
