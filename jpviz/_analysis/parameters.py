@@ -83,7 +83,6 @@ def _first_uses(graph: Graph, inputs: tuple[int, ...]) -> dict[int, _Use]:
                 continue
             if carried.keys().isdisjoint(op.operands):
                 continue
-            modules = tuple(scope.name for scope in index.scopes(number, at) if scope.class_name)
             is_late = has_backward
             if op.form in ("", "opaque"):
                 found = _direct_uses(op, carried)
@@ -91,9 +90,11 @@ def _first_uses(graph: Graph, inputs: tuple[int, ...]) -> dict[int, _Use]:
                 found, has_backward_inside = yield from _inner_uses(op, carried)
                 has_backward |= has_backward_inside
             for position, (path, inner, computes, is_forward) in found:
-                use = _Use((at, *path), modules + inner, computes, is_forward or bool(op.phase))
-                is_optimizer = is_late and not use.is_forward
-                if not is_optimizer and _is_better(use, best.get(position)):
+                if is_late and not (is_forward or op.phase):  # The optimizer's.
+                    continue
+                modules = [scope.name for scope in index.scopes(number, at) if scope.class_name]
+                use = _Use((at, *path), (*modules, *inner), computes, is_forward or bool(op.phase))
+                if _is_better(use, best.get(position)):
                     best[position] = use
         returned = {at: carried[value] for at, value in enumerate(body.outputs) if value in carried}
         return _Uses(best, returned, has_backward)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from jpviz._ir import Graph, Op, primitives
@@ -25,12 +25,8 @@ class Returned(NamedTuple):
     change: Change
 
 
-class _Trace(NamedTuple):
-    body: int
-    value: int
-    change: Change
-    callers: tuple[tuple[int, Op, int], ...] = ()
-    """The body, operation and region of each call on the way here."""
+_Callers = tuple[tuple[int, Op, int], ...]
+"""The body, operation and region of each call on the way to a value."""
 
 
 @per_graph
@@ -45,8 +41,7 @@ def returned_inputs(graph: Graph) -> Mapping[int, Returned]:
         type_ = root.values[value].type[:2]
         suffixes = (leaf.keys[cut:] for cut in range(1, len(leaf.keys) + 1))
         if choices := next(filter(None, (alike.get((keys, type_)) for keys in suffixes)), None):
-            origins = (origin for origin in _origins(index, value) if origin.input in choices)
-            if (origin := next(origins, None)) is not None:
+            if (origin := _origin(index, value, choices)) is not None:
                 found[at] = origin
             elif len(choices) == 1 and graph.inputs[choices[0]].role == "optimizer":
                 found[at] = Returned(choices[0], "overwritten")
@@ -85,45 +80,42 @@ def _is_state(graph: Graph, leaves: list[int], origins: list[Returned]) -> bool:
     return is_training or any(word in first.name.lower() for word in _STATE_NAMES)
 
 
-def _origins(index: Index, output: int) -> Iterator[Returned]:
-    """The inputs that an output is a new value of, the nearest first."""
+def _origin(index: Index, output: int, choices: Container[int]) -> Returned | None:
+    """The nearest of some inputs that an output is a new value of."""
     bodies = index.graph.bodies
-    pending = [_Trace(len(bodies) - 1, output, "unchanged")]
+    pending: list[tuple[int, int, Change, _Callers]] = [(len(bodies) - 1, output, "unchanged", ())]
     for body, value, change, callers in itertools.islice(pending, _MOST_STEPS):
         at = index.maker(body, value)
         if at is not None:
-            pending += _before(
-                index.graph, bodies[body].ops[at], _Trace(body, value, change, callers)
-            )
+            op = bodies[body].ops[at]
+            if op.phase in ("backward", "recompute"):
+                continue
+            if op.form in ("", "opaque", "kernel"):
+                values, (operands, change) = bodies[body].values, _renewed(op, change)
+                for operand in operands:
+                    if values[operand].type.shape == values[value].type.shape:
+                        pending.append((body, operand, change, callers))
+                continue
+            for number, region in running_regions(op):
+                if region.title != "test":
+                    inner = bodies[region.body].outputs[index.slot(body, value)]
+                    pending.append((region.body, inner, change, (*callers, (body, op, number))))
         elif (position := index.position(body, value)) is None:
             continue
-        elif not callers:
-            yield Returned(position, change)
-        else:
-            caller, op, region = callers[-1]
-            if (slot := op.regions[region].inputs[position].slot) is not None:
-                pending.append(_Trace(caller, op.operands[slot], change, callers[:-1]))
+        elif callers:
+            caller, op, number = callers[-1]
+            if (slot := op.regions[number].inputs[position].slot) is not None:
+                pending.append((caller, op.operands[slot], change, callers[:-1]))
+        elif position in choices:
+            return Returned(position, change)
+    return None
 
 
-def _before(graph: Graph, op: Op, trace: _Trace) -> list[_Trace]:
-    body, value, change, callers = trace
-    if op.phase in ("backward", "recompute"):
-        return []
-    if op.form not in ("", "opaque", "kernel"):
-        slot = op.results.index(value)
-        return [
-            _Trace(region.body, graph.bodies[region.body].outputs[slot], change, entered)
-            for number, region in running_regions(op)
-            if region.title != "test"
-            for entered in [(*callers, (body, op, number))]
-        ]
-    operands = op.operands
+def _renewed(op: Op, change: Change) -> tuple[tuple[int, ...], Change]:
+    """The operands that a result may be a new value of, and the change with this operation."""
     if op.primitive in primitives.UPDATES:
-        operands, change = operands[:1], "overwritten"
-    elif op.primitive in _INCREMENTS and change == "unchanged":
-        change = "incremented"
-    elif op.primitive not in (_CARRYING if change == "unchanged" else _KEEPING_SHAPE):
-        return []
-    values = graph.bodies[body].values
-    shape = values[value].type.shape
-    return [_Trace(body, v, change, callers) for v in operands if values[v].type.shape == shape]
+        return op.operands[:1], "overwritten"
+    if op.primitive in _INCREMENTS and change == "unchanged":
+        return op.operands, "incremented"
+    passes_on = op.primitive in (_CARRYING if change == "unchanged" else _KEEPING_SHAPE)
+    return op.operands if passes_on else (), change

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from jpviz._ir.cache import per_graph
 from jpviz._ir.fingerprints import Fingerprints
-from jpviz._ir.graph import Frame, Graph, Op, Phase
+from jpviz._ir.graph import Body, Frame, Graph, Op, Phase
 from jpviz._ir.places import Path, ops_along, path_of, shared_of
 from jpviz._ir.repetition import running_regions, trips_of
 
@@ -24,14 +24,42 @@ class Scope(NamedTuple):
     """None for the function of the whole body."""
 
 
+class _Scopes(dict[int | None, tuple[Scope, ...]]):
+    """Those round each group of a body, itself included, and under None the body's own."""
+
+    def __init__(self, body: Body, is_root: bool) -> None:
+        is_named = body.name and (body.origin != "jax" or is_root)
+        self[None] = (Scope(body.name, body.class_name, None),) if is_named else ()
+        self._groups = body.groups
+        self._modules = {(g.name, g.class_name) for g in body.groups if g.kind == "module"}
+
+    def __missing__(self, innermost: int) -> tuple[Scope, ...]:
+        pending = [innermost]  # Groups can nest deeper than Python lets us recurse.
+        while (parent := self._groups[pending[-1]].parent) is not None and parent not in self:
+            pending.append(parent)
+        for at in reversed(pending):
+            self[at] = self[self._groups[at].parent] + self._own(at)
+        return self[innermost]
+
+    def _own(self, at: int) -> tuple[Scope, ...]:
+        group = self._groups[at]
+        owner = group.name.rpartition(".")[0]
+        if (owner, group.class_name) in self._modules:  # Another of its methods: `embed.attend`.
+            return (Scope(owner, group.class_name, at),)
+        if group.kind == "module":
+            return (Scope(group.name, group.class_name or group.name, at),)
+        return (Scope(group.name, "", at),) if group.kind == "function" else ()
+
+
 class Index:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.fingerprints = Fingerprints(graph)
         self._makers: dict[int, dict[int, int]] = {}
+        self._slots: dict[int, dict[int, int]] = {}
         self._positions: dict[int, dict[int, int]] = {}
         self._groups: dict[int, list[int | None]] = {}
-        self._scopes: dict[int, dict[int | None, tuple[Scope, ...]]] = {}
+        self._scopes: dict[int, _Scopes] = {}
         self._user_frames: dict[int | None, Frame | None] = {None: None}
 
     def maker(self, body: int, value: int) -> int | None:
@@ -40,6 +68,13 @@ class Index:
             ops = enumerate(self.graph.bodies[body].ops)
             self._makers[body] = {result: at for at, op in ops for result in op.results}
         return self._makers[body].get(value)
+
+    def slot(self, body: int, value: int) -> int:
+        """Which of its operation's results a value is. A jitted step can have thousands."""
+        if body not in self._slots:
+            many = (op.results for op in self.graph.bodies[body].ops if len(op.results) > 1)
+            self._slots[body] = {v: slot for results in many for slot, v in enumerate(results)}
+        return self._slots[body].get(value, 0)
 
     def position(self, body: int, value: int) -> int | None:
         """Which of its body's inputs a value is."""
@@ -97,7 +132,9 @@ class Index:
     def scopes(self, body: int, at: int) -> tuple[Scope, ...]:
         """The functions and modules of its own body that hold an operation, outermost first."""
         if body not in self._scopes:
-            self._scopes[body] = self._scopes_by_group(body)
+            self._scopes[body] = _Scopes(
+                self.graph.bodies[body], body == len(self.graph.bodies) - 1
+            )
         return self._scopes[body][self.group(body, at)]
 
     def modules(self, path: Path) -> tuple[str, ...]:
@@ -108,23 +145,6 @@ class Index:
         """All that hold an operation, outermost first, each with the path of its region."""
         steps = enumerate(ops_along(self.graph, path))
         return [(path[: 2 * n], scope) for n, (b, at, _) in steps for scope in self.scopes(b, at)]
-
-    def _scopes_by_group(self, number: int) -> dict[int | None, tuple[Scope, ...]]:
-        body = self.graph.bodies[number]
-        is_named = body.name and (body.origin != "jax" or body is self.graph.root)
-        own = (Scope(body.name, body.class_name, None),) if is_named else ()
-        scopes: dict[int | None, tuple[Scope, ...]] = {None: own}
-        modules = {(g.name, g.class_name) for g in body.groups if g.kind == "module"}
-        for at, group in enumerate(body.groups):
-            scopes[at] = scopes[group.parent]
-            owner = group.name.rpartition(".")[0]
-            if (owner, group.class_name) in modules:  # Another of its methods: `embed.attend`.
-                scopes[at] += (Scope(owner, group.class_name, at),)
-            elif group.kind == "module":
-                scopes[at] += (Scope(group.name, group.class_name or group.name, at),)
-            elif group.kind == "function":
-                scopes[at] += (Scope(group.name, "", at),)
-        return scopes
 
     @functools.cached_property
     def _calls(self) -> dict[int, tuple[Path, int]]:

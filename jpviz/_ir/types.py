@@ -1,5 +1,6 @@
 """The type of a value."""
 
+import functools
 import math
 from typing import Literal, NamedTuple
 
@@ -19,8 +20,7 @@ class Type(NamedTuple):
     @property
     def size(self) -> int | None:
         """The number of elements; None if a dimension is symbolic."""
-        known = [extent for extent in self.shape if isinstance(extent, int)]
-        return math.prod(known) if len(known) == len(self.shape) else None
+        return _size(self.shape)
 
     @property
     def nbytes(self) -> int | None:
@@ -37,3 +37,9 @@ class Type(NamedTuple):
             for extent, axes in zip(self.shape, split)
         )
         return f"{'Ref ' if self.kind == 'ref' else ''}{self.dtype}[{extents}]"
+
+
+@functools.lru_cache(maxsize=4096)
+def _size(shape: tuple[int | str, ...]) -> int | None:
+    known = [extent for extent in shape if isinstance(extent, int)]
+    return math.prod(known) if len(known) == len(shape) else None

@@ -11,7 +11,7 @@ import enum
 import functools
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -129,7 +129,9 @@ def _intercepted(path: str, cache: Any) -> Callable[..., Any]:
 
     def look_up(first: Any, /, *args: Any, **kwargs: Any) -> Any:
         traces = getattr(_current, "traces", None)
-        if traces is None or (_is_jax_function(first) and (not is_jit or _is_data(args[1:]))):
+        if traces is None or (
+            _is_jax_function(first) and (not is_jit or all(map(_is_data, filter(None, args[1:]))))
+        ):
             return cache(first, *args, **kwargs)
         if pins:
             return traces.own_copy(cache)(first, *args, **kwargs)
@@ -148,16 +150,11 @@ def _is_jax_function(function: Any) -> bool:
     )
 
 
-def _is_data(things: Iterable[Any]) -> bool:
-    for thing in things:
-        kind = type(thing)
-        if kind in _data_classes:
-            continue
-        if kind in (tuple, list, dict):
-            if not _is_data(thing.values() if kind is dict else thing):
-                return False
-        elif isinstance(thing, _DATA):
-            _data_classes.add(kind)
-        else:
-            return False
-    return True
+def _is_data(thing: Any) -> bool:
+    kind = type(thing)
+    if kind in (tuple, list, dict):
+        members = thing.values() if kind is dict else thing
+        return _data_classes.issuperset(map(type, members)) or all(map(_is_data, members))
+    if kind not in _data_classes and isinstance(thing, _DATA):
+        _data_classes.add(kind)
+    return kind in _data_classes

@@ -16,6 +16,8 @@ class Live:
     """As they were last seen; None if they are never read."""
     is_watched = False
     """Its variables are read before each operation, and not only when it returns."""
+    is_mute = False
+    """It is a library's lambda, plainly called: nothing is learnt from it but that it was."""
     module: Any = None
     members: dict[int, str] | None = None
 

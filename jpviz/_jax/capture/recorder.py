@@ -78,7 +78,13 @@ class Recorder:
                 return self.record_in(frame, traceback, custom)
             top = self._stack[-1]
             if top.frame is not caller or top.is_watched:
-                if self._reach(caller, custom) is None:
+                if (
+                    top.is_mute
+                    and top.frame.f_back is caller.f_back
+                    and top.call.code is caller.f_code
+                ):
+                    self._repeat(caller)
+                elif self._reach(caller, custom) is None:
                     return None
                 top = self._stack[-1]
             serial = self._next_serial()
@@ -99,6 +105,16 @@ class Recorder:
             call = Call(top.path, top.frame.f_lasti, call.code, "jax", 0, serial, call.trace)
         site = self.sites[id(traceback)] = Site(traceback, call, crossing, serial)
         return site
+
+    def _repeat(self, frame: FrameType) -> None:
+        """The top of the stack was called again, as an optimizer's lambda is for each parameter."""
+        live, old = self._stack[-1], self._stack[-1].call
+        offset, serial = self._stack[-2].frame.f_lasti, self._next_serial()
+        call = Call(old.path, offset, old.code, old.package, 0, serial, old.trace)
+        if old.order:
+            call.order = old.order
+        self._depth_of[frame] = self._depth_of.pop(live.frame)
+        live.frame, live.call, live.path = frame, call, (*call.path, call)
 
     def _reach(self, frame: FrameType | None, custom: Call | None) -> int | None:
         """Make the stack end at `frame`. Returns what JAX did below the last call on it."""
@@ -151,7 +167,9 @@ class Recorder:
                 live = Live(frame, call)
                 if facts.name_variable:
                     _name_entry(call, frame.f_locals.get(facts.name_variable))
-                elif not facts.jax and (crossing or not facts.mute):
+                elif facts.mute and not crossing:
+                    live.is_mute = not (transforms or stack[-1].is_watched)
+                elif not facts.jax:
                     self._variables.meet(live, stack)
                 self._depth_of[frame] = len(stack)
                 stack.append(live)
