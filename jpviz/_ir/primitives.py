@@ -7,6 +7,7 @@ from jpviz._ir.graph import Op
 Family: TypeAlias = Literal[
     "", "binary", "elementwise", "reduction", "cumulative", "contraction", "decomposition", "view",
     "placement", "rearrangement", "selection", "update", "collective", "callback", "random",
+    "launch", "tile_product",
 ]  # fmt: skip
 
 
@@ -148,6 +149,19 @@ _ENTRIES: dict[str, Primitive] = {
     "new_ref empty_ref mutable_array free_ref masked_swap program_id num_programs delay "
     "semaphore_read semaphore_signal semaphore_wait get_barrier_semaphore dma_start dma_wait "
     "debug_barrier_p bitcast pack_elementwise unpack_elementwise atomic_cas trace_value": _P("", 0),
+    "wgmma_ref wgmma tcgen05_mma": _P("tile_product", "tile_product"),
+    "add_dependency async_copy_scales_to_tmem async_copy_smem_to_tmem async_load async_prefetch "
+    "async_store_smem async_store_tmem barrier barrier_arrive barrier_arrive_and_wait barrier_test "
+    "barrier_wait commit_group commit_smem commit_tmem copy_gmem_to_smem copy_smem_to_gmem "
+    "debug_barrier get_global griddepcontrol_wait layout_cast load store multimem_store "
+    "query_cluster_cancel try_cluster_cancel semaphore_signal_multicast semaphore_signal_parallel "
+    "set_max_registers tcgen05_commit_arrive wait_gmem_to_smem wait_load_tmem wait_smem_to_gmem "
+    "wgmma_accumulator_deref wgmma_accumulator_deref_p wgmma_accumulator_store wgmma_wait": _P(
+        "", 0
+    ),
+    "mosaic_gpu_reduce_max mosaic_gpu_reduce_min mosaic_gpu_reduce_prod mosaic_gpu_reduce_sum": _P(
+        "", "reduction"
+    ),
     # Collectives.
     "psum psum2 psum_invariant unreduced_psum": _P(
         "collective", "all_reduce", "psum", collective="all-reduce"
@@ -173,7 +187,8 @@ _ENTRIES: dict[str, Primitive] = {
     "pure_callback io_callback": _P("callback", detail="message"),
     "ffi_call infeed outfeed custom_lin call_exported tpu_custom_call cudnn_fusion": _P(),
     # JAX's own, but of a cost that shapes do not tell.
-    "random_gamma random_poisson core_map mpmd_map emit_pipeline ormqr spsolve": _P(),
+    "random_gamma random_poisson ormqr spsolve": _P(),
+    "emit_pipeline pipeline_body parallel_loop inline_mgpu elementwise_inline_asm": _P(),
     "todense bcoo_dot_general bcoo_dot_general_sampled bcoo_extract bcoo_fromdense bcoo_todense "
     "bcoo_sort_indices bcoo_spdot_general bcoo_sum_duplicates bcoo_transpose bcsr_dot_general "
     "bcsr_extract bcsr_fromdense bcsr_todense": _P(),
@@ -197,7 +212,8 @@ _ENTRIES: dict[str, Primitive] = {
     "shard_map": _P(wiring="shard_map"),
     "xla_pmap": _P(label="pmap", wiring="pmap"),
     "custom_linear_solve": _P(wiring="linear_solve"),
-    "pallas_call": _P(wiring="pallas"),
+    "pallas_call": _P("launch", wiring="pallas"),
+    "core_map mpmd_map": _P("launch", wiring="core_mesh"),
     "unfinished": _P(wiring="unfinished"),
     "error": _P("", 0),
     "run_state": _P(wiring="run_state"),
@@ -236,6 +252,8 @@ ELEMENTWISE = in_family("binary", "elementwise")
 REDUCTIONS = in_family("reduction")
 CUMULATIVE = in_family("cumulative")
 CONTRACTIONS = in_family("contraction")
+LAUNCHES = in_family("launch")
+"""Hand-written kernels, whose bodies run on the chip."""
 VIEWS = in_family("view")
 """Each result is the operand at the same position, seen another way: no new memory."""
 PLACEMENTS = in_family("placement")

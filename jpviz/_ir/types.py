@@ -18,6 +18,10 @@ class Type(NamedTuple):
     """The mesh axes that split each dimension, where that is known."""
 
     @property
+    def is_integral(self) -> bool:
+        return self.dtype.startswith(("i", "u", "bool"))
+
+    @property
     def size(self) -> int | None:
         """The number of elements; None if a dimension is symbolic."""
         return _size(self.shape)

@@ -11,7 +11,7 @@ import numpy as np
 
 from jpviz._format import FOLDERS, shorten
 from jpviz._ir import Param, Type
-from jpviz._jax import compat
+from jpviz._jax import compat, pallas
 from jpviz._jax.rules import axis_name, spec_text
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|0x[0-9a-fA-F]{6,}")
@@ -125,10 +125,8 @@ def plain(param: Any) -> Param:
 
 
 def params_of(eqn: Any) -> tuple[tuple[str, Param], ...]:
-    params = eqn.params
     describe = _DESCRIBED.get(eqn.primitive.name)
-    if describe is not None:
-        params = describe(params)
+    params = eqn.params if describe is None else describe(eqn)
     found = []
     for name, param in params.items():
         if param is None or name in _NOISE or _is_code(param):
@@ -144,19 +142,14 @@ def _is_code(param: Any) -> bool:
     return compat.is_jaxpr(first) or type(first).__name__ == "WrappedFun"
 
 
-def _high_level(params: dict[str, Any]) -> dict[str, Any]:
-    primitive = params["_prim"]
+def _high_level(eqn: Any) -> dict[str, Any]:
+    primitive = eqn.params["_prim"]
     return {**getattr(primitive, "params", {}), "name": type(primitive).__name__}
 
 
-def _pallas(params: dict[str, Any]) -> dict[str, Any]:
-    mapping = params["grid_mapping"]
-    vmapped = mapping.vmapped_dims or None
-    return {**params, "grid_mapping": None, "grid": mapping.grid, "vmapped_dims": vmapped}
-
-
-def _callback(params: dict[str, Any]) -> dict[str, Any]:
+def _callback(eqn: Any) -> dict[str, Any]:
     """Dig the user's function, or the format of an older JAX's print, out of JAX's wrapper."""
+    params = eqn.params
     callback = getattr(params["callback"], "callback_func", params["callback"])
     if getattr(callback, "__name__", "") == "_flat_callback":
         cells = dict(zip(callback.__code__.co_freevars, callback.__closure__))
@@ -169,6 +162,8 @@ def _callback(params: dict[str, Any]) -> dict[str, Any]:
 
 _DESCRIBED = {
     "call_hi_primitive": _high_level,
-    "pallas_call": _pallas,
+    "pallas_call": pallas.grid_params,
+    **dict.fromkeys(("core_map", "mpmd_map"), pallas.mesh_params),
+    **dict.fromkeys(("wgmma_ref", "wgmma", "tcgen05_mma"), pallas.tile_params),
     **dict.fromkeys(("debug_callback", "pure_callback", "io_callback"), _callback),
 }

@@ -250,13 +250,29 @@ def _linear_solve(eqn: Any) -> Wiring:
 
 
 def _pallas(eqn: Any) -> Wiring:
-    grid = eqn.params["grid_mapping"]
-    given = _ports("ref", grid.num_dynamic_grid_bounds, len(eqn.invars))
     aliased = {result: slot for slot, result in eqn.params["input_output_aliases"]}
-    outputs = tuple(Port("ref", aliased.get(result), "out") for result in range(grid.num_outputs))
-    scratch = (Port("ref", None, "scratch"),) * grid.num_scratch_operands
-    written = tuple((len(given) + result, result) for result in range(grid.num_outputs))
-    return "kernel", [Sub(eqn.params["jaxpr"], "", given + outputs + scratch, (), written)]
+    first = eqn.params["grid_mapping"].num_dynamic_grid_bounds
+    return "kernel", [_kernel(eqn, eqn.params["jaxpr"], first, aliased)]
+
+
+def _core_mesh(eqn: Any) -> Wiring:
+    """`core_map` closes over its operands. `pl.kernel` takes them, then results and scratch."""
+    jaxprs = list(_jaxprs_in(eqn.params))
+    if len(jaxprs) > 1:  # One for each kind of core.
+        return "opaque", [_unwired(jaxpr, title) for title, jaxpr in jaxprs]
+    body = jaxprs[0][1]
+    if eqn.primitive.name == "core_map":
+        body = compat.with_constants_as_inputs(body)
+    aliased = {result: slot for slot, result in eqn.params.get("input_output_aliases", {}).items()}
+    return "kernel", [_kernel(eqn, body, 0, aliased)]
+
+
+def _kernel(eqn: Any, jaxpr: Any, first: int, aliased: dict[int, int]) -> Sub:
+    """A kernel takes Refs: the operands from `first` on, the results, and scratch space."""
+    given, results = _ports("ref", first, len(eqn.invars)), range(len(eqn.outvars))
+    ports = given + tuple(Port("ref", aliased.get(result), "out") for result in results)
+    scratch = tuple(Port("ref", None, "scratch") for _ in jaxpr.invars[len(ports) :])
+    return Sub(jaxpr, "", ports + scratch, (), tuple((len(given) + n, n) for n in results))
 
 
 def _run_state(eqn: Any) -> Wiring:
@@ -303,6 +319,7 @@ _RULES: dict[str, Callable[[Any], Wiring]] = {
     "pmap": _pmap,
     "linear_solve": _linear_solve,
     "pallas": _pallas,
+    "core_mesh": _core_mesh,
     "run_state": _run_state,
     "run_scoped": _run_scoped,
     "unfinished": _unfinished,

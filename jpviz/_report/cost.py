@@ -24,8 +24,8 @@ _ASSUMPTIONS = {
     ),
     "dearest branch": ("Counted as its dearest branch.", "each cond as its dearest branch"),
     "upper bound": (
-        "An upper bound: the kernel may skip the blocks that a mask hides.",
-        "an upper bound for kernels that skip masked blocks",
+        "An upper bound: the kernel may skip blocks, such as those that a mask hides.",
+        "an upper bound for kernels that may skip blocks",
     ),
     "own estimate": ("From the kernel's own cost_estimate.", "with kernels' own estimates"),
 }

@@ -57,19 +57,17 @@ def test_scaled_matmul():
     assert jpviz.trace(jax.nn.scaled_matmul)(*args).flops == 2 * 2 * 256 * 128 * 512
 
 
+SPECS = {
+    "in_specs": [
+        pl.BlockSpec((128, 256), lambda i, j: (i, 0)),
+        pl.BlockSpec((256, 128), lambda i, j: (0, j)),
+    ],
+    "out_specs": pl.BlockSpec((128, 128), lambda i, j: (i, j)),
+}
+
+
 def blocked(kernel, grid=(4, 4), **options):
-    call = pl.pallas_call(
-        kernel,
-        out_shape=f32(512, 512),
-        grid=grid,
-        in_specs=[
-            pl.BlockSpec((128, 256), lambda i, j: (i, 0)),
-            pl.BlockSpec((256, 128), lambda i, j: (0, j)),
-        ],
-        out_specs=pl.BlockSpec((128, 128), lambda i, j: (i, j)),
-        **options,
-    )
-    return call
+    return pl.pallas_call(kernel, out_shape=f32(512, 512), grid=grid, **SPECS, **options)
 
 
 def traced(function):
@@ -104,11 +102,45 @@ def test_through_run_scoped():
     assert traced(blocked(kernel)).flops == BLOCKED
 
 
-def test_a_grid_set_at_run_time_is_unknown():
-    program = jpviz.trace(lambda n, a, b: blocked(product, (n, 4))(a, b))(
+def test_a_grid_set_at_run_time_is_bounded_by_the_blocks_that_it_numbers():
+    program = jpviz.trace(lambda n, a, b: blocked(product, (pl.cdiv(n, 128), 4))(a, b))(
         i32(), f32(512, 256), f32(256, 512)
     )
+    assert program.flops == BLOCKED and summary(program).startswith("at most")
+
+
+def block_sparse(row_of):
+    def multiply(count, rows, a, b):
+        def block(step, rows):
+            return row_of(step, rows), 0
+
+        spec = pltpu.PrefetchScalarGridSpec(
+            num_scalar_prefetch=1,
+            grid=(count,),
+            in_specs=[pl.BlockSpec((128, 256), block), pl.BlockSpec((256, 512), lambda *_: (0, 0))],
+            out_specs=pl.BlockSpec((128, 512), block),
+        )
+        call = pl.pallas_call(lambda _, *refs: product(*refs), f32(512, 512), grid_spec=spec)
+        return call(jnp.cumsum(rows), a, b)
+
+    return jpviz.trace(multiply)(i32(), i32(3), f32(512, 256), f32(256, 512))
+
+
+def test_or_by_the_table_that_it_reads():
+    program = block_sparse(lambda step, rows: rows[step])
+    assert program.flops == BLOCKED * 3 // 4 and summary(program).startswith("at most")
+
+
+def test_a_grid_with_no_bound_is_unknown():
+    program = block_sparse(lambda step, rows: step % 4)
     assert program.totals["flops"] is None and summary(program).startswith("unknown")
+
+
+def test_work_on_data_counts_even_if_it_only_picks_blocks():
+    spec = pltpu.PrefetchScalarGridSpec(num_scalar_prefetch=1)
+    call = pl.pallas_call(lambda _, *refs: product(*refs), f32(512, 512), grid_spec=spec)
+    program = traced(lambda a, b: call(jnp.argmax(a @ b, axis=1) + 1, a, b))
+    assert program.flops == 2 * BLOCKED + 512 * 511
 
 
 def looping(start, stop):
@@ -163,7 +195,7 @@ def test_the_kernels_that_jax_ships():
     from jax.experimental.pallas.ops.tpu.megablox import gmm
 
     experts = jpviz.trace(lambda *args: gmm(*args))(bf16(1024, 512), bf16(4, 512, 256), i32(4))
-    assert flops_in(experts, "pallas_call") == 2 * 1024 * 512 * 256
+    assert experts.flops == 2 * 1024 * 512 * 256
     assert "at most" not in summary(experts)
     causal = jpviz.trace(lambda *qkv: flash_attention(*qkv, causal=True))
     program = causal(*[bf16(2, 4, 1024, 128)] * 3)
@@ -177,3 +209,71 @@ def test_a_kernel_with_semaphores():
 
     scratch = [pltpu.VMEM((128, 256), jnp.float32), pltpu.SemaphoreType.DMA]
     assert traced(blocked(kernel, scratch_shapes=scratch)).flops == BLOCKED
+
+
+def test_a_loop_inside_a_loop_is_bounded_by_its_counter():
+    def kernel(a, b, out):
+        def row(at, _):
+            lax.fori_loop(0, at + 1, lambda *_: product(a, b, out), None)
+
+        lax.fori_loop(0, 3, row, None)
+
+    program = traced(blocked(kernel))
+    assert program.flops == 3 * 3 * BLOCKED and summary(program).startswith("at most")
+
+
+def on_two_cores(kernel):
+    """`pl.kernel`, or in an older JAX what it is made of."""
+    if hasattr(pltpu, "TensorCoreMesh"):
+        return pl.kernel(
+            kernel, f32(512, 512), mesh=pltpu.TensorCoreMesh(axis_name="core", num_cores=2)
+        )
+    mesh = pltpu.create_tensorcore_mesh("core", num_cores=2)
+    stateful = pl.run_state(lambda refs: pl.core_map(mesh)(lambda: kernel(*refs)))
+    return lambda a, b: stateful((a, b, jnp.zeros((512, 512))))[2]
+
+
+def test_each_core_of_a_mesh_runs_the_body():
+    def kernel(a, b, out):
+        rows = pl.ds(256 * lax.axis_index("core"), 256)
+        out[rows] = a[rows] @ b[...]
+
+    program = traced(on_two_cores(kernel))
+    assert flops_in(program, "dot_general") == program.flops == BLOCKED
+
+
+def test_a_core_counts_only_the_branches_and_trips_that_are_its_own():
+    def kernel(a, b, out):
+        core = lax.axis_index("core")
+        pl.when(core == 0)(lambda: product(a, b, out))
+        lax.fori_loop(0, (core + 3) // 2, lambda *_: product(a, b, out), None)
+
+    program = traced(on_two_cores(kernel))
+    assert program.flops == (1 + 1 + 2) * BLOCKED and "at most" not in summary(program)
+
+
+@pytest.mark.once
+def test_a_pipeline_that_the_cores_share():
+    def kernel(*refs):
+        pltpu.emit_pipeline(
+            product,
+            grid=(4, 4),
+            core_axis_name="core",
+            dimension_semantics=(pltpu.PARALLEL, pltpu.ARBITRARY),
+            **SPECS,
+        )(*refs)
+
+    chip = jax.sharding.AbstractDevice("TPU v5p", 2, "tpu")
+    with jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), (), abstract_device=chip)):
+        assert traced(on_two_cores(kernel)).flops == BLOCKED
+
+
+@pytest.mark.once
+def test_a_mosaic_gpu_kernel_multiplies_on_two_of_its_three_warp_groups(monkeypatch):
+    from jax.experimental.pallas.ops.gpu import hopper_matmul_mgpu as hopper
+
+    monkeypatch.setattr(hopper, "get_num_sms", lambda: 8)
+    config = hopper.TuningConfig(tile_m=128, tile_n=128, tile_k=64, max_concurrent_steps=2)
+    program = jpviz.trace(lambda a, b: hopper.matmul(a, b, None, config))(*[bf16(1024, 1024)] * 2)
+    assert program.flops == 2 * 1024**3 + 1024**2  # And the result is cast.
+    assert not program.findings

@@ -5,6 +5,7 @@ from typing import Any
 
 from jpviz._analysis.cost import kernels
 from jpviz._analysis.cost.flops import flops_of
+from jpviz._analysis.cost.indexing import index_arithmetic
 from jpviz._analysis.cost.traffic import bytes_of
 from jpviz._analysis.liveness import dead_calls, liveness_of
 from jpviz._analysis.per_device import per_device_of
@@ -56,12 +57,15 @@ def live_bytes(graph: Graph, per_device: bool) -> Totals:
 
 def _flops(graph: Graph, chosen: Mapping[int, Iterable[int]]) -> _Amounts:
     own_flops = _memoized(flops_of, _whole_type(graph))
+    uncounted = index_arithmetic(graph)
     own: _Amounts = {}
     for body in sorted(chosen):  # A kernel's cost can rest on that of its bodies.
         amounts = own[body] = {}
         for at in chosen[body]:
             op = graph.bodies[body].ops[at]
-            if not op.regions:
+            if (body, at) in uncounted:
+                amounts[at] = 0
+            elif not op.regions:
                 amounts[at] = own_flops(body, op)
             elif kernels.is_launch(op) and (flops := kernels.launch_flops(graph, op, own)):
                 amounts[at] = flops

@@ -194,6 +194,7 @@ FORMULAS: dict[str, Rule] = {
     "dot": _dot,
     "ragged_dot": _ragged_dot,
     "scaled_matmul": lambda p, ins, outs: 2 * ins[0][-1] * math.prod(outs[0]),
+    "tile_product": lambda p, *_: 2 * math.prod(p["tiles"][0]) * p["tiles"][1][-1],
     "attention": _attention(1, 1),
     "attention_gradient": _attention(3, 2),  # It works out the scores again.
     "convolution": _convolution,

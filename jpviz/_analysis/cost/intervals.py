@@ -1,100 +1,140 @@
-"""Interval analysis of a kernel's integer scalars, to bound the trips of its loops."""
+"""Interval analysis of a kernel's integer scalars, to bound its loops and decide its branches."""
 
 import itertools
 import math
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
-from jpviz._ir import Body, Graph, Op, Region
+from jpviz._ir import Body, Graph, Op, Param, Region
 
 Interval: TypeAlias = tuple[float, float]
-"""The least and the greatest value."""
+"""The least and the greatest value. False is 0, and True is 1."""
 
 ANY: Interval = (-math.inf, math.inf)
 
 _INTEGER = re.compile(r"-?\d{1,18}")
-_MONOTONIC: dict[str, Callable[[float, float], float]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
+_TRUTH = {"False": 0, "True": 1}
+_MONOTONIC: dict[str, Callable[..., float]] = {
+    **{
+        name: getattr(operator, name)
+        for name in ("add", "sub", "mul", "neg", "lt", "le", "gt", "ge")
+    },
     "div": lambda a, b: math.trunc(a / b) if math.isfinite(a / b) else a / b,
     "min": min,
     "max": max,
+    "clamp": lambda low, x, high: min(max(x, low), high),
+    "sign": lambda a: (a > 0) - (a < 0),
+    "convert_element_type": operator.pos,
 }
 """Each takes its extremes at the corners of its operands' intervals."""
+_LOGICAL: dict[str, Callable[..., float]] = {"and": min, "or": max, "not": operator.not_}
 
 
-class Known(dict[int, Interval]):
+class Intervals(dict[int, Interval]):
     """The intervals of one body's values, as far as its operations have been followed."""
 
-    def __init__(self, body: Body, inputs: Sequence[Interval], grid: Sequence[int]) -> None:
+    def __init__(
+        self, body: Body, inputs: Sequence[Interval], position: Mapping[Param, Interval]
+    ) -> None:
+        """`position` has the index along each axis of the grid, by the axis's number or name."""
         super().__init__(zip(body.inputs, inputs))
-        self._body, self._grid = body, dict(enumerate(grid))
+        self._body, self._position = body, position
 
     def of(self, value: int) -> Interval:
         literal = _integer(self._body, value)
-        return self.get(value, ANY) if literal is None else (literal, literal)
+        if literal is not None:
+            return literal, literal
+        low, high = self.get(value, ANY)
+        is_bool = self._body.values[value].type.dtype == "bool"
+        return (max(low, 0), min(high, 1)) if is_bool else (low, high)
 
     def follow(self, op: Op) -> None:
         types = [self._body.values[value].type for value in op.results]
-        if len(types) == 1 and not types[0].shape and types[0].dtype.startswith(("i", "u")):
-            self[op.results[0]] = self._result(op, [self.of(value) for value in op.operands])
+        if len(types) == 1 and not types[0].shape and types[0].is_integral:
+            rules = _LOGICAL | _MONOTONIC if types[0].dtype == "bool" else _MONOTONIC
+            is_test = (op.primitive, types[0].dtype) == ("convert_element_type", "bool")
+            self[op.results[0]] = ANY if is_test else self._result(op, rules.get(op.primitive))
 
-    def passed(self, op: Op, region: Region) -> tuple[Interval, ...]:
-        """The intervals of a region's inputs. A carry can become anything."""
-        return tuple(
-            self.of(op.operands[port.slot])
-            if port.role == "pass" and port.slot is not None
-            else ANY
-            for port in region.inputs
-        )
+    def branches(self, cond: Op) -> list[Region]:
+        """The branches that may be taken."""
+        low, high = (min(max(end, 0), len(cond.regions) - 1) for end in self.of(cond.operands[0]))
+        return list(cond.regions[int(low) : int(high) + 1])
 
-    def most_trips(self, graph: Graph, loop: Op) -> int | None:
-        """A bound on the trips of a loop that counts up to a limit, as `fori_loop` does."""
+    def passed(self, graph: Graph, op: Op, region: Region, trips: int) -> tuple[Interval, ...]:
+        """The intervals of a region's inputs. A carry that is no counter can become anything."""
+        strides = _strides(graph, op.regions[-1])
+
+        def interval(role: str, slot: int | None) -> Interval:
+            stride = 0 if role == "pass" else strides.get(slot)
+            if slot is None or stride is None:
+                return ANY
+            (low, high), travel = self.of(op.operands[slot]), stride * max(trips - 1, 0)
+            return low + min(travel, 0), high + max(travel, 0)
+
+        return tuple(interval(port.role, port.slot) for port in region.inputs)
+
+    def trips(self, graph: Graph, loop: Op) -> tuple[int, int] | None:
+        """The fewest and most trips of a loop that counts up to a limit, as `fori_loop` does."""
         test, step = loop.regions
-        tester, stepper = graph.bodies[test.body], graph.bodies[step.body]
+        tester, strides = graph.bodies[test.body], _strides(graph, step)
         last = tester.ops[-1] if tester.ops else None
         if last is None or (last.primitive, last.results) != ("lt", tester.outputs):
             return None
         slots = {value: port.slot for value, port in zip(tester.inputs, test.inputs)}
-        carries = [(p.slot, v) for p, v in zip(step.inputs, stepper.inputs) if p.role == "carry"]
-        strides = {
-            slot: _stride(stepper, before, after)
-            for (slot, before), after in zip(carries, stepper.outputs)
-        }
         counter, limit = slots.get(last.operands[0]), slots.get(last.operands[-1])
         stride = strides.get(counter)
         if counter is None or not stride or stride < 0 or strides.get(limit, 0) != 0:
             return None
-        literal = _integer(tester, last.operands[-1])
-        stop = literal if limit is None else self.of(loop.operands[limit])[1]
-        span = math.inf if stop is None else stop - self.of(loop.operands[counter])[0]
-        return max(0, math.ceil(span / stride)) if math.isfinite(span) else None
+        start = self.of(loop.operands[counter])
+        literal = Intervals(tester, (), {}).of(last.operands[-1])
+        stop = literal if limit is None else self.of(loop.operands[limit])
+        shortest, longest = max(stop[0] - start[1], 0), max(stop[1] - start[0], 0)
+        if not math.isfinite(longest):
+            return None
+        return math.ceil(shortest / stride), math.ceil(longest / stride)
 
-    def _result(self, op: Op, operands: list[Interval]) -> Interval:
-        name, axis = op.primitive, op.param("axis")
-        if name in ("program_id", "num_programs") and isinstance(axis, int) and axis in self._grid:
-            extent = self._grid[axis]
-            return (0, extent - 1) if name == "program_id" else (extent, extent)
-        if name == "convert_element_type" and operands:
-            return operands[0]
-        if name == "select_n" and len(operands) > 1:
-            return min(low for low, _ in operands[1:]), max(high for _, high in operands[1:])
-        if name not in _MONOTONIC or len(operands) != 2 or (name == "div" and operands[1][0] <= 0):
+    def _result(self, op: Op, monotonic: Callable[..., float] | None) -> Interval:
+        name, operands = op.primitive, [self.of(value) for value in op.operands]
+        if name in ("program_id", "axis_index"):
+            return self._position.get(op.param("axis", op.param("axis_name")), ANY)
+        if name == "num_programs" and (index := self._position.get(op.param("axis"))):
+            return index[1] + 1, index[1] + 1
+        if name == "select_n":
+            (first, last), *cases = operands
+            lows, highs = zip(*([c for n, c in enumerate(cases) if first <= n <= last] or [ANY]))
+            return min(lows), max(highs)
+        if name in ("eq", "ne"):
+            (a, b), (c, d) = operands
+            surely, maybe = a == b == c == d, a <= d and c <= b
+            return (surely, maybe) if name == "eq" else (not maybe, not surely)
+        if name in ("div", "rem") and operands[1][0] <= 0:
             return ANY
-        corners = [_MONOTONIC[name](*pair) for pair in itertools.product(*operands)]
+        if name == "rem":
+            (a, b), (c, d) = operands
+            if a == b and c == d:
+                return math.fmod(a, c), math.fmod(a, c)
+            return max(min(a, 0), 1 - d), min(max(b, 0), d - 1)
+        if monotonic is None:
+            return ANY
+        corners = [monotonic(*corner) for corner in itertools.product(*operands)]
         return ANY if any(corner != corner for corner in corners) else (min(corners), max(corners))
 
 
 def _integer(body: Body, value: int) -> float | None:
-    literal = body.values[value].literal
-    return float(literal) if literal is not None and _INTEGER.fullmatch(literal) else None
+    literal = body.values[value].literal or ""
+    return float(literal) if _INTEGER.fullmatch(literal) else _TRUTH.get(literal)
+
+
+def _strides(graph: Graph, step: Region) -> dict[int | None, float | None]:
+    """By a loop's operand: what each trip adds to that carry, if it is a literal."""
+    body = graph.bodies[step.body]
+    carries = [(p.slot, value) for p, value in zip(step.inputs, body.inputs) if p.role == "carry"]
+    return {slot: _stride(body, v, after) for (slot, v), after in zip(carries, body.outputs)}
 
 
 def _stride(body: Body, before: int, after: int) -> float | None:
-    """What each trip adds to a carry, if that is a literal."""
     if before == after:
         return 0
     maker = next((op for op in body.ops if after in op.results), None)
