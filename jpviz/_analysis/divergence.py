@@ -1,13 +1,15 @@
-"""The first operation at which the values of two runs part."""
+"""The first operation at which the values of two runs differ."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from jpviz._analysis.dtypes import dtypes_in
 from jpviz._analysis.values.flow import onward
 from jpviz._ir import Graph, Path, ops_along, place_of
+from jpviz._ir.graph import LOOP_FORMS
 from jpviz._ir.run import Divergence, Summary
-from jpviz._ir.sites import Key, op_at, summary_at, value_at
+from jpviz._ir.sites import ValueKey, op_at, summary_at, value_at
 
 _TOLERANCES = {"bf16": 1e-2, "f16": 2e-3, "f32": 3e-5, "c64": 3e-5}
 """The default tolerance by a program's coarsest type: a little more than its rounding."""
@@ -20,14 +22,14 @@ class _Gap(NamedTuple):
     """Differences relative to the size of the values."""
 
     first: float
-    """The first time that they were made, element by element."""
+    """The difference, element by element, the first time that they were computed."""
     overall: float
 
 
 class _Pair(NamedTuple):
     place: str
-    before: Key
-    after: Key
+    before: ValueKey
+    after: ValueKey
     path: Path = ()
     is_edited: bool = False
 
@@ -39,7 +41,7 @@ def first_divergence(
     outputs: Sequence[tuple[int, int]],
     tolerance: float | None,
 ) -> Divergence | None:
-    """The first paired value whose difference reaches an output without closing again."""
+    """The first paired value that differs, and whose difference lasts until an output."""
     limit = _default_tolerance(before, after) if tolerance is None else tolerance
     # The results may stay within the tolerance and yet show a trace of what parted on the way.
     trace = min(limit, _TOLERANCES["f32"])
@@ -56,7 +58,7 @@ def first_divergence(
         parted = [pair for pair, value in values if value.name and value.type.size != 1]
     still_open = {pair.after for pair in gaps if gaps[pair].overall > (limit if beyond else trace)}
     closed = {pair.after for pair in gaps} - still_open
-    ends: set[Key] = {((), after.root.outputs[at]) for at in differing}
+    ends: set[ValueKey] = {((), after.root.outputs[at]) for at in differing}
     first = next((pair for pair in parted if _reaches(after, pair.after, ends, closed)), None)
     if first is None:
         return None
@@ -71,11 +73,11 @@ def first_divergence(
 
 
 def _default_tolerance(*graphs: Graph) -> float:
-    dtypes = {v.type.dtype for graph in graphs for body in graph.bodies for v in body.values}
+    dtypes = set().union(*map(dtypes_in, graphs))
     return max((_TOLERANCES.get(dtype, _FINEST_TOLERANCE) for dtype in dtypes), default=0.0)
 
 
-def _output_keys(before: Graph, after: Graph, old: int, new: int) -> tuple[Key, Key]:
+def _output_keys(before: Graph, after: Graph, old: int, new: int) -> tuple[ValueKey, ValueKey]:
     return ((), before.root.outputs[old]), ((), after.root.outputs[new])
 
 
@@ -116,7 +118,7 @@ def _spelling(graph: Graph, path: Path) -> tuple[str | None, ...]:
     return op.primitive, *(value_at(graph, (path[:-1], operand)).literal for operand in op.operands)
 
 
-def _gap(before: Graph, after: Graph, old: Key, new: Key) -> _Gap | None:
+def _gap(before: Graph, after: Graph, old: ValueKey, new: ValueKey) -> _Gap | None:
     """How far two values are apart; None if they cannot be compared."""
     a, b = summary_at(before, old), summary_at(after, new)
     if not a.elements or a.elements != b.elements:
@@ -143,7 +145,7 @@ def _shift(a: Summary, b: Summary) -> float:
     return max((abs(shift) / size for shift in shifts if math.isfinite(shift)), default=0.0)
 
 
-def _reaches(graph: Graph, start: Key, ends: set[Key], closed: set[Key]) -> bool:
+def _reaches(graph: Graph, start: ValueKey, ends: set[ValueKey], closed: set[ValueKey]) -> bool:
     """Whether an end is reached past no `closed` value. Dead ends are added to `closed`."""
     waiting, seen = [start], {start}
     while waiting:
@@ -159,5 +161,5 @@ def _reaches(graph: Graph, start: Key, ends: set[Key], closed: set[Key]) -> bool
 
 def _outermost_loop(graph: Graph, path: Path) -> Path | None:
     owners = (op for _, _, op in ops_along(graph, path)[:-1])
-    depths = (depth for depth, op in enumerate(owners) if op.form in ("scan", "while"))
+    depths = (depth for depth, op in enumerate(owners) if op.form in LOOP_FORMS)
     return next((path[: 2 * depth + 1] for depth in depths), None)

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from jpviz._ir import Graph, Type, shared_place
+from jpviz._ir.graph import LEAF_FORMS
 
 
 class Dtypes(NamedTuple):
@@ -27,7 +28,7 @@ def dtypes_of(graph: Graph) -> Dtypes:
             if types:
                 largest = max(types, key=_bytes)
                 by_place[shared_place(number, at)] = largest.dtype
-                if op.form in ("", "opaque"):
+                if op.form in LEAF_FORMS:
                     found.operations[largest.dtype] += 1
                     found.result_bytes[largest.dtype] += _bytes(largest)
         of_bodies.append(found)
@@ -35,6 +36,14 @@ def dtypes_of(graph: Graph) -> Dtypes:
     for prefix, values in (("in", root.inputs), ("out", root.outputs)):
         by_place.update((f"{prefix}{at}", root.values[v].type.dtype) for at, v in enumerate(values))
     return of_bodies[-1]
+
+
+def dtypes_in(graph: Graph) -> set[str]:
+    return {value.type.dtype for body in graph.bodies for value in body.values}
+
+
+def is_inexact(dtype: str) -> bool:
+    return dtype.startswith(("f", "bf", "c"))
 
 
 def _bytes(type_: Type) -> int:

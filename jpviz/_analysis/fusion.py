@@ -9,14 +9,14 @@ from jpviz._ir.compiled import Kernel
 from jpviz._ir.repetition import running_regions
 
 _FREE = primitives.VIEWS | primitives.PLACEMENTS | primitives.REARRANGEMENTS
-"""These need no work of their own where they only change how a kernel indexes."""
+"""Operations that only change how a kernel indexes, and so are never reported as removed."""
 
 
 class Fusion(NamedTuple):
     kernels: list[Kernel]
     """The kernels, in the order of their last operations."""
     kernels_at: dict[str, list[int]]
-    """By place, positions in `kernels`. XLA recomputes a cheap operation in each of its users."""
+    """By place: its kernels, as positions in `kernels`. XLA may recompute it in several."""
     removed: list[str]
 
 
@@ -35,12 +35,12 @@ def fusion_of(graph: Graph) -> Fusion:
 
 
 def _removed(graph: Graph, kept: set[Path]) -> Iterator[Path]:
-    holding = {path[:stop] for path in kept for stop in range(1, len(path), 2)}
+    callers = {path[:stop] for path in kept for stop in range(1, len(path), 2)}
     pending: list[tuple[Path, int]] = [((), len(graph.bodies) - 1)]
     for region, body in pending:
         for at, op in enumerate(graph.bodies[body].ops):
             path = (*region, at)
-            if path in kept and path not in holding:
+            if path in kept and path not in callers:
                 continue
             if inside := running_regions(op):
                 pending += [((*path, slot), inner.body) for slot, inner in inside]

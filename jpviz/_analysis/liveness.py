@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from jpviz._analysis.recursion import solved
 from jpviz._ir import Graph, Op, Path
 from jpviz._ir.cache import per_graph
+from jpviz._ir.graph import LOOP_FORMS
 from jpviz._ir.repetition import running_regions
 
 _Question = tuple[int, frozenset[int]]
 """A body, and the positions of the outputs that are used."""
 
 _MOST_ROUNDS = 8
-"""Of following a loop's carries into each other, before all are taken to be live."""
+"""How often liveness is iterated round a loop before all its carries are taken to be live."""
 
 
 @dataclass(eq=False, slots=True)
@@ -26,12 +27,12 @@ class LiveSet:
     body: int
     outputs: frozenset[int]
     ops: list[int]
-    """In order."""
+    """The indices of the live operations, in order."""
     values: set[int]
     inner: dict[int, dict[int, "LiveSet"]]
-    """By operation, then by region, for the regions that run."""
+    """The live set of each region that runs, by operation and region."""
     operands: dict[int, list[int]]
-    """For those operations, the operands that they really use."""
+    """For each operation with bodies, the operands that it really uses."""
 
 
 class Liveness:
@@ -40,7 +41,7 @@ class Liveness:
     def __init__(self, root: LiveSet) -> None:
         self.root = root
         self.sets = _reachable(root)
-        """Every distinct one, callers first."""
+        """Every distinct live set, callers first."""
         self.ops: dict[int, list[int]] = {}
         """By body, callers first: the operations that are live in any of its calls."""
         self.callers: dict[int, tuple[int, int, int]] = {}
@@ -113,10 +114,11 @@ def _through(
                 at for at, p in enumerate(region.outputs) if p.slot in results or p.slot is None
             ]
             live = inner[number] = yield region.body, frozenset(outputs)
-            ports = list(zip(region.inputs, graph.bodies[region.body].inputs))
+            inputs = graph.bodies[region.body].inputs
+            ports = zip(region.inputs, inputs)
             slots.update(p.slot for p, v in ports if v in live.values and p.slot is not None)
-            if op.form in ("scan", "while"):
-                carries = [value for port, value in ports if port.role == "carry"]
+            if op.form in LOOP_FORMS:
+                carries = region.carries(inputs)
                 carried.update(
                     at for at, v in enumerate(carries) if v in live.values or rounds > _MOST_ROUNDS
                 )
@@ -126,8 +128,8 @@ def _through(
         rounds += 1
     if op.form == "kernel":
         return inner, list(op.operands)
-    if op.form in ("scan", "while"):  # A loop that never turns returns its first carry.
-        first = [port.slot for port in op.regions[-1].inputs if port.role == "carry"]
+    if op.form in LOOP_FORMS:  # A loop that never iterates returns its first carry.
+        first = op.regions[-1].carry_slots()
         slots.update(slot for at, slot in enumerate(first) if at in results and slot is not None)
     return inner, [op.operands[slot] for slot in slots]
 

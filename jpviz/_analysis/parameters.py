@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jpviz._analysis.recursion import solved
 from jpviz._ir import Graph, Op, Path, primitives
 from jpviz._ir.cache import per_graph
+from jpviz._ir.graph import BACKWARD_PHASES, LEAF_FORMS
 from jpviz._ir.index import index_of
 from jpviz._ir.repetition import running_regions
 
@@ -15,7 +16,7 @@ _PASSING_ON = primitives.in_family("view", "placement") | {
     "convert_element_type", "copy", "transpose", "broadcast_in_dim", "slice", "dynamic_slice",
     "unstack", "split", "get", "all_gather", "all_gather_invariant", "all_gather_reduced",
 }  # fmt: skip
-"""What they return is still the parameter."""
+"""The primitives whose result is still the parameter."""
 
 
 class _Use(NamedTuple):
@@ -39,10 +40,11 @@ _Question = tuple[int, tuple[int, ...]]
 
 
 class Parameters:
+    """The parameter counts of a program, by the operation that first uses each."""
+
     def __init__(self, graph: Graph) -> None:
-        root = graph.root
         sizes = {
-            at: root.values[root.inputs[at]].type.size or 0
+            at: graph.input_type(at).size or 0
             for at, leaf in enumerate(graph.inputs)
             if leaf.role == "parameter"
         }
@@ -78,13 +80,13 @@ def _first_uses(graph: Graph, inputs: tuple[int, ...]) -> dict[int, _Use]:
         best: dict[int, _Use] = {}
         has_backward = False
         for at, op in enumerate(body.ops):
-            if op.phase in ("backward", "recompute"):
+            if op.phase in BACKWARD_PHASES:
                 has_backward = True
                 continue
             if carried.keys().isdisjoint(op.operands):
                 continue
             is_late = has_backward
-            if op.form in ("", "opaque"):
+            if op.form in LEAF_FORMS:
                 found = _direct_uses(op, carried)
             else:
                 found, has_backward_inside = yield from _inner_uses(op, carried)
@@ -134,7 +136,7 @@ def _inner_uses(
 
 
 def _is_better(use: _Use, known: _Use | None) -> bool:
-    """The first use wins, unless a later one is in a module inside it, or is the first real one."""
+    """Whether to count a parameter at `use`: it is in an inner module, or the first to compute."""
     if known is None:
         return True
     is_inside = use.modules[: len(known.modules)] == known.modules

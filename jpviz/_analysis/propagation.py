@@ -12,6 +12,7 @@ from typing import Any
 
 from jpviz._analysis.recursion import solved
 from jpviz._ir import Body, Graph, Op, Port, primitives
+from jpviz._ir.graph import LEAF_OR_KERNEL_FORMS
 from jpviz._ir.mesh import Sharding, manual_axes
 from jpviz._ir.repetition import running_regions
 
@@ -49,7 +50,7 @@ def _propagated(
             shardings |= {value: stated.get(value, ()) for value in op.results}
         elif op.form == "mapped":
             found = yield from _through_map(graph, body, op, shardings)
-        elif op.form not in ("", "opaque", "kernel"):
+        elif op.form not in LEAF_OR_KERNEL_FORMS:
             found = yield from _through_call(graph, op, shardings)
         elif not shardings.keys().isdisjoint(op.operands):
             found = {result: _of_result(body, op, result, shardings) for result in op.results}
@@ -66,7 +67,7 @@ def _propagated(
 def _through_call(
     graph: Graph, op: Op, shardings: _Shardings
 ) -> Generator[_Question, _Shardings, _Shardings]:
-    """The results, and the operands that only a shard_map inside lays out."""
+    """The shardings of a call's results, and of operands that a shard_map inside lays out."""
     found: _Shardings = {}
     for _, region in running_regions(op):
         inner = graph.bodies[region.body]
@@ -121,7 +122,7 @@ def _of_spec(port: Port, body: Body, value: int) -> Sharding:
 
 
 def _of_result(body: Body, op: Op, result: int, shardings: _Shardings) -> Sharding:
-    """Where two operands use one axis differently, the larger has its way."""
+    """A result's sharding. Where two operands use one axis differently, the larger wins."""
     sharding: list[tuple[str, ...]] = [()] * len(body.values[result].type.shape)
     known = [slot for slot, value in enumerate(op.operands) if any(shardings.get(value, ()))]
     for slot in sorted(known, key=lambda slot: -(body.values[op.operands[slot]].type.size or 0)):
@@ -133,7 +134,7 @@ def _of_result(body: Body, op: Op, result: int, shardings: _Shardings) -> Shardi
 
 
 def _propagate_back(body: Body, op: Op, shardings: _Shardings) -> None:
-    """A value that only becomes a split one is made split, as a gradient is for its parameter."""
+    """Give an operand its result's sharding, as a gradient takes its parameter's."""
     result = op.results[0]
     for slot, value in enumerate(op.operands):
         type_ = body.values[value].type

@@ -32,7 +32,7 @@ class Total:
     compiles: int = 0
     seconds: float = 0.0
     names: dict[str, None] = field(default_factory=dict)
-    """Of the functions or operations, in order."""
+    """The names of the functions or operations, in order."""
     pending_seconds: float = 0.0
     """Spent since the last compile, and so counted towards the next."""
 
@@ -43,6 +43,8 @@ class _Earlier(NamedTuple):
 
 
 class History:
+    """The compile events of one watch, summed by line, with the cause of each recompile."""
+
     def __init__(self, graph_of: Callable[[Any], Graph | None]) -> None:
         self.totals: dict[Site, Total] = defaultdict(Total)
         self.versions: list[Version] = []
@@ -113,8 +115,7 @@ def cause_group(cause: Difference) -> tuple[str, str]:
     argument = cause.name.replace("[", ".").partition(".")[0]
     if cause.types is not None:
         old, new = cause.types
-        fields = ("shape", "dtype", "weak", "sharding")
-        return argument, next((f for f in fields if getattr(old, f) != getattr(new, f)), "type")
+        return argument, next(iter(old.differing_fields(new)), "type")
     if cause.aspect in ("added", "removed", "kind", "structure"):
         return argument, "structure"
     return (cause.name if cause.aspect == "static" else argument), cause.aspect

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from jpviz._ir import Graph, Op, primitives
 from jpviz._ir.cache import per_graph
+from jpviz._ir.graph import BACKWARD_PHASES, LEAF_OR_KERNEL_FORMS
 from jpviz._ir.index import Index, index_of
 from jpviz._ir.repetition import running_regions
 
@@ -16,7 +17,7 @@ _MOST_STEPS = 48
 _CARRYING = primitives.VIEWS | primitives.PLACEMENTS | {"convert_element_type", "copy"}
 _KEEPING_SHAPE = _CARRYING | primitives.ELEMENTWISE
 _INCREMENTS = primitives.family("add sub select_n clamp max min")
-"""One of them ends an update. A result that ends in a product is a step or a slope instead."""
+"""The primitives that can end an update. A result that ends in a product is a step or slope."""
 _STATE_NAMES = ("state", "cache", "carry", "buffer")
 
 
@@ -31,7 +32,7 @@ _Callers = tuple[tuple[int, Op, int], ...]
 
 @per_graph
 def returned_inputs(graph: Graph) -> Mapping[int, Returned]:
-    """By output: the input of the same type, and place in its pytree, that it is a new value of."""
+    """For each output that is an updated input, that input. They agree in type and pytree path."""
     root, index = graph.root, index_of(graph)
     alike: dict[object, list[int]] = defaultdict(list)
     for at, (leaf, value) in enumerate(zip(graph.inputs, root.inputs)):
@@ -49,7 +50,7 @@ def returned_inputs(graph: Graph) -> Mapping[int, Returned]:
 
 
 def updated_arguments(graph: Graph) -> dict[str, dict[int, int]]:
-    """The arguments that are state, by name. Each has the input that each of its outputs renews."""
+    """The arguments that are state, by name, each as a map from output to the input it updates."""
     returned: dict[str, dict[int, Returned]] = defaultdict(dict)
     for output, origin in returned_inputs(graph).items():
         returned[graph.inputs[origin.input].keys[0]].setdefault(output, origin)
@@ -64,11 +65,11 @@ def updated_arguments(graph: Graph) -> dict[str, dict[int, int]]:
 
 
 def input_bytes(graph: Graph, inputs: Iterable[int]) -> int:
-    return sum(graph.root.values[graph.root.inputs[at]].type.nbytes or 0 for at in inputs)
+    return sum(graph.input_type(at).nbytes or 0 for at in inputs)
 
 
 def _is_state(graph: Graph, leaves: list[int], origins: list[Returned]) -> bool:
-    """A lone array that comes back with something added may be only a residual connection."""
+    """Whether an argument is state. A lone array with something added may be a skip connection."""
     changes = {origin.change for origin in origins}
     returned = input_bytes(graph, {origin.input for origin in origins})
     if changes == {"unchanged"} or 2 * returned <= input_bytes(graph, leaves):
@@ -76,8 +77,7 @@ def _is_state(graph: Graph, leaves: list[int], origins: list[Returned]) -> bool:
     first = graph.inputs[leaves[0]]
     if len(leaves) > 1 or first.role or "overwritten" in changes:
         return True
-    is_training = any(op.phase for body in graph.bodies for op in body.ops)
-    return is_training or any(word in first.name.lower() for word in _STATE_NAMES)
+    return index_of(graph).has_gradient or any(word in first.name.lower() for word in _STATE_NAMES)
 
 
 def _origin(index: Index, output: int, choices: Container[int]) -> Returned | None:
@@ -88,9 +88,9 @@ def _origin(index: Index, output: int, choices: Container[int]) -> Returned | No
         at = index.maker(body, value)
         if at is not None:
             op = bodies[body].ops[at]
-            if op.phase in ("backward", "recompute"):
+            if op.phase in BACKWARD_PHASES:
                 continue
-            if op.form in ("", "opaque", "kernel"):
+            if op.form in LEAF_OR_KERNEL_FORMS:
                 values, (operands, change) = bodies[body].values, _renewed(op, change)
                 for operand in operands:
                     if values[operand].type.shape == values[value].type.shape:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from jpviz._ir import Graph, Op
+from jpviz._ir.graph import LEAF_FORMS
 from jpviz._ir.repetition import running_regions, runs_of
 
 ByBody: TypeAlias = Mapping[int, Mapping[int, float | None]]
@@ -98,7 +99,7 @@ def operation_counts(graph: Graph) -> Totals:
         number: {
             at: 1 + sum(graph.bodies[region.body].size for region in op.regions)
             for at, op in enumerate(body.ops)
-            if op.form in ("", "opaque")
+            if op.form in LEAF_FORMS
         }
         for number, body in enumerate(graph.bodies)
     }

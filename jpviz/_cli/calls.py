@@ -18,7 +18,7 @@ import numpy as np
 
 from jpviz._cli.errors import Mistake
 from jpviz._cli.modules import PLACE, imported
-from jpviz._cli.options import needs_values, tracer_for, verb_of
+from jpviz._cli.options import requires_arrays, tracer_for, verb_of
 from jpviz._cli.shapes import Shapes, filled
 from jpviz._program import Program
 from jpviz._progress import progress
@@ -26,7 +26,7 @@ from jpviz._view.options import suggestion
 
 _KEYWORD = re.compile(r"([^\W\d]\w*)=(?!=)(.*)", re.DOTALL)
 _ONLY_SIZES = re.compile(r"[([]? *\d+ *(, *\d* *)+[])]?|\[\d+\]")
-_ALWAYS_THERE = {"jax": jax, "jnp": jax.numpy, "np": np}
+_DEFAULT_NAMES = {"jax": jax, "jnp": jax.numpy, "np": np}
 _FILLED = "jpviz: shapes are filled with random floats in [0, 1), and with zeros for integers"
 
 
@@ -64,12 +64,13 @@ def _with_advice_on(words: Sequence[str], module: ModuleType) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        got_function = isinstance(error, TypeError | AttributeError) and "function" in str(error)
+        functions = _functions_in(module) if got_function else []
         if word := next(filter(_ONLY_SIZES.fullmatch, words), None):
             sizes = word.strip("([,])")
             error.add_note(f"jpviz: If {word} is a shape, give it a dtype: 'f32[{sizes}]'.")
-        elif isinstance(error, TypeError | AttributeError) and "function" in str(error):
-            for word in [word for word in words if word in _functions_in(module)][:1]:
-                error.add_note(f"jpviz: To pass what {word} returns, call it: '{word}()'.")
+        elif word := next((word for word in words if word in functions), None):
+            error.add_note(f"jpviz: To pass what {word} returns, call it: '{word}()'.")
         raise
 
 
@@ -77,7 +78,7 @@ def program_of(
     function: Any, args: Sequence[Any], kwargs: dict[str, Any], given: argparse.Namespace
 ) -> Program:
     tracer = tracer_for(function, given)
-    if needs_values(given):
+    if requires_arrays(given):
         (args, kwargs), count = filled((args, kwargs))
         if count:
             print(_FILLED, file=sys.stderr)
@@ -127,7 +128,7 @@ class _Reader:
         return self._evaluated(place["expression"], module)
 
     def _evaluated(self, expression: str, module: ModuleType, is_argument: bool = True) -> Any:
-        names = {**_ALWAYS_THERE, **vars(module)}
+        names = {**_DEFAULT_NAMES, **vars(module)}
         if expression not in names and inspect.isbuiltin(getattr(builtins, expression, None)):
             # `mode=eval` and `reduce=sum` do not mean Python's functions.
             raise Mistake(_unknown(expression, expression, module, is_argument))
@@ -205,13 +206,14 @@ def _numeric(array: np.ndarray) -> np.ndarray:
 
 
 def _as_call(function: Any, built: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """A dict is one argument, a pytree, unless only its keys fit the function's parameters."""
-    if type(built) is dict and _misfit(function, [built], {}) and not _misfit(function, [], built):
+    """The args and kwargs. A dict is one pytree argument, unless it only fits as keywords."""
+    is_unfit_dict = type(built) is dict and _binding_error(function, [built], {})
+    if is_unfit_dict and not _binding_error(function, [], built):
         return (), built
     return _as_tuple(built), {}
 
 
-def _misfit(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> str:
+def _binding_error(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> str:
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):
@@ -229,9 +231,9 @@ def _check_call(
     # A wrapper may take other arguments than the function that it wraps, so only none is sure.
     if (args or kwargs) and hasattr(function, "__wrapped__"):
         return
-    if misfit := _misfit(function, args, kwargs):
+    if error := _binding_error(function, args, kwargs):
         is_builder = len(words) == len(args) == 1 and re.fullmatch(r"\w+(\(.*\))?", words[0])
         builder = shlex.quote(words[0]) if is_builder and not words[0].isdigit() else "BUILDER"
         raise Mistake(
-            f"{name}{misfit}; give one word for each, such as 'f32[32,784]', or --args {builder}"
+            f"{name}{error}; give one word for each, such as 'f32[32,784]', or --args {builder}"
         )

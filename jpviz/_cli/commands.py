@@ -201,9 +201,9 @@ def _check(given: argparse.Namespace) -> int:
     from jpviz._output.text import finding_lines, standard_output
 
     ignored = {kind for kinds in given.ignore for kind in kinds.split(",")}
-    for kind in sorted(ignored - set(KINDS)):
-        near = suggestion(kind, KINDS)
-        raise Mistake(f"--ignore {kind!r} is not a kind of finding; {near}")
+    if unknown := sorted(ignored - set(KINDS)):
+        near = suggestion(unknown[0], KINDS)
+        raise Mistake(f"--ignore {unknown[0]!r} is not a kind of finding; {near}")
     _check_traced([given.target], given.words, given)
     if verb_of(given) != "profile" and not (given.errors or given.traceback):
         given.errors = "show"
@@ -212,7 +212,7 @@ def _check(given: argparse.Namespace) -> int:
     screen, passed = standard_output(), len(program.findings) - len(findings)
     clean = f"{program._graph.name}: no findings" + (f" ({passed} ignored)" if passed else "")
     print(screen.joined(finding_lines(program._graph, findings, screen) or [screen.text(clean)]))
-    for failure in (finding for finding in program.findings if finding.kind == "error"):
+    if failure := next((one for one in program.findings if one.kind == "error"), None):
         where = f" at {failure.source}" if failure.source else ""
         print(printable(f"jpviz: {program._graph.name} failed{where}"), file=sys.stderr)
         return FAILED
@@ -241,8 +241,12 @@ def _present(program: Program, options: dict[str, Any], given: argparse.Namespac
 
 
 def _print_kept(kept: Mapping[str, Any]) -> None:
+    import jax
     import numpy as np
 
     with np.printoptions(threshold=50, edgeitems=2, precision=4):
-        for name, array in kept.items():
-            print(f"\n{printable(name)}: {array.dtype}{list(array.shape)}\n{array}")
+        for name, tree in kept.items():
+            for path, array in jax.tree.leaves_with_path(tree):
+                if hasattr(array, "dtype"):  # A pytree keeps its other leaves too.
+                    label = printable(name + jax.tree_util.keystr(path))
+                    print(f"\n{label}: {array.dtype}{list(array.shape)}\n{array}")

@@ -57,8 +57,8 @@ def one_line(error: BaseException) -> str:
         return printable(cause if isinstance(error, Mistake) else with_options(cause))
     where = [f"{file}:{line}" for file, line in places[-1:]]
     said = ": ".join(filter(None, (*where, type(error).__name__, shorten(cause, _LONGEST_CAUSE))))
-    notes = getattr(error, "__notes__", ())
-    advice = [with_options(note.removeprefix("jpviz: ")) for note in notes if note[:6] == "jpviz:"]
+    notes = [note for note in getattr(error, "__notes__", ()) if note.startswith("jpviz:")]
+    advice = [with_options(note.removeprefix("jpviz: ")) for note in notes]
     advice.sort(key=lambda note: "--errors" in note)  # The general advice comes last.
     if advice and said[-1].isalnum():
         said += "."

@@ -36,7 +36,7 @@ class Parser(argparse.ArgumentParser):
 
 def _budget(text: str) -> int | str | None:
     if text.lower() in ("auto", "none"):
-        return {"auto": "auto"}.get(text.lower())
+        return "auto" if text.lower() == "auto" else None
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"expected a number, auto or none, got {text!r}")
     return int(text)
@@ -101,7 +101,7 @@ def add_picture(parser: Parser) -> None:
         help="the most nodes to show: a number, none, or auto (one page)",
     )  # fmt: skip
     for name, summary in (
-        ("collapse_primitives", "open functions that are made only of primitives"),
+        ("collapse_primitives", "draw each primitive, not each statement"),
         ("show_avals", "leave out types"),
         ("groups", "do not group by function and module: show the jaxpr as it is"),
         ("findings", "do not mark probable mistakes"),
@@ -139,7 +139,7 @@ def picture_options(given: argparse.Namespace) -> dict[str, Any]:
 
 
 def _given(given: argparse.Namespace, *names: str) -> dict[str, Any]:
-    """Options that were not given are left out, so that the library owns the defaults."""
+    """The named options that were given, so that the library owns the defaults."""
     return {name: value for name in names if (value := getattr(given, name)) is not None}
 
 
@@ -150,7 +150,7 @@ def verb_of(given: argparse.Namespace) -> str:
     return "run" if given.keep else "profile" if given.trace else "trace"
 
 
-def needs_values(given: argparse.Namespace) -> bool:
+def requires_arrays(given: argparse.Namespace) -> bool:
     return verb_of(given) != "trace" and not given.trace
 
 

@@ -37,8 +37,8 @@ class Shapes:
 
         def variable(match: re.Match[str]) -> str:
             dtype = _dtype(match["dtype"]) if match["dtype"] else None
-            is_theirs = not isinstance(names.get(match["dtype"], type), type | np.dtype)
-            if dtype is None or (is_theirs and match["extents"].strip()):
+            is_user_variable = not isinstance(names.get(match["dtype"], type), type | np.dtype)
+            if dtype is None or (is_user_variable and match["extents"].strip()):
                 if match["extents"] is None:
                     return match[0]
                 start = match.start("extents") - match.start()

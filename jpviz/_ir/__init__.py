@@ -13,6 +13,7 @@ from jpviz._ir.graph import (
     Type,
     Value,
 )
+from jpviz._ir.index import source_of
 from jpviz._ir.overlay import Finding, Note, Overlay, Row, Table
 from jpviz._ir.places import (
     Path,
@@ -22,7 +23,6 @@ from jpviz._ir.places import (
     path_of,
     place_of,
     shared_place,
-    source_of,
 )
 
 __all__ = [

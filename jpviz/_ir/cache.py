@@ -17,6 +17,8 @@ _Result = TypeVar("_Result")
 
 
 class Cache:
+    """The results of the analyses of one graph."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph  # While it is held, no other graph can take its id.
         self.results: dict[Any, Any] = {}
@@ -24,7 +26,7 @@ class Cache:
 
 _CACHES: weakref.WeakValueDictionary[int, Cache] = weakref.WeakValueDictionary()
 _NEWEST: deque[Cache] = deque(maxlen=2)
-"""For graphs that no `Program` holds yet. A comparison works on two."""
+"""Keeps alive the caches of graphs that no `Program` holds yet. A comparison needs two."""
 
 
 def cache_of(graph: Graph) -> Cache:

@@ -32,8 +32,8 @@ class KeyPart(NamedTuple):
     """A `flag` is a bool that may be static or traced, as the function is not jitted yet. The text
     of an `object` does not tell whether JAX finds it equal to another."""
     text: str = ""
-    """An array has none, but a traced Python number has its value, which is no part of the key."""
+    """The value as text. An array has none; a traced Python number has, but JAX ignores it."""
     type: Type | None = None
-    """Of an array."""
+    """An array's type."""
     devices: str = ""
     """What an array is committed to; empty if it is uncommitted."""

@@ -25,7 +25,7 @@ class Leaf(NamedTuple):
 
 
 class StaleFunction(NamedTuple):
-    """A function that JAX has cached in a form that it no longer has."""
+    """A function that was edited after JAX cached its trace."""
 
     name: str
     source: str = ""
@@ -59,9 +59,11 @@ class Failure(NamedTuple):
 
 
 class CallFacts(NamedTuple):
+    """The traced call's cache key, stale functions and failure."""
+
     cache_key: tuple[KeyPart, ...] = ()
     """Empty if it is not known."""
     stale: tuple[StaleFunction, ...] = ()
     failure: Failure | None = None
     quiet_donation: bool = False
-    """The function's library donates all it can, and by design says nothing of the rest."""
+    """Whether its library donates all it can, and silences JAX's warning about the rest."""

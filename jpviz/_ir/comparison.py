@@ -22,11 +22,11 @@ class Difference(NamedTuple):
     before: str = ""
     after: str = ""
     name: str = ""
-    """Of the argument, result, parameter or constant."""
+    """The name of the argument, result, parameter or constant."""
     types: tuple[Type, Type] | None = None
-    """In place of `before` and `after`, where a type differs."""
+    """The old and new types, where a type differs. `before` and `after` are then empty."""
     key: str = ""
-    """Of an added leaf, the first key of its path that is new."""
+    """For an added leaf, the first key of its path that is new."""
     place: str = ""
     excuse: Literal["", "unused", "in_shardings", "own equality"] = ""
     """Why `jit` may ignore this difference between two calls."""
@@ -37,16 +37,16 @@ class Change(NamedTuple):
 
     mark: Literal["added", "removed", "changed"]
     names: tuple[str, ...]
-    """Of the operations, or of the calls that they make up."""
+    """The names of the operations, or of the calls that they make up."""
     operations: int = 1
-    """How many it stands for in one call of its body, with calls unfolded."""
+    """How many operations changed in one call of its body, with calls unfolded."""
     differences: tuple[Difference, ...] = ()
     is_retyped: bool = False
     """Only its types changed, and what depends on them: the cause may be further up."""
     replaces: tuple[str, ...] = ()
     """The names of the removed work that added work stands in place of."""
     side: Literal["", "before", "after", "near", "replaced"] = ""
-    """Where removed work was, from the operations that are marked for it."""
+    """Where removed work was, relative to the surviving operations that are marked for it."""
     calls: int = 1
     """How often its body is called."""
     place: str = ""
@@ -75,7 +75,7 @@ class Comparison(NamedTuple):
     after: Figures = Figures()
     changes: tuple[Change, ...] = ()
     inputs: tuple[Difference, ...] = ()
-    """Of the arrays as drawn, where an inserted layer does not renumber those after it."""
+    """How the input arrays differ. An inserted layer does not renumber those after it."""
     outputs: tuple[Difference, ...] = ()
     cache_key: tuple[Difference, ...] = ()
     """How jit's cache keys differ."""
@@ -88,4 +88,4 @@ class Comparison(NamedTuple):
     jit: Literal["", "added", "removed"] = ""
     """Whether the whole program was put under `jax.jit`, or taken out of it."""
     divergence: Divergence | None = None
-    """If both programs were run, and their results differ."""
+    """Where the values first differ, if both programs were run."""

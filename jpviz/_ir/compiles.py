@@ -30,7 +30,7 @@ class CompiledCall(NamedTuple):
     keys: tuple[tuple[KeyPart, ...], ...]
     """Its cache key at each level: a library's wrapper, `jax.jit`, then the compiled arrays."""
     jaxpr: Any = None
-    """Not to be kept after the event, since a jaxpr keeps its constants alive."""
+    """Drop it after the event, since a jaxpr keeps its constants alive."""
     is_direct: bool = False
     """Called under no transformation, so that with equal keys it should not compile again."""
 
@@ -41,7 +41,7 @@ class Event(NamedTuple):
     kind: Kind
     caller: Caller
     seconds: float
-    """Without those of the events within it."""
+    """Its duration, less that of the events within it."""
     call: CompiledCall | None = None
 
 
@@ -51,7 +51,7 @@ class Version(NamedTuple):
     function: str
     caller: Caller
     seconds: float
-    """Of tracing, lowering and compiling."""
+    """The time to trace, lower and compile it."""
     previous: int | None = None
     """The nearest earlier version of the function, if this one is a recompile."""
     causes: tuple[Difference, ...] = ()

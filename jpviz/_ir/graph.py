@@ -5,7 +5,7 @@ the index of a value of the same body. Records are named tuples because a large 
 hundreds of thousands of them, and they refer to each other by index so that nothing recurses.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from jpviz._ir.call import CallFacts, Leaf
@@ -20,6 +20,14 @@ from jpviz._ir.types import Type
 
 Param: TypeAlias = "bool | int | float | str | tuple[Param, ...] | None"
 Phase: TypeAlias = Literal["", "forward", "backward", "recompute"]
+
+BACKWARD_PHASES = ("backward", "recompute")
+"""The phases of a gradient's backward pass, which mirror operations of the forward pass."""
+LOOP_FORMS = ("scan", "while")
+LEAF_FORMS = ("", "opaque")
+"""The forms of an operation that counts as one: it has no bodies, or none that are wired to it."""
+LEAF_OR_KERNEL_FORMS = (*LEAF_FORMS, "kernel")
+"""The forms of an operation whose values are not followed into a body."""
 
 
 class Value(NamedTuple):
@@ -52,6 +60,14 @@ class Region(NamedTuple):
     written: tuple[tuple[int, int], ...] = ()
     """(input of the body, result of the owner) for each Ref whose final content is a result."""
 
+    def carries(self, inputs: Iterable[int]) -> list[int]:
+        """Those of the body's `inputs` that are a loop's carries."""
+        return [value for value, port in zip(inputs, self.inputs) if port.role == "carry"]
+
+    def carry_slots(self) -> list[int | None]:
+        """The owner's operand that each carry starts from."""
+        return [port.slot for port in self.inputs if port.role == "carry"]
+
 
 class Op(NamedTuple):
     """One equation."""
@@ -64,14 +80,14 @@ class Op(NamedTuple):
     frame: int | None = None
     """The innermost frame below the body's caller; None in JAX's own code."""
     phase: Phase = ""
-    """Its part in the outermost gradient. If empty, that of the operation that owns the body."""
+    """Its pass in the outermost gradient. If empty, that of the operation that owns the body."""
     effects: tuple[str, ...] = ()
     """`ordered <channel>`, `read <slot>`, `write <slot>`, or the name of an unordered effect."""
     form: Literal["", "call", "cond", "while", "scan", "mapped", "kernel", "solve", "opaque"] = ""
     """How its regions run. Those of an `opaque` operation are shown, but not wired to it."""
     regions: tuple[Region, ...] = ()
     called: str = ""
-    """The function of JAX whose whole work it is, as a `primitive` group would name it."""
+    """The JAX function that made this one operation and no other, such as `jnp.tanh`."""
 
     def param(self, name: str, default: Param = None) -> Param:
         for key, value in self.params:
@@ -120,9 +136,11 @@ class ZeroGradient(NamedTuple):
 
 
 class Body(NamedTuple):
+    """One jaxpr."""
+
     name: str
     origin: Literal["user", "library", "jax"]
-    """Who wrote the function that it was traced from."""
+    """Who wrote the function that this body was traced from."""
     values: tuple[Value, ...]
     inputs: tuple[int, ...]
     consts: tuple[int, ...]
@@ -130,20 +148,22 @@ class Body(NamedTuple):
     ops: tuple[Op, ...]
     """In the jaxpr's order."""
     groups: tuple[Group, ...]
-    """Each before the groups inside it."""
+    """Its groups, each listed before those inside it."""
     size: int
     """How many operations it draws when every call in it is unfolded."""
     package: str = ""
     class_name: str = ""
-    """If its function is a module's call."""
+    """The module's class, if its function is a module's call."""
     transforms: tuple[str, ...] = ()
     """The transformations between its function and that function's caller, outermost first."""
     call: int = 0
-    """Its function's, numbered as `Group.call` is."""
+    """The Python call of its function, numbered as `Group.call` is."""
     zero_gradients: tuple[ZeroGradient, ...] = ()
 
 
 class Frame(NamedTuple):
+    """A Python stack frame: the position in the source that made an operation or a call."""
+
     file: str
     """Never an absolute path."""
     line: int
@@ -164,9 +184,11 @@ class Frame(NamedTuple):
 
 
 class Graph(NamedTuple):
+    """A whole program: its bodies, their source, and whatever was measured."""
+
     name: str
     bodies: tuple[Body, ...]
-    """Each before the bodies that call it, so the function itself is last."""
+    """Callees come before their callers, so the traced function is last."""
     inputs: tuple[Leaf, ...]
     outputs: tuple[Leaf, ...]
     statics: tuple[tuple[str, str], ...]
@@ -191,8 +213,15 @@ class Graph(NamedTuple):
     output_names: tuple[tuple[str, ...], ...] = ()
     """What the user would call each output, as keys like a `Leaf`'s; none in an old file."""
     process: Process | None = None
-    """Under `jax.distributed`, if another process holds part of an argument."""
+    """This process's shards, if under `jax.distributed` another holds part of an argument."""
 
     @property
     def root(self) -> Body:
         return self.bodies[-1]
+
+    def input_type(self, position: int) -> Type:
+        return self.root.values[self.root.inputs[position]].type
+
+    def statement_text(self, frame: Frame) -> str:
+        """The source of a frame's statement, else of its line; empty if neither is known."""
+        return frame.text or self.sources.get(frame.file, {}).get(frame.line, "").strip()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from jpviz._ir.cache import per_graph
 from jpviz._ir.fingerprints import Fingerprints
 from jpviz._ir.graph import Body, Frame, Graph, Op, Phase
-from jpviz._ir.places import Path, ops_along, path_of, shared_of
+from jpviz._ir.places import Path, line_of, ops_along, path_of, shared_of
 from jpviz._ir.repetition import running_regions, trips_of
 
 
@@ -25,7 +25,7 @@ class Scope(NamedTuple):
 
 
 class _Scopes(dict[int | None, tuple[Scope, ...]]):
-    """Those round each group of a body, itself included, and under None the body's own."""
+    """The scopes around each group of a body, itself included. Under None are the body's own."""
 
     def __init__(self, body: Body, is_root: bool) -> None:
         is_named = body.name and (body.origin != "jax" or is_root)
@@ -52,6 +52,8 @@ class _Scopes(dict[int | None, tuple[Scope, ...]]):
 
 
 class Index:
+    """Answers where an operation is and how often it runs. Get one from `index_of`."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.fingerprints = Fingerprints(graph)
@@ -129,6 +131,14 @@ class Index:
             self._groups[body] = innermost
         return self._groups[body][at]
 
+    def groups_around(self, body: int, at: int) -> list[int]:
+        """The groups of its own body that hold an operation, outermost first."""
+        around, number = [], self.group(body, at)
+        while number is not None:
+            around.append(number)
+            number = self.graph.bodies[body].groups[number].parent
+        return around[::-1]
+
     def scopes(self, body: int, at: int) -> tuple[Scope, ...]:
         """The functions and modules of its own body that hold an operation, outermost first."""
         if body not in self._scopes:
@@ -142,9 +152,14 @@ class Index:
         return tuple(scope.name for _, scope in self.scopes_along(path) if scope.class_name)
 
     def scopes_along(self, path: Path) -> list[tuple[Path, Scope]]:
-        """All that hold an operation, outermost first, each with the path of its region."""
+        """The scopes around an operation, outermost first, each with the path of its region."""
         steps = enumerate(ops_along(self.graph, path))
         return [(path[: 2 * n], scope) for n, (b, at, _) in steps for scope in self.scopes(b, at)]
+
+    @functools.cached_property
+    def has_gradient(self) -> bool:
+        bodies = self.graph.bodies
+        return any(body.zero_gradients or any(op.phase for op in body.ops) for body in bodies)
 
     @functools.cached_property
     def _calls(self) -> dict[int, tuple[Path, int]]:
@@ -170,3 +185,8 @@ def _known_trips(op: Op) -> int:
 @per_graph
 def index_of(graph: Graph) -> Index:
     return Index(graph)
+
+
+def source_of(graph: Graph, path: Path) -> str:
+    """`file.py:12` for the user's own line behind an operation, else for a library's."""
+    return line_of(index_of(graph).statement(path))

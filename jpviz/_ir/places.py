@@ -62,12 +62,5 @@ def call_stack(graph: Graph, path: Path) -> list[Frame]:
     return stack
 
 
-def source_of(graph: Graph, path: Path) -> str:
-    """`file.py:12` for the user's own line behind an operation, else for a library's."""
-    stack = call_stack(graph, path)
-    frame = next((frame for frame in stack if not frame.library), stack[0] if stack else None)
-    return line_of(frame)
-
-
 def line_of(frame: Frame | None) -> str:
     return f"{frame.file}:{frame.line}" if frame else ""

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from jpviz._ir.graph import Op, Region
+from jpviz._ir.mesh import manual_axes, mesh_of, shard_count
 
 
 def running_regions(op: Op) -> list[tuple[int, Region]]:
@@ -25,9 +26,7 @@ def devices_of(op: Op) -> int:
         return 1
     if isinstance(count := op.param("axis_size"), int):
         return count
-    mesh: Any = op.param("mesh", ())
-    axes = op.param("newly_manual_axes", op.param("manual_axes"))
-    return math.prod(size for axis, size in mesh if not isinstance(axes, tuple) or axis in axes)
+    return shard_count(manual_axes(op), mesh_of(op))
 
 
 def copies_of(op: Op) -> int | None:

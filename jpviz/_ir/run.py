@@ -30,7 +30,7 @@ class Summary(NamedTuple):
     """The value the first time that it was made: its elements if they are few, else random
     projections, which keep distances. NaN counts as 0. Compiled code makes none."""
     earliest: int | None = None
-    """The least serial number among the births of the NaN and Inf that it held."""
+    """The serial number of the earliest `Birth` behind any NaN or Inf that it held."""
 
     @property
     def finite(self) -> int:
@@ -87,7 +87,7 @@ class Birth(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """The earliest birth that the NaN, or the Inf, in the results descend from."""
+    """The first cause of the NaN, or of the Inf, in the results."""
 
     kind: Literal["nan", "inf"]
     serial: int
@@ -96,7 +96,7 @@ class Fault(NamedTuple):
 
 
 class Carry(NamedTuple):
-    """The largest magnitude in one of a loop's carries, in the pass that made it grow most."""
+    """The size of one carry, trip by trip, in the run of its loop where it grew most."""
 
     place: str
     position: int
@@ -117,7 +117,7 @@ class BadIndex(NamedTuple):
     times: int
     trips: tuple[int, ...] = ()
     used: bool | None = None
-    """False if the program masked all that came of it. Compiled code does not follow it."""
+    """False if the program masked all that it read; None in compiled code, which cannot tell."""
 
 
 class FailedSolve(NamedTuple):
@@ -154,12 +154,14 @@ class Stop(NamedTuple):
 
 
 class Run(NamedTuple):
+    """All that `jpviz.run` recorded."""
+
     regions: Mapping[str, RegionRun] = {}
     """The regions that ran, by path. The path of the function's own body is empty."""
     trips: Mapping[str, Summary] = {}
     """A summary of each while loop's trip counts, by place."""
     births: tuple[Birth, ...] = ()
-    """The first in each value, without details."""
+    """The first NaN or Inf made in each value, without details."""
     faults: tuple[Fault, ...] = ()
     matrices: Mapping[str, Matrix] = {}
     """The spectrum, by place, of each decomposition that failed or has a repeated value."""
@@ -170,7 +172,7 @@ class Run(NamedTuple):
 
 
 class Divergence(NamedTuple):
-    """Where the values of two runs first part."""
+    """Where the values of two runs first differ."""
 
     place: str
     """Its place in the second run."""

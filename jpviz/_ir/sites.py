@@ -7,7 +7,7 @@ from jpviz._ir.graph import Graph, Op, Value
 from jpviz._ir.places import Path, ops_along, place_of
 from jpviz._ir.run import RegionRun, Summary
 
-Key: TypeAlias = tuple[Path, int]
+ValueKey: TypeAlias = tuple[Path, int]
 """A value at one call site: the path of its region, and its index in the body."""
 
 
@@ -19,7 +19,7 @@ def body_at(graph: Graph, region: Path) -> int:
     return op_at(graph, region[:-1]).regions[region[-1]].body if region else len(graph.bodies) - 1
 
 
-def value_at(graph: Graph, key: Key) -> Value:
+def value_at(graph: Graph, key: ValueKey) -> Value:
     return graph.bodies[body_at(graph, key[0])].values[key[1]]
 
 
@@ -44,6 +44,6 @@ def regions_that_ran(graph: Graph, region: Path = ()) -> Iterator[Path]:
                 yield from regions_that_ran(graph, (*region, at, which))
 
 
-def summary_at(graph: Graph, key: Key) -> Summary:
+def summary_at(graph: Graph, key: ValueKey) -> Summary:
     """A value's summary; empty for a literal, and for a value that was never made."""
     return region_run(graph, key[0]).values.get(key[1]) or Summary()

@@ -31,6 +31,11 @@ class Type(NamedTuple):
         size = self.size
         return None if size is None else size * self.itemsize
 
+    def differing_fields(self, other: "Type") -> list[str]:
+        """Which of `shape`, `dtype`, `weak` and `sharding` differ."""
+        names = ("shape", "dtype", "weak", "sharding")
+        return [name for name in names if getattr(self, name) != getattr(other, name)]
+
     @property
     def text(self) -> str:
         if self.kind == "opaque":

@@ -52,7 +52,7 @@ def heading(history: History) -> str:
 
 
 def records(history: History) -> list[dict[str, Any]]:
-    """One for each function and line that called it, the slowest first."""
+    """A row for each function and line that called it, the slowest first."""
     ranked = sorted(history.totals.items(), key=lambda item: -item[1].seconds)
     return [
         {
@@ -88,7 +88,7 @@ def _name(site: Site, total: Total) -> str:
 
 
 def findings(history: History) -> tuple[Finding, ...]:
-    """One for each cause of recompiling at each line, the costliest first."""
+    """A finding for each cause of recompiling at each line, the costliest first."""
     versions, found = history.versions, []
     for (aspect, numbers), arguments in _causes(versions).items():
         first, seconds = versions[numbers[0]], sum(versions[at].seconds for at in numbers)

@@ -8,7 +8,8 @@ from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Total, Totals
 from jpviz._format import counted, quantity
 from jpviz._ir import Graph, Note, Op, Overlay, Row, Table, primitives
-from jpviz._ir.places import place_of, shared_place, source_of
+from jpviz._ir.index import source_of
+from jpviz._ir.places import place_of, shared_place
 from jpviz._report.rollup import MOST_ROWS, Rollup
 
 CONTROL_FLOW = (

@@ -55,7 +55,7 @@ def _divergence(graph: Graph, comparison: Comparison) -> list[str]:
 
 
 def _verdict(comparison: Comparison) -> list[str]:
-    """With equal arguments and different work, it cannot be one function, whatever its name."""
+    """The clauses that say what changed, and whether JAX would recompile."""
     work = _work(comparison)
     causes = [d for d in comparison.cache_key if d.aspect not in ("value", "function")]
     if causes and comparison.is_one_function:

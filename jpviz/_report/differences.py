@@ -7,7 +7,6 @@ from jpviz._ir import Type
 from jpviz._ir.comparison import Difference
 
 _LONGEST_SIDE = 40
-_TYPE_FIELDS = {"shape": "shape", "dtype": "dtype", "weak": "weak type", "sharding": "sharding"}
 _TITLES = {
     "static": "static value", "flag": "value", "identity": "identity", "operand": "wiring",
     "operand count": "wiring", "operand order": "wiring", "carry order": "wiring", "port": "wiring",
@@ -45,7 +44,7 @@ def title(difference: Difference) -> str:
     if difference.types is None:
         return _TITLES.get(difference.aspect, difference.aspect)
     old, new = difference.types
-    fields = (word for f, word in _TYPE_FIELDS.items() if getattr(old, f) != getattr(new, f))
+    fields = ("weak type" if name == "weak" else name for name in old.differing_fields(new))
     return " and ".join(fields) or "type"
 
 

@@ -31,9 +31,9 @@ _ANSWERS = {
     "diff": "comparison",
     "error": "call",
 }
-"""The overlay that answers each record of a graph. A picture shows the last that there is."""
+"""For each overlay, the field of the graph that turns it on. A picture shows the last one."""
 _KINDS_IF_UNFINISHED = ("error", "stale_cache")
-"""In a program whose tracing stopped half-way, the other kinds would be false alarms."""
+"""The only kinds looked for if tracing failed, where the others would be false alarms."""
 
 
 def _rule(kind: str) -> ModuleType:
@@ -78,7 +78,7 @@ class Facts:
 
     @property
     def answer(self) -> Overlay | None:
-        """The one that a picture shows unasked."""
+        """The overlay that a picture shows by default."""
         return next(reversed(self.answers), None)
 
     @functools.cached_property

@@ -35,7 +35,7 @@ class Layout:
 
     @property
     def shard_shape(self) -> tuple[int, ...]:
-        """As allocated: XLA pads the last parts of an axis that does not divide evenly."""
+        """A shard's shape as allocated: XLA pads an axis that does not divide evenly."""
         return tuple(-(-length // count) for length, count in zip(self.shape, self.parts))
 
     @property

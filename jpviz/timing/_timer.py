@@ -100,7 +100,7 @@ class Timer:
         return output, (time.perf_counter() - start) * 1000
 
     def _inspect(self, fun: Callable[..., Any], args: Any, kwargs: Any) -> None:
-        """Runs after the timed call, so that it warms no cache for it."""
+        """Collect the code and memory figures, after the timed call so as to warm no cache."""
         from jpviz.timing import _runtime
 
         code = self._code = Code()

@@ -116,14 +116,14 @@ def huge_outer_product(x, y):
     return x * y  # here
 
 
-@mistake("unrolled_loop", f32(4), says="100 turns make 100 operations")
+@mistake("unrolled_loop", f32(4), says="100 iterations make 100 operations")
 def loop_of_one_operation(x):
     for _ in range(100):
         x = jnp.sin(x)  # here
     return x
 
 
-@mistake("unrolled_loop", f32(8, 8), f32(60, 8), says="60 turns")
+@mistake("unrolled_loop", f32(8, 8), f32(60, 8), says="60 iterations")
 def recurrence_by_index_under_grad(w, xs):
     def cell(w, h, x):
         return jnp.tanh(h @ w + x)
@@ -137,7 +137,7 @@ def recurrence_by_index_under_grad(w, xs):
     return jax.grad(loss)(w)
 
 
-@mistake("unrolled_loop", f32(4), says="64 turns")
+@mistake("unrolled_loop", f32(4), says="64 iterations")
 def loop_of_jitted_steps_inside_a_scan(x):
     step = jax.jit(lambda x: x * jnp.cos(x))
 
@@ -149,7 +149,7 @@ def loop_of_jitted_steps_inside_a_scan(x):
     return lax.scan(outer, x, length=2)[0]
 
 
-@mistake("unrolled_loop", f32(120, 4), says="120 turns")
+@mistake("unrolled_loop", f32(120, 4), says="120 iterations")
 def independent_turns(xs):
     return jnp.stack([jnp.sin(xs[row]) for row in range(120)])  # here
 

@@ -95,6 +95,14 @@ def test_operands_that_no_variable_holds_go_by_their_expressions():
     assert [operand[:2] for operand in operands] == [("x", "f32[4,3]"), ("offsets", "f32[7]")]
 
 
+def test_an_operand_that_is_given_twice_is_described_once():
+    def choose(x):
+        return jnp.where(x > 0, x.T, x.T)
+
+    (finding,) = jpviz.trace(choose, errors="show")(X).findings
+    assert finding.message.count("`x.T` is f32[3,4]") == 1
+
+
 def test_a_vmap_over_the_wrong_axis():
     def alignments(queries, documents):
         rows = jnp.tanh(queries)

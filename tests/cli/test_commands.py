@@ -112,6 +112,7 @@ def test_check_shows_a_failure_and_exits_as_it_did(command):
 @pytest.mark.once
 def test_keep_device_and_tolerance_reach_the_library(command):
     assert "x: float32[]\n0.0" in command("model.py:logs 1.0 --keep x").out
+    assert "params['w']: float32[" in command(f"{PREDICT} --keep params").out
     assert "h100" in command(f"{PREDICT} --device h100").out.lower()
     two_runs = "diff model.py:logs 2.0 vs 2.1 --run"
     assert "diverged" in command(two_runs).out

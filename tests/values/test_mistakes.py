@@ -126,6 +126,39 @@ def test_only_steady_growth_without_a_bound_is_a_blow_up(fn, blows_up):
     assert bool(found("blow_up", fn)) == blows_up
 
 
+def exponential(x):
+    def step(carry, n):
+        power, factorial = carry[0] * x, carry[1] * n
+        return (power, factorial, carry[2] + power / factorial), None
+
+    return lax.scan(step, (1.0, 1.0, 1.0), jnp.arange(1.0, 26))[0][2]
+
+
+def powers(x):
+    return lax.scan(lambda power, _: (power * x, power), 1.0, length=25)[1]
+
+
+def directions(x):
+    return lax.scan(lambda v, _: (v * x, v / jnp.linalg.norm(v)), jnp.ones(2), length=25)[1]
+
+
+@pytest.mark.once
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize(
+    ("fn", "blows_up"),
+    [
+        (exponential, False),
+        (jax.grad(exponential), False),
+        (lambda x: powers(x) @ (1 / jnp.cumprod(jnp.arange(1.0, 26))), False),
+        (lambda x: 1e-3 * powers(x).sum(), True),
+        (lambda x: jnp.tanh(powers(x)), True),
+        (directions, True),
+    ],
+)
+def test_the_powers_of_a_series_may_grow_if_its_terms_do_not(fn, blows_up):
+    assert bool(found("blow_up", fn, np.float32(5))) == blows_up
+
+
 def tilt(matrix):
     return jnp.linalg.eigh(matrix)[1][0, -1] ** 2
 

@@ -15,17 +15,17 @@ from jpviz._analysis.diff.dataflow import LITERAL, Dataflow, Labels, labels_of, 
 from jpviz._analysis.diff.matching import Matching, Pair
 
 LABEL_COSTS = (0, 1, 3, 4, 6)
-"""For nodes that agree in: everything, down to names and source text; work and group; work (the
-primitive with its types, parameters and literals); primitive and group; primitive."""
+"""The cost of a pair whose nodes agree in: everything, down to names and source; work and group;
+work (primitive, types, parameters and literals); primitive and group; primitive."""
 _WORK, _PLACED = 2, 3
 _OTHER_PRIMITIVE = 12
 _AMBIGUOUS = 2
 _UNKNOWN, _BYPASSED, _CROSSED = 1, 2, 5
-"""On one side of a pair: no neighbour is paired yet; a paired neighbour is missing from one of
-the two, as beside an insertion; each has a paired neighbour that the other lacks."""
+"""The cost of a pair's neighbours on one side, when: none is paired yet; one node lacks a paired
+neighbour, as beside an insertion; each has a paired neighbour that the other lacks."""
 _MOST_COST = 14
 _REACH = 3
-"""The nearer a pair is to a difference, within this many steps, the longer it waits."""
+"""Pairs within this many steps of a difference cost more, so they are settled later."""
 _MOST_TRIED = 16
 _MOST_ROUNDS = 8
 _HUB = 64
@@ -57,31 +57,31 @@ class _Aligner:
             self._take_offers()
             self._offer_statements()
             self._take_offers()
-            self._offer_islands()
+            self._offer_isolated()
             self._take_offers()
             if len(matching.new_of) in (count, len(self._old.kinds), len(self._new.kinds)):
                 break
         work = ([label[_WORK] for label in side] for side in (self._old_labels, self._new_labels))
-        matching.mend(self._old, self._new, *work)
+        matching.refine(self._old, self._new, *work)
         return matching
 
     def _take_offers(self) -> None:
         matching = self._matching
         while self._queue:
-            cost, _, old, new, doubt = heapq.heappop(self._queue)
+            cost, _, old, new, penalty = heapq.heappop(self._queue)
             if old in matching.new_of or new in matching.old_of:
                 continue
             now = self._cost(old, new)
-            if now is not None and now + doubt <= cost:
+            if now is not None and now + penalty <= cost:
                 matching.add(old, new)
                 self._offer_neighbours(old, new)
             else:
-                self._offer(old, new, doubt)
+                self._offer(old, new, penalty)
 
-    def _offer(self, old: int, new: int, doubt: int) -> None:
+    def _offer(self, old: int, new: int, penalty: int) -> None:
         cost = self._cost(old, new)
         if cost is not None:
-            heapq.heappush(self._queue, (cost + doubt, next(self._order), old, new, doubt))
+            heapq.heappush(self._queue, (cost + penalty, next(self._order), old, new, penalty))
 
     def _offer_neighbours(self, old: int, new: int) -> None:
         new_of, old_of = self._matching.new_of, self._matching.old_of
@@ -94,8 +94,8 @@ class _Aligner:
             if len(olds) == len(news) == 1:
                 self._offer(olds[0], news[0], 0)
             elif olds and news:
-                for pair, doubt in self._candidates(olds, news).items():
-                    self._offer(*pair, doubt)
+                for pair, penalty in self._candidates(olds, news).items():
+                    self._offer(*pair, penalty)
 
     def _candidates(self, olds: list[int], news: list[int]) -> dict[Pair, int]:
         """Possible pairs, each with its extra cost. Ties go to the first, so those in step lead."""
@@ -103,9 +103,9 @@ class _Aligner:
         for level in range(len(LABEL_COSTS)):
             was = _by_label(olds, self._old_labels, level)
             for label, now in _by_label(news, self._new_labels, level).items():
-                doubt = 0 if len(was[label]) == len(now) == 1 else _AMBIGUOUS
+                penalty = 0 if len(was[label]) == len(now) == 1 else _AMBIGUOUS
                 for pair in _likely_pairs(was[label], now):
-                    found.setdefault(pair, doubt)
+                    found.setdefault(pair, penalty)
         for pair in _likely_pairs(olds, news):
             found.setdefault(pair, _AMBIGUOUS)
         return found
@@ -119,7 +119,7 @@ class _Aligner:
                 for pair in zip(olds[key], nodes):
                     self._offer(*pair, _AMBIGUOUS)
 
-    def _offer_islands(self) -> None:
+    def _offer_isolated(self) -> None:
         """Offer equal operations that no pair touches, where they follow the same operation."""
         new_of, old_of = self._matching.new_of, self._matching.old_of
         waiting: dict[Pair, list[int]] = defaultdict(list)
@@ -150,23 +150,25 @@ class _Aligner:
         if self._old.kinds[old] != self._new.kinds[new]:
             return None
         was, now = self._old_labels[old], self._new_labels[new]
-        above, _ = self._discord(self._old.predecessors[old], self._new.predecessors[new])
+        above, _ = self._neighbour_cost(self._old.predecessors[old], self._new.predecessors[new])
         if above and was[-1] != now[-1] and was[_WORK] == now[_WORK]:
             return None  # The `tanh` inside `gelu` is not the user's own `tanh` further on.
-        below, shared = self._discord(self._old.successors[old], self._new.successors[new])
+        below, shared = self._neighbour_cost(self._old.successors[old], self._new.successors[new])
         # Operands weigh more than users, so of two equal layers it is the second that is new.
-        discord = above + (above > _UNKNOWN) + below
+        neighbour_cost = above + (above > _UNKNOWN) + below
         unlike = sum(map(operator.ne, self._old_around[old], self._new_around[new]))
         for cost, old_label, new_label in zip(LABEL_COSTS, was, now):
             if old_label == new_label:
-                return cost + discord + unlike if cost + discord <= _MOST_COST else None
+                return (
+                    cost + neighbour_cost + unlike if cost + neighbour_cost <= _MOST_COST else None
+                )
         operands = {
             self._matching.new_of.get(up) for up in self._old.predecessors[old] if up != LITERAL
         }
         takes_its_place = shared and operands == set(self._new.predecessors[new]) - {LITERAL}
         return _OTHER_PRIMITIVE + unlike if takes_its_place else None
 
-    def _discord(self, olds: Sequence[int], news: Sequence[int]) -> tuple[int, bool]:
+    def _neighbour_cost(self, olds: Sequence[int], news: Sequence[int]) -> tuple[int, bool]:
         """The cost of two nodes' neighbours on one side, and whether they have any in common."""
         new_of, old_of = self._matching.new_of, self._matching.old_of
         was = {new_of[node] for node in olds if node in new_of}

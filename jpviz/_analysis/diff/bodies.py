@@ -9,6 +9,7 @@ from jpviz._analysis.diff.align import align
 from jpviz._analysis.diff.dataflow import Dataflow
 from jpviz._analysis.diff.edits import EditReader, is_same_work
 from jpviz._analysis.diff.matching import Matching, Pair
+from jpviz._analysis.recursion import solved
 from jpviz._ir import Graph, Port, Region
 from jpviz._ir.comparison import Difference
 from jpviz._ir.fingerprints import Fingerprints, Numbers
@@ -46,29 +47,16 @@ class BodyDiff:
     inputs: list[Pair]
     outputs: list[Pair]
     edits: dict[int, list[Difference]] = field(default_factory=dict)
-    """By new operation."""
+    """The differences of each changed operation, by its index in the new body."""
     output_edits: dict[int, Difference] = field(default_factory=dict)
     inner: list[InnerDiff] = field(default_factory=list)
 
 
 def compare(before: Graph, after: Graph, bodies: BodyPair) -> list[BodyDiff]:
-    """Each diff comes after those inside it, so that of `bodies` is last."""
+    """The diffs of two bodies and of all inside them, innermost first."""
     numbers = Numbers()
     comparer = _Comparer(Fingerprints(before, numbers), Fingerprints(after, numbers))
-    done: dict[BodyPair, BodyDiff] = {}
-    pending = [comparer.diff(bodies)]
-    reply = None
-    while pending:
-        try:
-            asked = next(pending[-1]) if reply is None else pending[-1].send(reply)
-        except StopIteration as finished:
-            pending.pop()
-            reply = done[finished.value.bodies] = finished.value
-        else:
-            reply = done.get(asked)
-            if reply is None:
-                pending.append(comparer.diff(asked))
-    return list(done.values())
+    return list(solved(bodies, comparer.diff).values())
 
 
 class _Comparer:
@@ -159,7 +147,7 @@ def _owner_edits(
     for number, (first, second) in enumerate(zip(was.regions, now.regions)):
         bodies = BodyPair(first.body, second.body)
         if not by_position:
-            bodies = _hinted(diff, a, b, first, second)
+            bodies = _paired_bodies(diff, a, b, first, second)
         inner = yield bodies
         diff.inner.append(InnerDiff(a, b, number, inner))
         for slots, pairs, olds, news in (
@@ -180,18 +168,21 @@ def _owner_edits(
     # Some operands meet no body: a branch's index, or any of an operation that has no rule.
     operands.update(
         dict.fromkeys(
-            zip(_loose(was.regions, old.predecessors[a]), _loose(now.regions, new.predecessors[b]))
+            zip(
+                _unwired_slots(was.regions, old.predecessors[a]),
+                _unwired_slots(now.regions, new.predecessors[b]),
+            )
         )
     )
     return list(dict.fromkeys([*reader.of_owner(a, b, list(operands), list(results)), *edits]))
 
 
-def _loose(regions: Sequence[Region], operands: Sequence[int]) -> list[int]:
+def _unwired_slots(regions: Sequence[Region], operands: Sequence[int]) -> list[int]:
     wired = {port.slot for region in regions for port in region.inputs}
     return [slot for slot in range(len(operands)) if slot not in wired]
 
 
-def _hinted(diff: BodyDiff, a: int, b: int, first: Region, second: Region) -> BodyPair:
+def _paired_bodies(diff: BodyDiff, a: int, b: int, first: Region, second: Region) -> BodyPair:
     """Inputs belong together if their operands do, and outputs if their results' uses do."""
     old, new = diff.old, diff.new
 
@@ -229,7 +220,7 @@ def _carries_agree(inner: BodyDiff, first: Region, second: Region) -> bool:
 
 
 def _out_of_order(new: Dataflow, ops: Sequence[Pair]) -> list[int]:
-    """Order matters only among the operations that share an ordered channel or a Ref."""
+    """The operations that moved past another with which they share an ordered effect or a Ref."""
     latest: dict[tuple[str | int, bool], int] = {}
     moved = []
     for b, a in ops:

@@ -48,8 +48,8 @@ def _added_and_removed(diff: BodyDiff) -> Iterator[BodyChange]:
     old, new, matching = diff.old, diff.new, diff.matching
     added, removed = _stretches(new, matching.old_of), _stretches(old, matching.new_of)
     added_at = {at: stretch for stretch in added for at in stretch.ops}
+    # By its first operation, what an added stretch stands in place of.
     replaced: dict[int, list[str]] = {}
-    """By its first operation, what an added stretch stands in place of."""
     for (ops, names), (survivor, side) in zip(removed, _survivors(diff, removed)):
         marked = [] if survivor is None else [matching.new_of[survivor]]
         beside = (added_at.get(at) for at, where in _neighbours(new, marked) if where != side)
@@ -76,11 +76,11 @@ def _size(flow: Dataflow, ops: list[int]) -> int:
 
 
 def _stretches(flow: Dataflow, paired: Container[int]) -> list[_Stretch]:
-    """Runs in one surviving group that are joined by data, a lost group or a source line."""
+    """Split the unpaired operations into runs that share data, a group or a source line."""
     body = flow.body
     kept = [0, *itertools.accumulate(at in paired for at in range(len(body.ops)))]
+    # For each group, the outermost one around it, or itself, of which nothing is paired.
     lost: list[int | None] = []
-    """For each group, the outermost one around it, or itself, of which nothing is paired."""
     for number, group in enumerate(body.groups):
         above = None if group.parent is None else lost[group.parent]
         is_lost = kept[group.start] == kept[group.stop]
@@ -134,7 +134,7 @@ def _survivors(diff: BodyDiff, removed: list[_Stretch]) -> list[tuple[int | None
 
 
 def _neighbours(flow: Dataflow, ops: list[int]) -> Iterator[tuple[int, Side]]:
-    """The operations next to some, users first, each with the side of it that they are on."""
+    """The users, then the producers, of `ops`, each with the side of it that `ops` are on."""
     for at in reversed(ops):
         for node in flow.results.get(at, [at]):
             yield from (

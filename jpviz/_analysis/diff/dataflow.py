@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Literal
 
-from jpviz._ir import Frame, Graph, Group
+from jpviz._ir import Group
 from jpviz._ir.fingerprints import Fingerprints, own_params
 from jpviz._ir.index import index_of
 
@@ -25,7 +25,7 @@ class Dataflow:
         self.fingerprints, self.graph = fingerprints, fingerprints.graph
         self.body = body = self.graph.bodies[number]
         self.group_of = functools.partial(index_of(self.graph).group, number)
-        """The innermost group of an operation."""
+        self.groups_around = functools.partial(index_of(self.graph).groups_around, number)
         self.kinds: list[Kind] = ["op"] * len(body.ops)
         self.values: list[tuple[int, ...]] = [op.results for op in body.ops]
         """What each node gives; for an output, what it takes."""
@@ -64,14 +64,6 @@ class Dataflow:
             return None
         return node if self.kinds[node] == "op" else self.predecessors[node][0]
 
-    def groups_around(self, op: int) -> list[int]:
-        """The groups that hold an operation, outermost first."""
-        around, number = [], self.group_of(op)
-        while number is not None:
-            around.append(number)
-            number = self.body.groups[number].parent
-        return around[::-1]
-
     def library_call(self, node: int) -> str:
         """The function of JAX's own that an operation is a part of, if any."""
         group = self.group_of(node) if self.kinds[node] == "op" else None
@@ -81,11 +73,7 @@ class Dataflow:
 
     def line_text(self, op: int) -> str:
         frame = self.body.ops[op].frame
-        return "" if frame is None else statement_text(self.graph, self.graph.frames[frame])
-
-
-def statement_text(graph: Graph, frame: Frame) -> str:
-    return frame.text or graph.sources.get(frame.file, {}).get(frame.line, "").strip()
+        return "" if frame is None else self.graph.statement_text(self.graph.frames[frame])
 
 
 def labels_of(old: Dataflow, new: Dataflow) -> tuple[list[Labels], list[Labels]]:

@@ -24,7 +24,9 @@ class Matching:
             del self.new_of[self.old_of[new]]
         self.new_of[old], self.old_of[new] = new, old
 
-    def mend(self, old: Dataflow, new: Dataflow, olds: Sequence[int], news: Sequence[int]) -> None:
+    def refine(
+        self, old: Dataflow, new: Dataflow, olds: Sequence[int], news: Sequence[int]
+    ) -> None:
         """Shift each pair to an unpaired twin where that leaves fewer wires crossed.
 
         Of two equal operations in a row, only a distant user may show which is the new one. `olds`

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jpviz._analysis.diff.bodies import BodyDiff
 from jpviz._analysis.diff.changes import BodyChange, changes_in
-from jpviz._analysis.diff.dataflow import Dataflow, statement_text
+from jpviz._analysis.diff.dataflow import Dataflow
 from jpviz._analysis.diff.names import op_name
 from jpviz._ir import Graph, Path, call_stack, place_of, shared_place, source_of
 from jpviz._ir.comparison import Change
@@ -26,7 +26,7 @@ class _Site(NamedTuple):
 
 
 def placed_changes(diffs: Sequence[BodyDiff], old: Path, new: Path) -> tuple[Change, ...]:
-    """In the order of the new program. `old` and `new` lead to the bodies of the last diff."""
+    """All changes, in the new program's order. `old` and `new` lead to the last diff's bodies."""
     whole = diffs[-1]
     placer = _Placer(whole.old.graph, whole.new.graph)
     sites: dict[BodyDiff, list[_Site]] = defaultdict(list)
@@ -97,7 +97,7 @@ class _SourceText:
 
     @functools.cached_property
     def _all(self) -> set[str]:
-        return {statement_text(self._graph, frame) for frame in self._graph.frames}
+        return {self._graph.statement_text(frame) for frame in self._graph.frames}
 
     def lines_absent_from(self, other: "_SourceText | None", paths: list[Path]) -> tuple[str, ...]:
         """For each operation, the innermost of its statements that the other program lacks."""
@@ -105,7 +105,7 @@ class _SourceText:
         lines: dict[str, None] = {}
         for path in paths:
             frames = (frame for frame in call_stack(self._graph, path) if not frame.library)
-            texts = (statement_text(self._graph, frame) for frame in frames)
+            texts = (self._graph.statement_text(frame) for frame in frames)
             if line := next((text for text in texts if text and text not in known), ""):
                 lines[line] = None
             if len(lines) == _MOST_LINES:

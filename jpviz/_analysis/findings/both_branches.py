@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jpviz._analysis.findings.lookup import (
-    DERIVED_PHASES,
     flops_by_op,
     is_users,
     maker_of,
@@ -18,11 +17,12 @@ from jpviz._analysis.findings.lookup import (
 )
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Graph, Op, Path
+from jpviz._ir.graph import BACKWARD_PHASES
 from jpviz._ir.index import index_of
 
 _LEAST_FLOPS = 100_000
 _LEAST_FLOPS_PER_ELEMENT = 32
-"""Per element of the results: a few elementwise operations cost no more than the select does."""
+"""The least cost for each element of the results. Cheaper branches cost what the select does."""
 
 
 class BatchedCond(NamedTuple):
@@ -30,8 +30,8 @@ class BatchedCond(NamedTuple):
     """The select that picks a result."""
     lanes: int | None
     flops: list[int]
-    """By branch, over all lanes."""
-    dearest: Path
+    """The cost of each branch, over all lanes."""
+    costliest: Path
     """The costliest operation of the costliest branch."""
     has_loop: bool
     """A branch has a `while` loop, which is counted for one iteration."""
@@ -41,7 +41,7 @@ def batched_conds(graph: Graph) -> Iterator[BatchedCond]:
     for number in written_bodies(graph):
         if {"stop_gradient", "select_n", "eq"} <= primitives_in(graph)[number]:
             for index, branches in _guarded_operands(graph, number).items():
-                if (found := _measured(graph, number, index, branches)) is not None:
+                if (found := _if_costly(graph, number, index, branches)) is not None:
                     yield found
 
 
@@ -54,7 +54,7 @@ def _guarded_operands(graph: Graph, number: int) -> dict[int, dict[int, int]]:
         if op.primitive != "select_n" or stopped.get(op.operands[-2]) != op.operands[-1]:
             continue
         test = maker_of(graph, number, _unbroadcast(graph, number, op.operands[0]))
-        if test is not None and test.primitive == "eq" and op.phase not in DERIVED_PHASES:
+        if test is not None and test.primitive == "eq" and op.phase not in BACKWARD_PHASES:
             branch = body.values[test.operands[1]].literal or ""
             if branch.isdigit() and is_users(graph, op):
                 found[_unbroadcast(graph, number, test.operands[0])][op.results[0]] = int(branch)
@@ -67,13 +67,13 @@ def _unbroadcast(graph: Graph, number: int, value: int) -> int:
     return value
 
 
-def _measured(
+def _if_costly(
     graph: Graph, number: int, index: int, branches: dict[int, int]
 ) -> BatchedCond | None:
     body, liveness = graph.bodies[number], liveness_of(graph)
     start = index_of(graph).maker(number, min(branches)) or 0
+    # By operation, its branch.
     members: dict[int, int] = {}
-    """By operation, its branch."""
     picks: list[int] = []
     for at in range(start, len(body.ops)):
         op = body.ops[at]
@@ -96,10 +96,10 @@ def _measured(
     wasted = sum(flops) - min(flops)
     if not has_loop and wasted < max(_LEAST_FLOPS, _LEAST_FLOPS_PER_ELEMENT * elements):
         return None
-    dearest = max(costs, key=lambda at: (flops[members[at]], costs[at]))
+    costliest = max(costs, key=lambda at: (flops[members[at]], costs[at]))
     lanes = body.values[index].type.size
     return BatchedCond(
-        liveness.path(number, picks[0]), lanes, flops, liveness.path(number, dearest), has_loop
+        liveness.path(number, picks[0]), lanes, flops, liveness.path(number, costliest), has_loop
     )
 
 

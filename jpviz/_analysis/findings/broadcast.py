@@ -7,19 +7,14 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.findings.lookup import (
-    DERIVED_PHASES,
-    is_builtin,
-    maker_of,
-    passed,
-    written_bodies,
-)
+from jpviz._analysis.findings.lookup import is_builtin, maker_of, passed_by_caller, written_bodies
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Graph, Op, Path, Type, Value, primitives
+from jpviz._ir.graph import BACKWARD_PHASES
 
 _LEAST_GROWTH = 8
 _HUGE = 2**28
-"""Bytes at which operands of different lengths are worth a word too."""
+"""A result of this many bytes is reported even if the operands' lengths differ."""
 _MOST_STEPS = 64
 _RESHAPES = ("broadcast_in_dim", "reshape", "expand_dims")
 
@@ -47,8 +42,8 @@ def broadcasts(graph: Graph) -> Iterator[Broadcast]:
                     continue
             elif not (op.regions and is_builtin(graph, op) and _is_elementwise(op, values)):
                 continue
-            found = None if op.phase in DERIVED_PHASES else _accident(graph, number, at)
-            if found is not None and not _meets_its_like(graph, number, at):
+            found = None if op.phase in BACKWARD_PHASES else _as_mistake(graph, number, at)
+            if found is not None and not _meets_full_array(graph, number, at):
                 yield found
 
 
@@ -64,7 +59,7 @@ def _is_elementwise(op: Op, values: tuple[Value, ...]) -> bool:
     return all({*column, 1} == {extent, 1} for column, extent in zip(columns, shape))
 
 
-def _accident(graph: Graph, body: int, at: int) -> Broadcast | None:
+def _as_mistake(graph: Graph, body: int, at: int) -> Broadcast | None:
     values, op = graph.bodies[body].values, graph.bodies[body].ops[at]
     result = values[op.results[0]].type
     given = [_before_promotion(graph, body, op, v) for v in op.operands if values[v].type.shape]
@@ -85,7 +80,7 @@ def _accident(graph: Graph, body: int, at: int) -> Broadcast | None:
     return Broadcast(liveness_of(graph).path(body, at), [values[v] for v in given], result, growth)
 
 
-def _meets_its_like(graph: Graph, number: int, at: int) -> bool:
+def _meets_full_array(graph: Graph, number: int, at: int) -> bool:
     """Whether the result is combined with an array that has that shape without any broadcast."""
     body = graph.bodies[number]
     grown = set(body.ops[at].results)
@@ -115,7 +110,7 @@ def _before_promotion(graph: Graph, body: int, op: Op, value: int) -> int:
 
 
 def _has_inserted_axis(graph: Graph, body: int, value: int) -> bool:
-    """Follow an array back through the work that keeps its shape, to where it got that shape."""
+    """Whether the user gave an array its axis of size 1, as `x[:, None]` does."""
     pending = [(body, value)]
     for body, value in pending:
         if len(pending) > _MOST_STEPS:
@@ -125,7 +120,7 @@ def _has_inserted_axis(graph: Graph, body: int, value: int) -> bool:
         if 1 not in shape:
             continue
         if maker is None:
-            pending += filter(None, [passed(graph, body, value)])
+            pending += filter(None, [passed_by_caller(graph, body, value)])
         elif maker.primitive in _RESHAPES:
             before = maker_of(graph, body, maker.operands[0])
             keeps_dims = (

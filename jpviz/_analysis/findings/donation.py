@@ -11,15 +11,15 @@ from jpviz._ir import Graph, Op
 _LEAST_BYTES = 8 * 2**20
 
 
-class KeptState(NamedTuple):
+class UndonatedState(NamedTuple):
     names: list[str]
     """The names of the arguments."""
     inputs: list[int]
     nbytes: int
 
 
-def undonated_state(graph: Graph) -> Iterator[KeptState]:
-    """One for each call of `jit` or `pmap` that the function itself makes. Only they can donate."""
+def undonated_state(graph: Graph) -> Iterator[UndonatedState]:
+    """The undonated state of each outermost `jit` or `pmap`, since only those can donate."""
     root = graph.root
     outputs = set(root.outputs)
     calls = [op for op in root.ops if not outputs.isdisjoint(op.results) and _can_donate(graph, op)]
@@ -43,11 +43,11 @@ def undonated_state(graph: Graph) -> Iterator[KeptState]:
         }
         inputs = sorted(set().union(*found.values()))
         if (nbytes := input_bytes(graph, inputs)) >= _LEAST_BYTES:
-            yield KeptState([name for name, own in found.items() if own], inputs, nbytes)
+            yield UndonatedState([name for name, own in found.items() if own], inputs, nbytes)
 
 
 def _can_donate(graph: Graph, op: Op) -> bool:
-    """The user cannot reach the `jit` inside `jnp.add`, or one that a library applies."""
+    """Whether it is the user's own `jit`, and not one inside JAX or a library."""
     if op.param("donated_invars") is None:
         return False
     return op.frame is None or (is_users(graph, op) and not is_builtin(graph, op))

@@ -8,18 +8,14 @@ import itertools
 from collections.abc import Generator, Hashable, Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.findings.lookup import (
-    DERIVED_PHASES,
-    is_builtin,
-    is_inexact,
-    is_users,
-    outside_jax,
-    primitives_in,
-)
+from jpviz._analysis.dtypes import is_inexact
+from jpviz._analysis.findings.lookup import is_builtin, is_users, outside_jax, primitives_in
 from jpviz._analysis.liveness import LiveSet, liveness_of
 from jpviz._analysis.recursion import solved
 from jpviz._ir import Frame, Graph, Op, Path, call_stack, ops_along, primitives
+from jpviz._ir.graph import BACKWARD_PHASES, LOOP_FORMS
 from jpviz._ir.repetition import trips_of
+from jpviz._ir.sites import op_at
 
 _CONSUMERS = primitives.family("random_bits random_split random_gamma")
 _SAME_VALUE = (primitives.VIEWS | primitives.PLACEMENTS | {"copy"}) - {"random_clone"}
@@ -34,14 +30,14 @@ class KeyReuse(NamedTuple):
     """The same as `first`, if a loop uses the key in each iteration."""
     first_frame: Frame
     second_frame: Frame
-    """The user's lines at which the two uses part."""
+    """The user's lines at which the call stacks of the two uses first differ."""
     is_split: bool
     """Both are splits."""
 
 
 class _Use(NamedTuple):
     path: Path
-    turns: tuple[tuple[Path, int], ...]
+    iterations: tuple[tuple[Path, int], ...]
     """The loops round it, each with its iteration."""
 
 
@@ -59,7 +55,7 @@ def reused_keys(graph: Graph) -> Iterator[KeyReuse]:
     solved(_Visit(liveness_of(graph).root, (), _Use((), ())), flow.visit)
     seen = set()
     for name, first, second in flow.conflicts:
-        found = _judged(graph, name, first, second)
+        found = _as_mistake(graph, name, first, second)
         if (
             found is not None
             and (lines := (found.first_frame[:2], found.second_frame[:2])) not in seen
@@ -70,6 +66,8 @@ def reused_keys(graph: Graph) -> Iterator[KeyReuse]:
 
 
 class _KeyFlow:
+    """Follows random keys through the program, and collects those that are used twice."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._fresh = itertools.count()
@@ -78,13 +76,13 @@ class _KeyFlow:
         self._wholes: dict[int, int] = {}
         """For keys that were picked out of an array of keys, that array."""
         self._used: dict[tuple[int, bool], _Use] = {}
-        """By key, and by whether all of it was used or only a part."""
+        """The first use of each key, by key and by whether all of it was used."""
         self._budget = _MOST_OPERATIONS
         self.conflicts: list[tuple[str, _Use, _Use]] = []
 
     def visit(self, visit: _Visit) -> Generator[_Visit, list[int], list[int]]:
         """Follow one run of a body, and return the numbers of its outputs."""
-        live, (region, turns) = visit.live, visit.use
+        live, (region, iterations) = visit.live, visit.use
         body = self._graph.bodies[live.body]
         numbers = dict(zip(body.inputs, visit.given))
         self._budget -= len(live.ops)
@@ -100,17 +98,17 @@ class _KeyFlow:
 
         for at in live.ops if self._budget > 0 else ():
             op = body.ops[at]
-            if op.phase in DERIVED_PHASES or not op.results:
+            if op.phase in BACKWARD_PHASES or not op.results:
                 continue
             is_exact = not is_inexact(body.values[op.results[0]].type.dtype)
             if at in live.inner and op.form != "kernel" and self._draws(op):
                 operands = [number(value) for value in op.operands]
                 results = yield from self._enter(
-                    op, live.inner[at], operands, _Use((*region, at), turns)
+                    op, live.inner[at], operands, _Use((*region, at), iterations)
                 )
                 numbers.update(zip(op.results, results))
             elif op.primitive in _CONSUMERS:
-                self._consume(number(op.operands[0]), _Use((*region, at), turns))
+                self._consume(number(op.operands[0]), _Use((*region, at), iterations))
             elif is_exact and op.primitive in _SAME_VALUE:
                 numbers.update(zip(op.results, map(number, op.operands)))
             elif is_exact and op.primitive != "random_clone" and not op.effects:
@@ -144,7 +142,7 @@ class _KeyFlow:
         self, op: Op, inner: dict[int, LiveSet], operands: list[int], use: _Use
     ) -> Generator[_Visit, list[int], list[int]]:
         """The numbers of an operation's results; none where they are all new."""
-        if op.form in ("scan", "while"):
+        if op.form in LOOP_FORMS:
             return (yield from self._loop(op, inner[len(op.regions) - 1], operands, use))
         before, after = self._used, {}
         outputs: list[int] = []
@@ -163,25 +161,29 @@ class _KeyFlow:
         self, op: Op, live: LiveSet, operands: list[int], use: _Use
     ) -> Generator[_Visit, list[int], list[int]]:
         ports = op.regions[-1].inputs
-        carries = [at for at, port in enumerate(ports) if port.role == "carry"]
+        carries = op.regions[-1].carries(range(len(ports)))
         given = [next(self._fresh) if p.slot is None else operands[p.slot] for p in ports]
         first = [given[at] for at in carries]
-        for turn in range(1 if op.form == "scan" and trips_of(op) in (0, 1) else 2):
+        for iteration in range(1 if op.form == "scan" and trips_of(op) in (0, 1) else 2):
             for at, port in enumerate(ports):
                 if port.role == "each" and port.slot is not None:
-                    given[at] = self._interned(("each", operands[port.slot], turn))
+                    given[at] = self._interned(("each", operands[port.slot], iteration))
                     self._wholes[given[at]] = operands[port.slot]
-            inside = _Use((*use.path, len(op.regions) - 1), (*use.turns, (use.path, turn)))
+            inside = _Use(
+                (*use.path, len(op.regions) - 1), (*use.iterations, (use.path, iteration))
+            )
             outputs = yield _Visit(live, tuple(given), inside)
             for at, output in zip(carries, outputs):
                 given[at] = output
         return [n if n == given[at] else next(self._fresh) for n, at in zip(first, carries)]
 
 
-def _judged(graph: Graph, name: str, first: _Use, second: _Use) -> KeyReuse | None:
-    """None where a library chose to use the key again, or the same numbers are clearly wanted."""
-    loop = next((a[0] for a, b in zip(first.turns, second.turns) if a != b and a[0] == b[0]), None)
-    if loop is not None and not is_users(graph, ops_along(graph, loop)[-1][2]):
+def _as_mistake(graph: Graph, name: str, first: _Use, second: _Use) -> KeyReuse | None:
+    """The reuse; None if a library chose it, or the same numbers are clearly wanted."""
+    loop = next(
+        (a[0] for a, b in zip(first.iterations, second.iterations) if a != b and a[0] == b[0]), None
+    )
+    if loop is not None and not is_users(graph, op_at(graph, loop)):
         return None
     stacks = [[f._replace(caller=None) for f in call_stack(graph, u.path)] for u in (first, second)]
     pairs = zip(reversed(stacks[0]), reversed(stacks[1]))
@@ -198,7 +200,7 @@ def _judged(graph: Graph, name: str, first: _Use, second: _Use) -> KeyReuse | No
     if one != other and stacks[0][0] == stacks[1][0] and _wants_the_same_draw(one, other):
         return None
     paths = [outside_jax(graph, use.path) for use in (first, second)]
-    is_split = all(ops_along(graph, path)[-1][2].primitive == "random_split" for path in paths)
+    is_split = all(op_at(graph, path).primitive == "random_split" for path in paths)
     return KeyReuse(name, paths[0], paths[1], one, other, is_split)
 
 

@@ -39,7 +39,7 @@ def large_constants(graph: Graph) -> Iterator[LargeConstant]:
 def _first_use(
     graph: Graph, live: LiveSet, value: int, first_uses: dict[LiveSet, dict[int, int]]
 ) -> Path:
-    """Down through the user's own calls. It ends with a region if that only returns the value."""
+    """The path to a value's first use, through the user's calls, or to a region that returns it."""
     path: list[int] = []
     while True:
         ops = graph.bodies[live.body].ops

@@ -3,10 +3,8 @@
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Graph, Op, Path, ops_along
 from jpviz._ir.cache import per_graph
+from jpviz._ir.graph import BACKWARD_PHASES
 from jpviz._ir.index import index_of
-
-DERIVED_PHASES = ("backward", "recompute")
-"""Their operations mirror those of the forward pass, where the user's mistake is reported."""
 
 
 @per_graph
@@ -17,7 +15,7 @@ def written_bodies(graph: Graph) -> list[int]:
     for body in liveness.ops:
         caller, at, _ = liveness.callers.get(body, (None, 0, 0))
         if caller is not None and (
-            caller in derived or graph.bodies[caller].ops[at].phase in DERIVED_PHASES
+            caller in derived or graph.bodies[caller].ops[at].phase in BACKWARD_PHASES
         ):
             derived.add(body)
         elif graph.bodies[body].origin != "jax":
@@ -27,7 +25,7 @@ def written_bodies(graph: Graph) -> list[int]:
 
 @per_graph
 def primitives_in(graph: Graph) -> list[set[str]]:
-    """By body, with those of the bodies that it holds."""
+    """The primitives in each body, including the bodies that it calls."""
     found: list[set[str]] = []
     for body in graph.bodies:
         inner = {region.body for op in body.ops if op.regions for region in op.regions}
@@ -35,24 +33,11 @@ def primitives_in(graph: Graph) -> list[set[str]]:
     return found
 
 
-def dtypes_in(graph: Graph) -> set[str]:
-    return {value.type.dtype for body in graph.bodies for value in body.values}
-
-
-@per_graph
-def has_gradient(graph: Graph) -> bool:
-    return any(body.zero_gradients or any(op.phase for op in body.ops) for body in graph.bodies)
-
-
 def flops_by_op(graph: Graph, body: int) -> dict[int, int]:
-    """Live or not, with their bodies. Those that cost nothing are left out."""
+    """The FLOPs of each operation that has any, live or not, including its bodies."""
     from jpviz._analysis.cost import all_flops  # Few programs get this far.
 
     return {at: int(total.amount) for at, total in all_flops(graph).ops[body].items()}
-
-
-def is_inexact(dtype: str) -> bool:
-    return dtype.startswith(("f", "bf", "c"))
 
 
 def is_builtin(graph: Graph, op: Op) -> bool:
@@ -77,7 +62,7 @@ def maker_of(graph: Graph, body: int, value: int) -> Op | None:
     return None if at is None else graph.bodies[body].ops[at]
 
 
-def passed(graph: Graph, body: int, value: int) -> tuple[int, int] | None:
+def passed_by_caller(graph: Graph, body: int, value: int) -> tuple[int, int] | None:
     """For an input, the body that first calls this one and the value that it gives."""
     position, callers = index_of(graph).position(body, value), liveness_of(graph).callers
     if position is None or body not in callers:

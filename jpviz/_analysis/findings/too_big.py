@@ -22,14 +22,14 @@ class Saving(NamedTuple):
     names: tuple[str, ...]
     """The arguments, the module's class or function, the line, or the array."""
     nbytes: int
-    """On each device. Only a donation's is worked out in full; the others are upper bounds."""
+    """The bytes saved on each device. A donation's is exact; the others are upper bounds."""
 
 
 class Excess(NamedTuple):
     needed_bytes: int
     peak: Peak
     savings: list[Saving]
-    """The largest first."""
+    """The remedies, the one that saves most first."""
 
 
 class _Call(NamedTuple):
@@ -72,7 +72,7 @@ def _by_checkpointing(graph: Graph, contents: Contents) -> Iterator[Saving]:
     lines: dict[str, Counter[_Call]] = defaultdict(Counter)
     for array in contents.residuals():
         if array.path in alive and not array.is_checkpoint:
-            outermost = dict(reversed([*_calls_round(graph, array)]))
+            outermost = dict(reversed([*_calls_around(graph, array)]))
             for name, call in reversed(outermost.items()):
                 functions[name][call] += array.nbytes
             lines[source_of(graph, array.path)][_Call(array.path, 1)] += array.nbytes
@@ -92,7 +92,7 @@ def _most_repeated(calls: dict[str, Counter[_Call]]) -> tuple[str, int]:
     return max(savings, key=lambda saving: saving[1], default=("", 0))
 
 
-def _calls_round(graph: Graph, array: Stored) -> Iterator[tuple[str, _Call]]:
+def _calls_around(graph: Graph, array: Stored) -> Iterator[tuple[str, _Call]]:
     """The functions and modules that made an array, outermost first, each with its call."""
     index = index_of(graph)
     for depth, (number, at, _) in enumerate(ops_along(graph, array.path)):
@@ -100,20 +100,14 @@ def _calls_round(graph: Graph, array: Stored) -> Iterator[tuple[str, _Call]]:
         trips = index.trips(region) or 1
         if body.name and body.origin != "jax":
             yield body.class_name or body.name, _Call(region, trips)
-        groups, group = [], index.group(number, at)
-        while group is not None:
-            groups.append(body.groups[group])
-            group = body.groups[group].parent
-        for found in reversed(groups):
-            if found.kind in ("function", "module"):
-                yield (
-                    found.class_name or found.name,
-                    _Call((*region, found.call or found.start), trips),
-                )
+        for group in (body.groups[n] for n in index.groups_around(number, at)):
+            if group.kind in ("function", "module"):
+                call = _Call((*region, group.call or group.start), trips)
+                yield group.class_name or group.name, call
 
 
 def _by_sharding(graph: Graph, peak: Peak) -> Iterator[Saving]:
-    """What each device holds whole. With no mesh yet, a second device would halve it."""
+    """The saving from sharding replicated inputs. With no mesh, two devices are assumed."""
     devices = max(2, per_device_of(graph).devices)
     whole: Counter[str] = Counter()
     for array in peak.arrays:
@@ -125,7 +119,7 @@ def _by_sharding(graph: Graph, peak: Peak) -> Iterator[Saving]:
 
 
 def _by_shrinking(contents: Contents) -> Iterator[Saving]:
-    """One array that is most of the work in progress, such as a matrix of all pairs."""
+    """The saving from splitting an array that dominates the peak, such as a matrix of all pairs."""
     made = [a for a in contents.peak.arrays if a.category in ("activation", "temporary")]
     largest = max(made, key=lambda array: array.nbytes, default=None)
     if largest is not None and 4 * largest.nbytes >= sum(array.nbytes for array in made):

@@ -1,19 +1,20 @@
-"""`unrolled_loop`: a long Python loop, each turn of which was traced anew.
+"""`unrolled_loop`: a long Python loop, each iteration of which was traced anew.
 
 A loop shows as a stretch of operations whose source positions and types repeat. One that takes new
-arrays on each turn walks a pytree or a stack of layers, which is how such code is meant to be.
+arrays in each iteration walks a pytree or a stack of layers, and is not reported.
 """
 
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.findings.lookup import DERIVED_PHASES, is_builtin, written_bodies
+from jpviz._analysis.findings.lookup import is_builtin, written_bodies
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Body, Frame, Graph, Op, Path, primitives
+from jpviz._ir.graph import BACKWARD_PHASES
 from jpviz._ir.index import index_of
 
-_LEAST_TURNS = 16
+_LEAST_ITERATIONS = 16
 _LONG = 50
 _VERY_LONG = 100
 _MANY_OPERATIONS = 2000
@@ -23,22 +24,22 @@ class UnrolledLoop(NamedTuple):
     path: Path
     frame: Frame
     """A line in the loop."""
-    turns: int
+    iterations: int
     operations: int
     is_sequential: bool
-    """A turn reads what the one before it made."""
+    """An iteration reads what the one before it made."""
 
 
 class _Loop(NamedTuple):
     start: int
     period: int
-    turns: int
+    iterations: int
 
     @property
     def stop(self) -> int:
-        return self.start + self.period * self.turns
+        return self.start + self.period * self.iterations
 
-    def turn(self, body: Body, number: int) -> tuple[Op, ...]:
+    def iteration(self, body: Body, number: int) -> tuple[Op, ...]:
         start = self.start + number * self.period
         return body.ops[start : start + self.period]
 
@@ -46,45 +47,46 @@ class _Loop(NamedTuple):
 def unrolled_loops(graph: Graph) -> Iterator[UnrolledLoop]:
     for number in written_bodies(graph):
         body = graph.bodies[number]
-        for loop in sorted(_repeats(body)) if len(body.ops) >= _LEAST_TURNS else ():
-            if (found := _judged(graph, number, loop)) is not None:
+        for loop in sorted(_repeats(body)) if len(body.ops) >= _LEAST_ITERATIONS else ():
+            if (found := _as_mistake(graph, number, loop)) is not None:
                 yield found
 
 
 def _repeats(body: Body) -> Iterator[_Loop]:
-    """Start from the rarest steps: those come once in each turn of the outermost loop."""
+    """The repeating runs of operations. The rarest come once in each outermost iteration."""
     steps = [(op.frame, op.primitive, op.phase) for op in body.ops]
     places: dict[tuple[int | None, str, str], list[int]] = {}
     for at, step in enumerate(steps):
         places.setdefault(step, []).append(at)
     taken = bytearray(len(steps))
     for (frame, _, phase), found in sorted(places.items(), key=lambda item: len(item[1])):
-        if len(found) < _LEAST_TURNS or frame is None or phase in DERIVED_PHASES:
+        if len(found) < _LEAST_ITERATIONS or frame is None or phase in BACKWARD_PHASES:
             continue
         found = [at for at in found if not taken[at]]
         first = 0
         for period, gaps in itertools.groupby(b - a for a, b in itertools.pairwise(found)):
             start, count = found[first], len(list(gaps))
             first += count
-            if count + 1 < _LEAST_TURNS:
+            if count + 1 < _LEAST_ITERATIONS:
                 continue
             stop = start + period
             while stop < len(steps) and steps[stop] == steps[stop - period]:
                 stop += 1
             while start and steps[start - 1] == steps[start - 1 + period]:
                 start -= 1
-            if (turns := (stop - start) // period) >= _LEAST_TURNS and not taken[stop - 1]:
+            iterations = (stop - start) // period
+            if iterations >= _LEAST_ITERATIONS and not taken[stop - 1]:
                 taken[start:stop] = b"\1" * (stop - start)
-                yield _Loop(start, period, turns)
+                yield _Loop(start, period, iterations)
 
 
-def _judged(graph: Graph, number: int, loop: _Loop) -> UnrolledLoop | None:
+def _as_mistake(graph: Graph, number: int, loop: _Loop) -> UnrolledLoop | None:
     body = graph.bodies[number]
-    # The first turn may differ, as when it starts from a Python number.
-    types = (_types(body, loop.turn(body, turn)) for turn in range(1, loop.turns))
+    # The first iteration may differ, as when it starts from a Python number.
+    types = (_types(body, loop.iteration(body, n)) for n in range(1, loop.iterations))
     if not all(before == after for before, after in itertools.pairwise(types)):
         return None
-    earlier, later = (loop.turn(body, loop.turns // 2 + offset) for offset in (0, 1))
+    earlier, later = (loop.iteration(body, loop.iterations // 2 + offset) for offset in (0, 1))
     made = {value for op in earlier for value in op.results}
     used = {value for op in later for value in op.operands if body.values[value].literal is None}
     carried = used & made
@@ -96,17 +98,18 @@ def _judged(graph: Graph, number: int, loop: _Loop) -> UnrolledLoop | None:
             g.kind == "module" and loop.start <= g.start < loop.stop for g in body.groups
         )
         carries_an_array = any(body.values[value].type.shape for value in carried)
-        is_long = carries_an_array and not has_modules and loop.turns >= _VERY_LONG
+        is_long = carries_an_array and not has_modules and loop.iterations >= _VERY_LONG
     elif carried:
-        is_long = loop.turns >= _LONG or loop.turns * (loop.period + inside) >= _MANY_OPERATIONS
+        operations = loop.iterations * (loop.period + inside)
+        is_long = loop.iterations >= _LONG or operations >= _MANY_OPERATIONS
     else:
         is_selection = all(op.primitive in primitives.SELECTIONS | primitives.VIEWS for op in later)
-        is_long = loop.turns >= _VERY_LONG and not is_selection
+        is_long = loop.iterations >= _VERY_LONG and not is_selection
     frame = _frame_of(graph, body, loop) if is_long else None
     if frame is None or frame.library:
         return None
     path = liveness_of(graph).path(number, loop.start)
-    return UnrolledLoop(path, frame, loop.turns, loop.turns * loop.period, bool(carried))
+    return UnrolledLoop(path, frame, loop.iterations, loop.iterations * loop.period, bool(carried))
 
 
 def _types(body: Body, ops: tuple[Op, ...]) -> list[object]:
@@ -114,7 +117,7 @@ def _types(body: Body, ops: tuple[Op, ...]) -> list[object]:
 
 
 def _is_an_element(graph: Graph, body: int, value: int, loop: _Loop) -> bool:
-    """Whether it is a piece of one array, as in `for x in xs`, or comes from an earlier turn."""
+    """Whether it is a piece of one array, as in `for x in xs`, or is from an earlier iteration."""
     at = index_of(graph).maker(body, value)
     if at is None:
         return False
@@ -125,7 +128,7 @@ def _is_an_element(graph: Graph, body: int, value: int, loop: _Loop) -> bool:
 
 
 def _frame_of(graph: Graph, body: Body, loop: _Loop) -> Frame | None:
-    """A line of the function that holds the loop: the largest call in a turn, if it makes one."""
+    """A line in the loop's own function: that of an iteration's largest call, if it has one."""
     at = loop.start + loop.period
     calls = [
         group

@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.findings.lookup import is_inexact
+from jpviz._analysis.dtypes import is_inexact
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Graph
 
 
 class UnusedInputs(NamedTuple):
     inputs: list[int]
-    """All of one argument."""
+    """The unused inputs, which all belong to one argument."""
     leaves: int
-    """How many that argument has."""
+    """How many arrays that argument has."""
 
 
 def unused_inputs(graph: Graph) -> Iterator[UnusedInputs]:
@@ -29,7 +29,7 @@ def unused_inputs(graph: Graph) -> Iterator[UnusedInputs]:
     read, templates = _read_by_dead_work(graph), _template_shapes(graph)
     arguments: dict[str, list[int]] = {}
     for at in idle:
-        if root.inputs[at] not in read and root.values[root.inputs[at]].type.shape not in templates:
+        if root.inputs[at] not in read and graph.input_type(at).shape not in templates:
             arguments.setdefault(leaves[at].keys[0], []).append(at)
     counts = Counter(leaf.keys[0] for leaf in leaves)
     for name, inputs in arguments.items():
@@ -38,8 +38,8 @@ def unused_inputs(graph: Graph) -> Iterator[UnusedInputs]:
 
 
 def _should_be_read(graph: Graph, at: int, is_partly_used: bool) -> bool:
-    """Statistics, counters and the other fields of a state often ride along unread."""
-    leaf, type_ = graph.inputs[at], graph.root.values[graph.root.inputs[at]].type
+    """Whether an unread input is a mistake. Statistics and counters in a state often are not."""
+    leaf, type_ = graph.inputs[at], graph.input_type(at)
     if leaf.held or leaf.name.startswith("_") or type_.size == 0:
         return False
     if not is_partly_used:

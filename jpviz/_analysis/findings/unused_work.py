@@ -1,4 +1,4 @@
-"""`unused`: an update, or costly work, whose result the user's own statement forgets.
+"""`unused`: an update, or costly work, whose result the user's own statement discards.
 
 Much dead work is no mistake: `grad` traces a loss that it then drops, a library traces a loop's
 body twice, and a caller takes one result of several. There the statement has live work too, or
@@ -11,9 +11,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jpviz._analysis.findings.lookup import DERIVED_PHASES, flops_by_op, has_gradient, is_users
+from jpviz._analysis.findings.lookup import flops_by_op, is_users
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Frame, Graph, Op, Path, Value, call_stack, primitives
+from jpviz._ir.graph import BACKWARD_PHASES
+from jpviz._ir.index import index_of
 
 _COSTLY_FLOPS = 2**15
 _UPDATING_CALL = re.compile("^$|update|scatter|put|place|fill")
@@ -39,7 +41,7 @@ def unused_work(graph: Graph) -> Iterator[UnusedWork]:
 class _Search:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._liveness = graph, liveness_of(graph)
-        self._forgetters: dict[tuple[int, int | None], Frame | None] = {}
+        self._discarding_lines: dict[tuple[int, int | None], Frame | None] = {}
 
     def in_body(self, number: int) -> Iterator[UnusedWork]:
         body = self._graph.bodies[number]
@@ -57,7 +59,7 @@ class _Search:
                 yield UnusedWork(path, statement, body.values[last.results[0]], flops)
 
     def _chains(self, number: int) -> dict[int, tuple[Frame, list[int]]]:
-        """By the last operation of each piece of forgotten work: its statement and operations."""
+        """Each chain of discarded work, by its last operation: its statement and operations."""
         body = self._graph.bodies[number]
         excused = set(body.outputs)
         ends: dict[int, int] = {}
@@ -67,7 +69,7 @@ class _Search:
             op = body.ops[at]
             end = next((ends[value] for value in op.results if value in ends), at)
             is_excused = not excused.isdisjoint(op.results)
-            if end == at and not is_excused and (statement := self._forgetter(number, at)):
+            if end == at and not is_excused and (statement := self._discarding_line(number, at)):
                 chains[at] = statement, []
             if end in chains and not is_excused:
                 ends.update(dict.fromkeys(op.operands, end))
@@ -76,17 +78,17 @@ class _Search:
                 excused.update(op.operands)
         return chains
 
-    def _forgetter(self, number: int, at: int) -> Frame | None:
+    def _discarding_line(self, number: int, at: int) -> Frame | None:
         body = self._graph.bodies[number]
         op = body.ops[at]
-        if (number, op.frame) not in self._forgetters:
+        if (number, op.frame) not in self._discarding_lines:
             stack = call_stack(self._graph, self._liveness.path(number, at))
             dead = [f for f in stack if not f.library and _key(f) not in self._live_statements]
-            is_forgotten = bool(dead) and not _hands_on(self._graph, dead[-1])
-            self._forgetters[number, op.frame] = dead[-1] if is_forgotten else None
-        statement = self._forgetters[number, op.frame]
+            is_discarded = bool(dead) and not _passes_value_on(self._graph, dead[-1])
+            self._discarding_lines[number, op.frame] = dead[-1] if is_discarded else None
+        statement = self._discarding_lines[number, op.frame]
         is_scalar = not any(body.values[value].type.shape for value in op.results)
-        may_be_a_loss = statement is not None and is_scalar and has_gradient(self._graph)
+        may_be_a_loss = statement is not None and is_scalar and index_of(self._graph).has_gradient
         return None if may_be_a_loss or not op.results else statement
 
     @functools.cached_property
@@ -103,7 +105,8 @@ class _Search:
 
     def _is_update(self, op: Op) -> bool:
         """Whether the user's own line writes to part of an array."""
-        if op.frame is None or op.primitive not in primitives.UPDATES or op.phase in DERIVED_PHASES:
+        is_update = op.primitive in primitives.UPDATES and op.phase not in BACKWARD_PHASES
+        if op.frame is None or not is_update:
             return False
         # `x.at[i].set(v)` has no plain callee; `segment_sum` scatters into an array of its own.
         callee = self._graph.frames[op.frame].callee
@@ -114,7 +117,7 @@ def _key(frame: Frame) -> tuple[str, int]:
     return frame.file, frame.statement or frame.line
 
 
-def _hands_on(graph: Graph, frame: Frame) -> bool:
+def _passes_value_on(graph: Graph, frame: Frame) -> bool:
     """Whether a statement returns its value, stores it, or names it for a later line to read."""
     if frame.function == "<lambda>":
         return True

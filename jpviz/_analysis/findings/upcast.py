@@ -7,10 +7,12 @@ expression that uses it. Whatever follows from a cast that the user wrote is tak
 from collections.abc import Generator, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
-from jpviz._analysis.findings.lookup import DERIVED_PHASES, dtypes_in, is_builtin, maker_of
+from jpviz._analysis.dtypes import dtypes_in
+from jpviz._analysis.findings.lookup import is_builtin, maker_of
 from jpviz._analysis.liveness import LiveSet, liveness_of
 from jpviz._analysis.recursion import solved
 from jpviz._ir import Graph, Op, Path, Value, call_stack, primitives
+from jpviz._ir.graph import BACKWARD_PHASES
 from jpviz._ir.index import index_of
 
 _WIDTHS = {"bf16": 2, "f16": 2, "f32": 4, "f64": 8}
@@ -25,11 +27,11 @@ class Upcast(NamedTuple):
     path: Path
     narrow: str
     wide: str
-    forcer: Value
+    wide_operand: Value
     """The wide operand."""
     work: Path
     """The first heavy operation that runs in the wide type."""
-    is_layers: bool
+    is_by_layer: bool
     """A layer of a model library made it, to match its parameters."""
 
 
@@ -41,11 +43,11 @@ class _Cause(NamedTuple):
     path: Path
     narrow: str
     wide: str
-    forcer: Value
-    forcing_input: int | None
-    """The forcing operand's position, if the body was given it: the caller has a better name."""
-    is_layers: bool
-    """A Flax layer made it, which looks the same whether or not it was given a `dtype`."""
+    wide_operand: Value
+    wide_input: int | None
+    """The wide operand's position, if it is an input of the body: the caller has a better name."""
+    is_by_layer: bool
+    """A library's layer made it, which looks the same whether or not it was given a `dtype`."""
 
 
 class _Cast(NamedTuple):
@@ -72,17 +74,22 @@ def upcasts(graph: Graph) -> Iterator[Upcast]:
     answer = solved(question, lambda asked: _Flow(graph, *asked).follow())[question]
     for cause, works in answer.reached.values():
         assert isinstance(cause, _Cause)
-        if not (cause.is_layers and _is_a_wide_layer(graph, cause, works)):
+        if not (cause.is_by_layer and _is_a_wide_layer(graph, cause, works)):
             yield Upcast(
-                cause.path, cause.narrow, cause.wide, cause.forcer, works[0], cause.is_layers
+                cause.path,
+                cause.narrow,
+                cause.wide,
+                cause.wide_operand,
+                works[0],
+                cause.is_by_layer,
             )
 
 
 def _is_a_wide_layer(graph: Graph, cause: _Cause, works: list[Path]) -> bool:
-    """One wide layer in a narrow model, such as the logits', is a common choice."""
+    """Whether the layer looks wide on purpose, as the logits' of a narrow model often is."""
     for frame in call_stack(graph, cause.path):
         if not frame.library:
-            if "float" in graph.sources.get(frame.file, {}).get(frame.line, ""):
+            if "float" in graph.statement_text(frame):
                 return True
             break
     return len(works) == 1 and any(
@@ -106,7 +113,7 @@ class _Flow:
         states = self._states
         for at in self._live.ops:
             op = self._body.ops[at]
-            if op.phase in DERIVED_PHASES:
+            if op.phase in BACKWARD_PHASES:
                 states.update(dict.fromkeys(op.results, "meant"))
             elif at in self._live.inner:
                 yield from self._call(at, op)
@@ -114,7 +121,7 @@ class _Flow:
                 self._cast(op)
             elif op.primitive in _HEAVY or not states.keys().isdisjoint(op.operands):
                 self._compute(at, op)
-        outputs = [_settled(states.get(value)) for value in self._body.outputs]
+        outputs = [_across_a_call(states.get(value)) for value in self._body.outputs]
         return _Answer(outputs, self._reached)
 
     def _cast(self, op: Op) -> None:
@@ -149,11 +156,11 @@ class _Flow:
         values = self._body.values
         narrow: list[int] = []
         wide: list[int] = []
-        is_layers = False
+        is_by_layer = False
         for value in op.operands:
             if isinstance(state := self._states.get(value), _Cast) and self._widths[value] == width:
-                is_layers = self._is_by_flax(state.op)
-                if state.op.frame != op.frame and not is_layers:
+                is_by_layer = self._is_library_promotion(state.op)
+                if state.op.frame != op.frame and not is_by_layer:
                     return "meant"
                 narrow.append(state.op.operands[0])
             elif self._widths[value]:
@@ -164,8 +171,8 @@ class _Flow:
         wide += [v for v in narrow if values[v].type.dtype != values[widened].type.dtype]
         if not wide:
             return "meant"
-        forcer = self._as_given(wide[0])
-        is_smaller = (values[widened].type.size or 0) < (values[forcer].type.size or 0)
+        wide_operand = self._as_given(wide[0])
+        is_smaller = (values[widened].type.size or 0) < (values[wide_operand].type.size or 0)
         if op.primitive not in _HEAVY and is_smaller:  # The work was wide already.
             return None
         return _Cause(
@@ -173,17 +180,22 @@ class _Flow:
             (at,),
             values[widened].type.dtype,
             "f64" if width == 8 else "f32",
-            values[forcer],
-            index_of(self._graph).position(self._live.body, forcer),
-            is_layers,
+            values[wide_operand],
+            index_of(self._graph).position(self._live.body, wide_operand),
+            is_by_layer,
         )
 
-    def _is_by_flax(self, cast: Op) -> bool:
-        frame = None if cast.frame is None else self._graph.frames[cast.frame]
-        return frame is not None and frame.library and frame.file.endswith("/dtypes.py")
+    def _is_library_promotion(self, cast: Op) -> bool:
+        """Whether a library's own promotion helper made the cast, as `promote_dtype` does."""
+        at = cast.frame
+        while at is not None and (frame := self._graph.frames[at]).library:
+            if "promote" in frame.function:
+                return True
+            at = frame.caller
+        return False
 
     def _as_given(self, value: int) -> int:
-        """Before it was broadcast or transposed to fit."""
+        """A value as it was before it was broadcast or transposed to fit."""
         while not self._body.values[value].name:
             maker = maker_of(self._graph, self._live.body, value)
             if maker is None or maker.primitive not in _SHAPING:
@@ -206,7 +218,9 @@ class _Flow:
         for number, live in self._live.inner[at].items():
             region = op.regions[number]
             operands = [None if p.slot is None else op.operands[p.slot] for p in region.inputs]
-            outside = [_settled(self._states.get(v)) if v is not None else None for v in operands]
+            outside = [
+                _across_a_call(self._states.get(v)) if v is not None else None for v in operands
+            ]
             given = (n if isinstance(s, _Cause | int) else s for n, s in enumerate(outside))
             answer = yield live, tuple(given)
             for state, works in answer.reached.values():
@@ -222,22 +236,22 @@ class _Flow:
                     self._states[op.results[port.slot]] = output
 
     def _lift(self, cause: _Cause, at: int, number: int) -> _Cause:
-        """As the caller sees it. In a function of JAX's own, the call is the place."""
+        """A cause as the caller sees it. One inside a JAX function is placed at the call."""
         op, body = self._body.ops[at], self._live.body
-        is_jaxs = is_builtin(self._graph, op)
+        is_in_jax = is_builtin(self._graph, op)
         cause = cause._replace(path=(at, number, *cause.path))
-        if is_jaxs:
+        if is_in_jax:
             cause = cause._replace(site=(body, at), path=(at,))
         inputs = op.regions[number].inputs
-        slot = None if cause.forcing_input is None else inputs[cause.forcing_input].slot
+        slot = None if cause.wide_input is None else inputs[cause.wide_input].slot
         if slot is None:
-            return cause._replace(forcing_input=None)
+            return cause._replace(wide_input=None)
         value = self._body.values[op.operands[slot]]
-        forcer = value if value.name or value.literal or is_jaxs else cause.forcer
+        wide_operand = value if value.name or value.literal or is_in_jax else cause.wide_operand
         position = index_of(self._graph).position(body, op.operands[slot])
-        return cause._replace(forcer=forcer, forcing_input=position)
+        return cause._replace(wide_operand=wide_operand, wide_input=position)
 
 
-def _settled(state: _State | None) -> _State | None:
-    """Promotion never casts on one side of a call for an operation on the other."""
+def _across_a_call(state: _State | None) -> _State | None:
+    """A value's state across a call. Promotion never crosses one, so a cast that does is meant."""
     return "meant" if isinstance(state, _Cast) else state

@@ -8,9 +8,11 @@ from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from jpviz._analysis.findings.lookup import is_builtin, is_inexact
+from jpviz._analysis.dtypes import is_inexact
+from jpviz._analysis.findings.lookup import is_builtin
 from jpviz._analysis.recursion import solved
 from jpviz._ir import Graph, Op, Path, Value, primitives
+from jpviz._ir.graph import LEAF_OR_KERNEL_FORMS, LOOP_FORMS
 from jpviz._ir.index import index_of
 from jpviz._ir.repetition import running_regions
 
@@ -62,7 +64,7 @@ def _follow(
         if reach.keys().isdisjoint(op.operands) or op.primitive == "stop_gradient":
             continue
         operands = [reach.get(value, ()) for value in op.operands]
-        if op.form in ("", "opaque", "kernel"):
+        if op.form in LEAF_OR_KERNEL_FORMS:
             results = [_joined(operands)] * len(op.results)
         else:
             results = yield from _through(graph, op, operands)
@@ -84,13 +86,13 @@ def _through(
     graph: Graph, op: Op, operands: list[_Reach]
 ) -> Generator[_Question, dict[int, _Reach], list[_Reach]]:
     results = [operands[0] if op.form == "cond" else ()] * len(op.results)
-    for _ in range(_MOST_ROUNDS if op.form in ("scan", "while") else 1):
+    for _ in range(_MOST_ROUNDS if op.form in LOOP_FORMS else 1):
         before = list(operands)
         for _, region in running_regions(op):
             body = graph.bodies[region.body]
             ports = [(p.slot, v) for p, v in zip(region.inputs, body.inputs) if p.slot is not None]
             inside = yield region.body, tuple((v, operands[s]) for s, v in ports if operands[s])
-            carries = [port.slot for port in region.inputs if port.role == "carry"]
+            carries = region.carry_slots()
             for port, value in zip(region.outputs, body.outputs):
                 found = inside.get(value, ())
                 for slot in range(len(results)) if port.slot is None else [port.slot]:
@@ -103,7 +105,7 @@ def _through(
 
 
 def _joined(reaches: Iterable[_Reach]) -> _Reach:
-    """An input with one intact path has a derivative; of several cuts, the first is kept."""
+    """Merge dependencies. An intact path wins over a cut, and the first cut over later ones."""
     masks: dict[_Cut, int] = defaultdict(int)
     for reach in reaches:
         for cut, mask in reach:

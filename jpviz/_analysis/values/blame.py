@@ -7,31 +7,33 @@ from jpviz._analysis.values.paths import FaultPath, key_of, path_of_fault
 from jpviz._ir import Graph, Path, call_stack, ops_along, path_of
 from jpviz._ir.cache import per_graph
 from jpviz._ir.run import FailedSolve, Fault, Summary
-from jpviz._ir.sites import Key, op_at, summary_at
+from jpviz._ir.sites import ValueKey, op_at, summary_at
 
 _HAVE_POLES = ("div", "pow", "rsqrt", "integer_pow")
 
 
 class Blame(NamedTuple):
+    """The cause of one NaN or Inf, and its path to the result."""
+
     fault: Fault
-    key: Key
+    key: ValueKey
     operation: Path | None
     """The operation that made it; None for an input."""
     made: str
-    """`nan` or `inf`: what was born, which may later become the other."""
+    """What it made, `nan` or `inf`, which may later become the other."""
     path: FaultPath
     cause: Cause
     operands: tuple[Summary, ...] = ()
     is_derivative: bool = False
     """Whether the operation is part of the derivative of what the source calls."""
-    turn: Path | None = None
+    becomes_nan_at: Path | None = None
     """Where an Inf becomes NaN."""
 
 
 @per_graph
 def blames_of(graph: Graph) -> list[Blame]:
     """The blame for the NaN in the results, and for the Inf if that has another cause."""
-    found: dict[Key, Blame] = {}
+    found: dict[ValueKey, Blame] = {}
     for fault in graph.run.faults if graph.run else ():
         if (key := key_of(fault.birth)) not in found:
             found[key] = _blame(graph, fault, key)
@@ -54,7 +56,7 @@ def callee_of(graph: Graph, path: Path) -> str:
     return stack[0].callee if stack else ""
 
 
-def _blame(graph: Graph, fault: Fault, key: Key) -> Blame:
+def _blame(graph: Graph, fault: Fault, key: ValueKey) -> Blame:
     birth, operation = fault.birth, path_of(fault.birth.place)
     path, summary = path_of_fault(graph, fault, key), summary_at(graph, key)
     is_nan = birth.sample[-1] is None if birth.sample else fault.kind == "nan" and summary.nans
@@ -71,13 +73,13 @@ def _blame(graph: Graph, fault: Fault, key: Key) -> Blame:
     is_steep = is_steep and (path.escape == operation or not is_nan)
     cause = cause_of(graph, operation, birth, operands, bool(is_nan), path, is_steep)
     is_derivative = is_inside_call and (is_steep or path.escape == operation)
-    turns = (step for step in path.steps if _holds_nan(graph, step))
-    turn = next(turns, None) if made != fault.kind and not summary.nans else None
-    return Blame(fault, key, operation, made, path, cause, operands, is_derivative, turn)
+    with_nan = (step for step in path.steps if _holds_nan(graph, step))
+    becomes_nan_at = next(with_nan, None) if made != fault.kind and not summary.nans else None
+    return Blame(fault, key, operation, made, path, cause, operands, is_derivative, becomes_nan_at)
 
 
 def _is_second_power(graph: Graph, path: Path) -> bool:
-    """`x ** y` makes one power for its value, and another for its derivative."""
+    """Whether it is the second `pow` of an `x ** y`, which computes the derivative."""
     body, at, op = ops_along(graph, path)[-1]
     earlier = graph.bodies[body].ops[max(at - 4, 0) : at]
     is_twin = (one.primitive == "pow" and one.frame == op.frame for one in earlier)

@@ -11,7 +11,7 @@ from jpviz._analysis.values.paths import FaultPath, call_sites
 from jpviz._ir import Graph, Op, Path, call_stack, path_of
 from jpviz._ir.primitives import CONTRACTIONS, REARRANGEMENTS, VIEWS, family
 from jpviz._ir.run import Birth, Matrix, Summary
-from jpviz._ir.sites import Key, op_at, summary_at, value_at
+from jpviz._ir.sites import ValueKey, op_at, summary_at, value_at
 
 Kind = Literal[
     "", "input", "masked", "literal", "constant", "bad_index", "failed_solve", "blow_up",
@@ -57,7 +57,7 @@ def cause_of(
     path: FaultPath,
     is_steep: bool,
 ) -> Cause:
-    """The most particular explanation first. `is_steep` says that a derivative is at its pole."""
+    """The most specific cause that fits. `is_steep` says that a derivative is at its pole."""
     assert graph.run is not None
     op, sample = op_at(graph, operation), birth.sample[:-1]
     meets_inf = any(map(_is_inf, sample)) if sample else any(seen.infs for seen in operands)
@@ -67,8 +67,8 @@ def cause_of(
         return Cause("bad_index")
     if cause := _of_matrix(graph, operation):
         return cause
-    if is_nan and (spelled := _spelled(graph, operation, op, sample)):
-        return Cause(spelled)
+    if is_nan and (written := _written_nan(graph, operation, op, sample)):
+        return Cause(written)
     if is_steep:
         return _of_pole(graph, operation, op)
     if 0 in sample and (cause := _lost_epsilon(graph, _zero_operand(operation, op, sample))):
@@ -92,12 +92,12 @@ def _is_inf(number: float | None) -> bool:
     return number is not None and math.isinf(number)
 
 
-def _epsilon(graph: Graph, key: Key) -> float:
+def _epsilon(graph: Graph, key: ValueKey) -> float:
     return _EPSILONS.get(value_at(graph, key).type.dtype, 2.0**-23)
 
 
 def _of_matrix(graph: Graph, operation: Path) -> Cause | None:
-    """The decomposition is the operation itself, or in the call whose derivative it is part of."""
+    """The cause, if the operation is a decomposition of a bad matrix, or part of its derivative."""
     assert graph.run is not None
     sites = call_sites(graph, operation)
     for place, matrix in graph.run.matrices.items():
@@ -117,7 +117,7 @@ def _of_matrix(graph: Graph, operation: Path) -> Cause | None:
     return None
 
 
-def _spelled(graph: Graph, operation: Path, op: Op, sample: Sequence[float | None]) -> Kind:
+def _written_nan(graph: Graph, operation: Path, op: Op, sample: Sequence[float | None]) -> Kind:
     """Whether it only passes on a NaN that the program holds."""
     for operand in op.operands:
         key, maker = source_of_value(graph, (operation[:-1], operand))
@@ -129,12 +129,12 @@ def _spelled(graph: Graph, operation: Path, op: Op, sample: Sequence[float | Non
     return "literal" if None in sample else ""
 
 
-def _zero_operand(operation: Path, op: Op, sample: Sequence[float | None]) -> Key | None:
+def _zero_operand(operation: Path, op: Op, sample: Sequence[float | None]) -> ValueKey | None:
     zeros = [operand for operand, number in zip(op.operands, sample) if number == 0]
     return (operation[:-1], zeros[-1]) if zeros else None
 
 
-def _underflows(graph: Graph, zero: Key) -> bool:
+def _underflows(graph: Graph, zero: ValueKey) -> bool:
     """Whether it is a determinant, or a product or exponential that cannot truly be 0."""
     maker = source_of_value(graph, zero)[1]
     if maker is None:
@@ -156,11 +156,11 @@ def _of_pole(graph: Graph, operation: Path, op: Op) -> Cause:
 def _line(graph: Graph, path: Path) -> str:
     """The innermost source behind an operation."""
     frame = next(iter(call_stack(graph, path)), None)
-    return (frame.text or graph.sources.get(frame.file, {}).get(frame.line, "")) if frame else ""
+    return graph.statement_text(frame) if frame else ""
 
 
-def _lost_epsilon(graph: Graph, zero: Key | None, depth: int = 0) -> Cause | None:
-    """A guard against this very zero, which its type was too coarse to hold."""
+def _lost_epsilon(graph: Graph, zero: ValueKey | None, depth: int = 0) -> Cause | None:
+    """The cause, if an epsilon that guards against this zero was rounded away."""
     maker = source_of_value(graph, zero)[1] if zero and depth < _FARTHEST else None
     if maker is None:
         return None
@@ -175,15 +175,15 @@ def _lost_epsilon(graph: Graph, zero: Key | None, depth: int = 0) -> Cause | Non
     return next(filter(None, (_lost_epsilon(graph, key, depth + 1) for key in keys)), None)
 
 
-def _is_lost(graph: Graph, operation: Path, operand: Key) -> bool:
-    """JAX rounds a literal while tracing, so only the source says that it was not meant as 0."""
+def _is_lost(graph: Graph, operation: Path, operand: ValueKey) -> bool:
+    """Whether a float16 zero was a small number in the source, which JAX rounded while tracing."""
     if value_at(graph, operand).type.dtype != "f16" or _number(graph, operand) != 0:
         return False
     return bool(_SMALL_NUMBER.search(_line(graph, operation)))
 
 
-def _number(graph: Graph, key: Key) -> float | None:
-    """What a scalar always was."""
+def _number(graph: Graph, key: ValueKey) -> float | None:
+    """A scalar's value, if it was the same throughout the run."""
     key = source_of_value(graph, key)[0]
     value, summary = value_at(graph, key), summary_at(graph, key)
     if value.literal is not None:

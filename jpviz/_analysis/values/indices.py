@@ -4,13 +4,13 @@ import ast
 import re
 from typing import Literal, NamedTuple
 
-from jpviz._analysis.values.flow import onward
+from jpviz._analysis.values.flow import downstream
 from jpviz._ir import Frame, Graph, Op, Path, call_stack, path_of, source_of
 from jpviz._ir.cache import per_graph
 from jpviz._ir.index import index_of
 from jpviz._ir.primitives import REARRANGEMENTS, UPDATES, VIEWS
 from jpviz._ir.run import BadIndex
-from jpviz._ir.sites import Key, body_at, op_at, value_at
+from jpviz._ir.sites import ValueKey, body_at, op_at, value_at
 
 _LOOKUPS = re.compile(
     "|take|take_along_axis|put_along_axis|gather|scatter.*|dynamic_.*|segment_.*|bincount"
@@ -27,7 +27,7 @@ class OutOfBounds(NamedTuple):
     value: int
     """The index as the user gave it."""
     effect: Literal["clamped", "dropped", "filled"]
-    array: Key
+    array: ValueKey
 
 
 @per_graph
@@ -56,7 +56,7 @@ def described(graph: Graph, path: Path, record: BadIndex) -> OutOfBounds:
     )
 
 
-def _named(graph: Graph, key: Key) -> Key:
+def _named(graph: Graph, key: ValueKey) -> ValueKey:
     """The value in its caller's body, if it was handed to one of JAX's own functions."""
     is_ours = graph.bodies[body_at(graph, key[0])].origin != "jax" and value_at(graph, key).name
     if is_ours or not key[0]:
@@ -91,7 +91,7 @@ def _is_a_mistake(graph: Graph, path: Path, record: BadIndex) -> bool:
     if not stack:
         return True
     frame, called = stack[0], _called(stack[0])
-    text = frame.expression or frame.text or graph.sources.get(frame.file, {}).get(frame.line, "")
+    text = frame.expression or graph.statement_text(frame)
     if not _LOOKUPS.fullmatch(called) or _CHOSEN.search(text):
         return False
     if op.param("mode") == "CLIP" and called.startswith(("take", "get", "gather")):
@@ -104,14 +104,9 @@ def _is_a_mistake(graph: Graph, path: Path, record: BadIndex) -> bool:
 
 def _may_be_masked(graph: Graph, path: Path, op: Op) -> bool:
     """Whether the result goes straight into a select or a product."""
-    waiting: list[Key] = [(path[:-1], result) for result in op.results]
-    seen = set(waiting)
-    while waiting:
-        for key, through in onward(graph, waiting.pop()):
-            name = op_at(graph, through).primitive if through else ""
-            if name in ("select_n", "mul"):
-                return True
-            if key not in seen and (not name or name in VIEWS | REARRANGEMENTS):
-                seen.add(key)
-                waiting.append(key)
-    return False
+
+    def only_moves(step: Path) -> bool:
+        return op_at(graph, step).primitive in VIEWS | REARRANGEMENTS
+
+    steps = downstream(graph, ((path[:-1], result) for result in op.results), only_moves)
+    return any(step and op_at(graph, step).primitive in ("select_n", "mul") for _, step in steps)

@@ -25,7 +25,7 @@ _FOREIGN = "is not a program that jpviz saved as .json"
 
 
 def dumps(graph: Graph) -> str:
-    """ASCII, so that no editor's choice of encoding can spoil it."""
+    """The graph as JSON, in ASCII so that no editor's choice of encoding can spoil it."""
     content = encoded(graph)
     header = {"format": FORMAT, "version": VERSION, "jpviz": jpviz.__version__}
     document = {**header, "checksum": _checksum(content), **content}
@@ -33,7 +33,7 @@ def dumps(graph: Graph) -> str:
 
 
 def read(path: str | os.PathLike[str], rehearse: Callable[[Graph], None]) -> Graph:
-    """`rehearse` tries a graph that no checksum vouches for, and raises if it cannot be used."""
+    """Read a graph. One with no checksum is tried with `rehearse`, which raises if unusable."""
     name = printable(os.fsdecode(path))
     try:
         data = Path(path).read_bytes()

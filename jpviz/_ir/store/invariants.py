@@ -8,6 +8,7 @@ from typing import Any
 
 from jpviz._ir import Body, Graph, Op, Overlay, Region, Table, Type
 from jpviz._ir.device import Device
+from jpviz._ir.graph import LEAF_FORMS
 from jpviz._ir.store.codec import Damage
 
 _INDEX = "(0|[1-9][0-9]{0,17})"
@@ -72,8 +73,10 @@ def _check_type(type_: Type) -> None:
     extents = [type_.itemsize, *(n for n in type_.shape if isinstance(n, int))]
     fits = min(extents) >= 0 and math.prod(filter(None, extents)) < _LARGEST_ARRAY
     _require(fits, "has a value of an impossible size")
-    splits = type_.shape if type_.sharding is None else type_.sharding
-    _require(len(splits) == len(type_.shape), "has a value whose sharding does not fit its shape")
+    by_dimension = type_.shape if type_.sharding is None else type_.sharding
+    _require(
+        len(by_dimension) == len(type_.shape), "has a value whose sharding does not fit its shape"
+    )
 
 
 def _check_body(graph: Graph, index: int) -> None:
@@ -102,7 +105,7 @@ def _check_body(graph: Graph, index: int) -> None:
                 size += sum(graph.bodies[region.body].size for region in op.regions)
         except Damage as damage:
             raise damage.within(f"ops[{at}]") from None
-        size += op.form in ("", "opaque")
+        size += op.form in LEAF_FORMS
     _require(known.issuperset(body.outputs), "returns a value that nothing defines")
     _require(size == body.size, "has a size that is not the number of its operations")
     _check_groups(body, len(graph.frames))
@@ -151,8 +154,8 @@ def _check_ports(op: Op, region: Region, body: Body) -> None:
 
 
 def _check_groups(body: Body, frames: int) -> None:
+    # For each parent, where its latest group stops.
     reached: dict[int | None, int] = {}
-    """For each parent, where its latest group stops."""
     for at, group in enumerate(body.groups):
         with _inside(f"groups[{at}]"):
             _require(_is_index(group.parent, at), "has a parent that does not come before it")

@@ -67,7 +67,7 @@ def _key(
 
 
 def _function_parts(function: Any) -> Iterator[KeyPart]:
-    """JAX caches by the function object, unless its class has an `==` of its own."""
+    """The function's own part of the key: its identity, unless its class defines `==`."""
     if isinstance(function, types.MethodType):
         yield KeyPart("", "function", by_identity("", function.__func__, function.__self__))
     elif type(function).__eq__ is object.__eq__:

@@ -43,7 +43,7 @@ def metadata_parts(path: str, node: Any, children: Collection[str], aux: Any) ->
 
 
 def _named_metadata(node: Any, aux: Any) -> Iterator[tuple[str, Any]]:
-    """Libraries keep (name, value) pairs, or a tuple of names and one of their values."""
+    """A node's metadata by name. Libraries keep (name, value) pairs, or names and then values."""
     groups = aux if type(aux) is tuple and not _is_pairs(aux) else (aux,)
     attributes = getattr(node, "__dict__", {})
     names: tuple[str, ...] = ()

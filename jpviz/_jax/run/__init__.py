@@ -1,8 +1,8 @@
 """Running a program once, for a summary of each value and the origin of any NaN or Inf.
 
 `eager` steps through it, in NumPy where arrays are small (`host`), and hands very long loops and
-per-device bodies to `piece`, which compiles them. Both follow each NaN and Inf (`origins`), and
-fill a `recording` that becomes `graph.run`.
+per-device bodies to `compiled`. Both follow each NaN and Inf (`origins`), and fill a `recording`
+that becomes `graph.run`.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jpviz._ir import Graph, ops_along, source_of
+from jpviz._ir import Graph, source_of
 from jpviz._ir.call import CallFacts
+from jpviz._ir.sites import op_at
 from jpviz._jax import compat
 from jpviz._jax.capture.tracing import Traced
 from jpviz._jax.run import failures, keys
@@ -19,7 +20,7 @@ from jpviz._jax.run.eager import Eager
 from jpviz._jax.run.keep.marking import marking
 from jpviz._jax.run.keep.selection import Selector, wanted_by
 from jpviz._jax.run.keep.stacking import Kept
-from jpviz._jax.run.layout import Hooks
+from jpviz._jax.run.layout import RunContext
 from jpviz._jax.run.plans import Plans
 from jpviz._jax.run.recording import Recording
 from jpviz._jax.run.solves import failed_solves
@@ -48,7 +49,7 @@ def executed(traced: Traced, shows_errors: bool = False, kept: Kept | None = Non
         jax.numpy_dtype_promotion("standard"),
         jax.numpy_rank_promotion("allow"),
     ):
-        eager = Eager(Hooks(plans, recording, caught, kept or Kept(graph), advance))
+        eager = Eager(RunContext(plans, recording, caught, kept or Kept(graph), advance))
         try:
             results = eager.run(traced.jaxpr, _arguments(traced, plans))
             dtypes = (graph.root.values[index].type.dtype for index in graph.root.outputs)
@@ -85,7 +86,7 @@ def executed_keeping(
 
 def _add_note(error: Exception, graph: Graph, raised: failures.Raised | None) -> None:
     if raised is not None and raised.path is not None:
-        name, source = ops_along(graph, raised.path)[-1][2].primitive, source_of(graph, raised.path)
+        name, source = op_at(graph, raised.path).primitive, source_of(graph, raised.path)
         error.add_note(
             f"jpviz: raised by {name}{f' at {source}' if source else ''}. To see the program as "
             'far as it got, with its values, use jpviz.run(f, errors="show").'

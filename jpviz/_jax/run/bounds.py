@@ -55,6 +55,8 @@ def components(eqn: Any, values: Sequence[Any]) -> list[Component]:
 
 
 class Bounds:
+    """Records bad indices, and whether the program used or masked what they gave."""
+
     def __init__(self) -> None:
         self._found: dict[Path, BadIndex] = {}
         self._used: set[Path] = set()
@@ -88,7 +90,7 @@ class Bounds:
         return {} if path in self._used else {path: _touched(eqn, values, is_bad)}
 
     def use(self, things: Sequence[Any]) -> None:
-        """These values are used in a way that cannot be masked afterwards."""
+        """Note that these values are used in a way that cannot be masked afterwards."""
         for thing in things:
             self._used.update(taints_of(thing))
 

@@ -26,6 +26,8 @@ class _Array:
 
 
 class Stops:
+    """Records the variables at each breakpoint that is reached."""
+
     def __init__(self) -> None:
         self._stops: dict[Path, list[Stop]] = {}
         self._numbers: dict[int, int] = {}

@@ -18,7 +18,7 @@ _MOST_CARRIES = 12
 """How many of one loop's carries are recorded: those that grow most."""
 _BATCH_BYTES = 1 << 22
 _ROWS_AN_OCTAVE = 32
-"""Compiled code keeps so many trips each time that their number doubles."""
+"""How many trips compiled code records each time that the trip count doubles."""
 
 
 class Sizes(NamedTuple):
@@ -100,7 +100,7 @@ def joined(first: Sizes, rest: Sizes) -> Sizes:
 
 
 class Carries:
-    """For each loop and carry, the pass that made it grow most."""
+    """Records each carry's sizes, for the run of its loop in which it grew most."""
 
     def __init__(self) -> None:
         self._best: dict[Path, dict[int, tuple[float, np.ndarray, np.ndarray]]] = {}

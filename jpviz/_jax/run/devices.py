@@ -1,4 +1,4 @@
-"""Putting a `shard_map` or `pmap` together again around another body."""
+"""Rebuilding a `shard_map` or `pmap` around an instrumented body."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ _CASTS = frozenset({"pvary", "pbroadcast_invariant", "reduced_vary_cast", "vary_
 
 
 def bind(eqn: Any, operands: Sequence[Any]) -> list[Any]:
-    """The new body does not track which values vary by device, so it needs no casts for that."""
+    """Apply an equation in the new body, which does not track which values vary by device."""
     name, params = eqn.primitive.name, eqn.params
     if name in _CASTS:
         return list(operands)

@@ -15,28 +15,30 @@ from jpviz._ir import Path
 from jpviz._ir.run import Summary
 from jpviz._jax import compat
 from jpviz._jax.run import carries, host
-from jpviz._jax.run.layout import Hooks
+from jpviz._jax.run.compiled import CompiledOp, can_be_compiled
+from jpviz._jax.run.layout import RunContext
 from jpviz._jax.run.operations import Operations, unpacked_operands
-from jpviz._jax.run.piece import Piece, can_be_compiled
 from jpviz._jax.run.plans import Instruction, Plan, Step, operands_for
 from jpviz._jax.run.staged import still_going
 from jpviz._jax.run.tracked import Tracked, bare, moved
 from jpviz._jax.run.tracking import Tracker
 
 MOST_TRIPS = 10_000
-"""A loop that makes more in all is compiled, and so is one with fewer if its trips are slow."""
+"""A loop is compiled once it has made this many trips in all, or sooner if they are slow."""
 _FEW_TRIPS = 256
 
 
 class Eager:
-    def __init__(self, hooks: Hooks) -> None:
-        self._hooks = hooks
-        self._plans, self._recording, self._failures, self._kept, self._advance = hooks
+    """An interpreter of jaxprs that summarises each value and follows each NaN and Inf."""
+
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._plans, self._recording, self._failures, self._kept, self._advance = context
         self._tracker = Tracker(self._plans.graph, self._recording)
         self._most_trips: dict[Path, float] = {}
         self._operations = Operations()
         self._made: Counter[Path] = Counter()
-        self._pieces: dict[Path, Piece] = {}
+        self._compiled_ops: dict[Path, CompiledOp] = {}
         self._flags: set[str] = set()
         """The floating-point exceptions that NumPy has reported since they were last looked at."""
 
@@ -109,7 +111,7 @@ class Eager:
             case "while":
                 return self._while(step, path, operands)
             case "mapped":
-                return self._compiled(self._piece(step, path), operands)
+                return self._run_compiled(self._compiled_op(step, path), operands)
         values = list(map(bare, operands))
         if step.stop is not None:
             tokens = len(step.op.results)  # A breakpoint may be given values to hand back.
@@ -153,8 +155,8 @@ class Eager:
             empty = (jnp.zeros(v.aval.shape, v.aval.dtype) for v in step.eqn.outvars[count:])
             return [*carry, *empty]
         self._made[path] += length
-        if piece := self._piece_if_long(step, path):
-            return self._compiled(piece, operands)
+        if compiled := self._compiled_if_long(step, path):
+            return self._run_compiled(compiled, operands)
         body = compat.open_jaxpr(step.jaxprs[0])[0]
         xs = list(zip(operands[consts + count :], body.invars[consts + count :]))
         history = carries.History(carry, self._recording.summary)
@@ -180,7 +182,7 @@ class Eager:
         consts = tests + step.eqn.params["body_nconsts"]
         carry, trip = operands[consts:], 0
         history = carries.History(carry, self._recording.summary)
-        while not (piece := self._piece_if_long(step, path)):
+        while not (compiled := self._compiled_if_long(step, path)):
             test = self._trip(trip, step, path, 0, [*operands[:tests], *carry])
             self._recording.bounds.use(test)
             going = np.asarray(bare(test[0]))
@@ -195,28 +197,30 @@ class Eager:
             history.add(carry := new)
             self._made[path] += 1
             trip += 1
-        return self._compiled(piece, [*operands[:consts], *carry], trip, history.sizes())
+        return self._run_compiled(compiled, [*operands[:consts], *carry], trip, history.sizes())
 
-    def _piece_if_long(self, step: Step, path: Path) -> Piece | None:
+    def _compiled_if_long(self, step: Step, path: Path) -> CompiledOp | None:
         if self._made[path] <= min(_FEW_TRIPS, MOST_TRIPS):
             return None
         if path not in self._most_trips:
             self._most_trips[path] = min(MOST_TRIPS, self._plans.trips_worth_compiling(step))
             if not can_be_compiled(self._plans.graph, step.op):
                 self._most_trips[path] = math.inf
-        return self._piece(step, path) if self._made[path] > self._most_trips[path] else None
+        return self._compiled_op(step, path) if self._made[path] > self._most_trips[path] else None
 
-    def _piece(self, step: Step, path: Path) -> Piece:
-        if path not in self._pieces:
-            self._pieces[path] = Piece(self._hooks, step, path)
-        return self._pieces[path]
+    def _compiled_op(self, step: Step, path: Path) -> CompiledOp:
+        if path not in self._compiled_ops:
+            self._compiled_ops[path] = CompiledOp(self._context, step, path)
+        return self._compiled_ops[path]
 
-    def _compiled(
-        self, piece: Piece, operands: Sequence[Any], trip: int = 0, so_far: Any = None
+    def _run_compiled(
+        self, compiled: CompiledOp, operands: Sequence[Any], trip: int = 0, so_far: Any = None
     ) -> list[Any]:
         self._recording.bounds.use(operands)
         tracker = self._tracker
-        results, tracker.in_refs = piece.run(operands, tracker.trips, trip, tracker.in_refs, so_far)
+        results, tracker.in_refs = compiled.run(
+            operands, tracker.trips, trip, tracker.in_refs, so_far
+        )
         return results
 
 

@@ -14,7 +14,7 @@ from jpviz._ir.sites import all_paths
 from jpviz._jax.capture.tracing import Traced
 
 _LONGEST_NAME = 60
-"""A longer one is a path into a library's own pytree."""
+"""Longer names are paths into a library's own pytree, and are left out."""
 
 
 class Raised(NamedTuple):
@@ -25,6 +25,8 @@ class Raised(NamedTuple):
 
 
 class Failures:
+    """Catches the first exception of a run, with the operation and iteration that raised it."""
+
     def __init__(self, is_shown: bool) -> None:
         self.first: Raised | None = None
         self._is_shown = is_shown
@@ -57,7 +59,7 @@ class Failures:
             self._wrapped[id(eqn)] = eqn.replace(params={**eqn.params, "callback": callback})
         return self._wrapped[id(eqn)]
 
-    def told_its_trips(self, eqn: Any, path: Path, outer: Callable[[], Sequence[int]]) -> Any:
+    def with_trips_operand(self, eqn: Any, path: Path, outer: Callable[[], Sequence[int]]) -> Any:
         """The callback for compiled code, with the iterations of its loops as a last operand."""
 
         def callback(*values: Any) -> Any:

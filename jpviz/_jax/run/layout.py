@@ -1,10 +1,11 @@
-"""Which row of a compiled piece's table holds which value."""
+"""Which row of a compiled operation's table holds which value."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from jpviz._ir import Graph, Op, Path
-from jpviz._ir.sites import Key
+from jpviz._ir.graph import LOOP_FORMS
+from jpviz._ir.sites import ValueKey
 from jpviz._jax.run.bounds import INDEXING, Component
 from jpviz._jax.run.failures import Failures
 from jpviz._jax.run.keep.stacking import Kept
@@ -17,12 +18,12 @@ TRIPS = -2
 """Likewise, with the path of a while loop: the row summarises its counts of trips."""
 
 
-def bad_index_key(path: Path, component: int) -> Key:
+def bad_index_key(path: Path, component: int) -> ValueKey:
     """The row summarises an operation's indices for one axis, with NaN for those in bounds."""
     return path, TRIPS - 1 - component
 
 
-class Hooks(NamedTuple):
+class RunContext(NamedTuple):
     """What stepped and compiled code share."""
 
     plans: Plans
@@ -33,35 +34,35 @@ class Hooks(NamedTuple):
 
 
 class Row(NamedTuple):
-    key: Key
+    key: ValueKey
     size: int
     depth: int
-    """How many of the piece's loops are round it."""
+    """How many compiled loops are around it."""
 
 
 class Layout:
-    """The rows of one piece's table, given out while the piece is traced."""
+    """The rows of one compiled operation's table, given out while it is traced."""
 
-    def __init__(self, hooks: Hooks, op: Op, path: Path) -> None:
-        self.hooks, self.path = hooks, path
-        self.count, self.depth, self.loops = _extent(hooks.plans.graph, op)
-        self.slots: dict[Key, int] = {}
+    def __init__(self, context: RunContext, op: Op, path: Path) -> None:
+        self.context, self.path = context, path
+        self.count, self.depth, self.loops = _extent(context.plans.graph, op)
+        self.slots: dict[ValueKey, int] = {}
         self.rows: dict[int, Row] = {}
         self.makers: dict[int, tuple[Path, int]] = {}
         """By slot: the operation, and how many operands its sample has."""
-        self.components: dict[Key, Component] = {}
+        self.components: dict[ValueKey, Component] = {}
         self.outer_trips: tuple[int, ...] = ()
-        """The iterations of the stepped loops round the piece, while it runs."""
+        """The iterations of the stepped loops around the compiled operation, while it runs."""
         self.reported = 0
 
-    def slot(self, key: Key, size: int, depth: int) -> int:
+    def slot(self, key: ValueKey, size: int, depth: int) -> int:
         slot = self.slots.setdefault(key, len(self.slots))
         self.rows[slot] = Row(key, size, depth)
         return slot
 
     def advance(self, work: int) -> None:
         self.reported += work
-        self.hooks.advance(work)
+        self.context.advance(work)
 
 
 def _extent(graph: Graph, op: Op) -> tuple[int, int, int]:
@@ -71,7 +72,7 @@ def _extent(graph: Graph, op: Op) -> tuple[int, int, int]:
     def of(ops: Sequence[Op], rows: int) -> tuple[int, int, int]:
         depth = loops = 0
         for each in ops:
-            is_loop = each.form in ("scan", "while")
+            is_loop = each.form in LOOP_FORMS
             inside = [extents[region.body] for region in each.regions]
             rows += is_loop + sum(extent[0] for extent in inside)
             depth = max(depth, is_loop + max((extent[1] for extent in inside), default=0))

@@ -18,6 +18,8 @@ _Function = Callable[[Sequence[Any]], list[Any]]
 
 
 class Operations:
+    """Applies equations through XLA, and reuses the compiled code of equal ones."""
+
     def __init__(self) -> None:
         self._functions: dict[int, _Function] = {}
         self._jitted: dict[Any, Any] = {}
@@ -61,7 +63,7 @@ def unpacked_operands(eqn: Any, values: Sequence[Any]) -> list[Any]:
 
 
 def _is_foreign(eqn: Any) -> bool:
-    """A library's primitive may have only a lowering, or an implementation of many small steps."""
+    """Whether the primitive is a library's, which may have a lowering but no quick eager rule."""
     impl = eqn.primitive.impl
     impl = getattr(impl, "__func__", None) or getattr(impl, "func", impl)
     return impl is Primitive.impl or not getattr(impl, "__module__", "").startswith("jax.")

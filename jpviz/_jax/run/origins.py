@@ -19,7 +19,7 @@ from jpviz._jax.run.summaries import is_inexact, on_host
 
 CLEAN = 2**31 - 1
 MEANT = CLEAN - 1
-"""An Inf that the program spells out, such as a mask. It is nobody's fault."""
+"""The origin of an Inf that the program wrote on purpose, such as a mask."""
 _INF = 1 << 30
 """Set for an Inf, so that a NaN which meets one keeps its own origin."""
 SERIALS = _INF - 2
@@ -45,7 +45,7 @@ def only_copies(eqn: Any) -> bool:
 
 
 def serial(origin: Any) -> Any:
-    """`SERIALS` or more for an element that is nobody's fault."""
+    """An origin's serial number; `SERIALS` or more if the element is finite or meant."""
     return origin & (_INF - 1)
 
 
@@ -56,7 +56,7 @@ def least_serial(origin: Any) -> int | None:
 
 
 def of_constant(value: Any) -> np.ndarray:
-    """A NaN that the program spells out has no origin until an operation takes it up."""
+    """A constant's origins. Its NaN has none until an operation uses it."""
     return np.where(np.isinf(on_host(value)), MEANT, CLEAN).astype(np.int32)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from jax.extend.core import Literal
 
 from jpviz._ir import Body, Graph, Op
+from jpviz._ir.graph import LEAF_OR_KERNEL_FORMS
 from jpviz._jax import compat, rules
 from jpviz._jax.run import bounds, host, keys, origins
 from jpviz._jax.run.summaries import summary_of
@@ -69,6 +70,8 @@ class Plan(NamedTuple):
 
 
 class Plans:
+    """The plan of each body, made on first use."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.uses_host = host.is_available()
@@ -80,7 +83,7 @@ class Plans:
             self.work.append(None if None in each else sum(filter(None, each)))
 
     def work_of(self, op: Op) -> int | None:
-        if op.form in ("", "kernel", "opaque"):
+        if op.form in LEAF_OR_KERNEL_FORMS:
             return 1
         inside = [self.work[region.body] for region in op.regions]
         if op.form == "while" or None in inside:
@@ -142,7 +145,7 @@ class Plans:
             op = body.ops[at]
             steps.append(self._step(at, jaxpr.eqns[at], op, {*op.operands, *op.results} - needed))
             needed.update(op.operands)
-        operations = sum(op.form in ("", "kernel", "opaque") for op in body.ops)
+        operations = sum(op.form in LEAF_OR_KERNEL_FORMS for op in body.ops)
         nbytes = sum((value.type.nbytes or 0) + _BYTES_OF_AN_OBJECT for value in body.values)
         can_defer = self.uses_host and nbytes <= _MOST_DEFERRED
         steps.reverse()
@@ -179,14 +182,14 @@ def operands_for(step: Step, which: int, operands: Sequence[Any]) -> list[Any]:
 
 def _instruction(step: Step) -> Instruction:
     fetch = _fetcher(step.op.operands)
-    needs_check = step.op.primitive in bounds.INDEXING or host.may_miss_flags(step.eqn)
-    if step.kernel is None or needs_check or step.eqn.primitive.multiple_results:
+    must_check = step.op.primitive in bounds.INDEXING or host.may_miss_flags(step.eqn)
+    if step.kernel is None or must_check or step.eqn.primitive.multiple_results:
         return Instruction(None, fetch, -1, step)
     return Instruction(step.kernel, fetch, step.op.results[0], step)
 
 
 def _folded(instruction: Instruction, values: list[Any]) -> bool:
-    """Work out its result now, if its operands are known and it goes without a hitch."""
+    """Constant folding: compute the result now, if its operands are known and no flag is raised."""
     kernel, fetch, result, _ = instruction
     if kernel is None or {Tracked, type(None)} & set(map(type, fetch(values))):
         return False

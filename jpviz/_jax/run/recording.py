@@ -39,7 +39,7 @@ class Site:
 
 
 class Span(NamedTuple):
-    """The serial numbers of one piece of compiled code: `start + clock * slots + slot`."""
+    """The serial numbers of one run of compiled code: `start + clock * slots + slot`."""
 
     start: int
     slots: int
@@ -50,6 +50,8 @@ class Span(NamedTuple):
 
 
 class Recording:
+    """Collects the summaries, births, bad indices, carries and stops of one run."""
+
     def __init__(self) -> None:
         self.bounds, self.carries, self.stops = Bounds(), Carries(), Stops()
         self.matrices: dict[str, Matrix] = {}
@@ -66,7 +68,7 @@ class Recording:
         return self._sites.get(path) or self._sites.setdefault(path, Site(path))
 
     def summary(self, value: Any) -> Summary:
-        """An array that is passed in and out of bodies is summarised once."""
+        """An array's summary, cached so that one passed in and out of bodies is summarised once."""
         key = id(value)
         if key in self._known:
             return self._known[key][0]
@@ -80,7 +82,7 @@ class Recording:
         site.add(index, self.summary(bare(thing))._replace(earliest=_earliest([thing])))
 
     def defer(self, site: Site, plan: Plan, values: list[Any]) -> None:
-        """Summarising one small array takes ten times as long as making it: do many at once."""
+        """Queue a run's values. One small array takes ten times as long to summarise as to make."""
         site.pending.append(values)
         self._waiting[site] = plan
         self._pending_bytes += plan.deferred_bytes or 0
@@ -127,7 +129,7 @@ class Recording:
         self.next_serial += span.slots * clocks
 
     def last_clock(self, slots: int) -> int:
-        """Where a piece's clock must stop, to leave most of the numbers for what follows."""
+        """Where compiled code's clock must stop, to leave most serial numbers for what follows."""
         return (origins.SERIALS - self.next_serial) // 4 // slots
 
     def finished(self, results: Sequence[Any]) -> Run:

@@ -1,4 +1,4 @@
-"""Diffrax solves that failed and, with `throw=False`, said so only in a code that nobody read."""
+"""Diffrax solves that failed with `throw=False`, and so only returned an error code."""
 
 import sys
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def failed_solves(graph: Graph, run: Run) -> Iterator[FailedSolve]:
 
 
 def _gives_the_code(graph: Graph, op: Op) -> bool:
-    """Once its loop has ended, a solve chooses between `max_steps_reached` and the loop's code."""
+    """Whether it makes a solve's final result code, from `max_steps_reached` or the loop's."""
     if op.frame is None or len(op.results) != 1 or not (op.regions or op.primitive == "select_n"):
         return False
     frame = graph.frames[op.frame]

@@ -35,7 +35,7 @@ def is_inexact(value: Any) -> bool:
 
 
 def is_numeric(value: Any) -> bool:
-    """Keys, tokens and Refs are not."""
+    """Whether it is an array of numbers or booleans, and not a key, token or Ref."""
     return _is_a(value, jnp.number, jnp.bool_)
 
 
@@ -70,7 +70,7 @@ def summary_of_each(arrays: Sequence[Any], with_sketch: bool) -> Summary:
 
 
 def joined(arrays: Sequence[Any]) -> np.ndarray:
-    """End to end. For small arrays, joining their bytes is four times as fast as NumPy's way."""
+    """Concatenate flat. For small arrays, joining their bytes is four times as fast as NumPy."""
     try:
         return np.frombuffer(b"".join(arrays), arrays[0].dtype)
     except TypeError:  # One is not contiguous, or has a type that NumPy does not know.

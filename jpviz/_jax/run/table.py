@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     value: Any
     origin: Any = None
     maker: int = -1
-    """The slot whose serial number its newborn elements have, if it can have any."""
+    """The slot whose serial number its new NaN and Inf get, if it can make any."""
     operands: tuple[Any, ...] = ()
     """The operands to take a sample of."""
 
@@ -160,7 +160,7 @@ def _summarised(group: Sequence[Entry], first_serial: Any) -> tuple[Any, ...]:
 def _with_rows(
     table: Packed, slots: Any, parts: Any, order: Any, is_maker: Any, when: Any
 ) -> Packed:
-    """Slots are given out in order, so a stretch's lie close together: no scatter is needed."""
+    """Merge new rows in. Slots are given out in order, so a slice does without a scatter."""
     start, stop = int(slots.min()), int(slots.max()) + 1
 
     def by_slot(values: Any) -> np.ndarray:

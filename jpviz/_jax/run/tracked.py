@@ -11,7 +11,7 @@ from jpviz._jax.run.summaries import LARGE, is_inexact
 
 
 class Tracked(NamedTuple):
-    """Every other value is passed round bare, which costs nothing."""
+    """A value with a NaN, an Inf or a taint. Other values are passed bare, which costs nothing."""
 
     value: Any
     origin: Any = None

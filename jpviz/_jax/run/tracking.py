@@ -18,6 +18,8 @@ from jpviz._jax.run.tracked import Tracked, bare, origin_of, taints_of, tracked
 
 
 class Tracker:
+    """Checks each result of a stepped run for NaN, Inf and bad indices."""
+
     def __init__(self, graph: Graph, recording: Recording) -> None:
         self._index, self._recording = index_of(graph), recording
         self.trips: list[int] = []
@@ -26,7 +28,7 @@ class Tracker:
         """The earliest origin that was written to any Ref."""
 
     def admitted(self, at: int, index: int, value: Any) -> Any:
-        """An argument of the function."""
+        """An argument of the function, `Tracked` if it holds a NaN or Inf."""
         if self._is_finite(value):
             return value
         origin = origins.of_input(value, self._recording.next_serial)
@@ -42,8 +44,10 @@ class Tracker:
         taints: dict[Path, np.ndarray] = {}
         if name in bounds.INDEXING:
             taints.update(self._recording.bounds.check(step.eqn, path, values, self.trips))
-        is_news = name in spectra.DECOMPOSITIONS and place_of(path) not in self._recording.matrices
-        if is_news and (matrix := spectra.spectrum_of(name, values, results)):
+        is_unexamined = (
+            name in spectra.DECOMPOSITIONS and place_of(path) not in self._recording.matrices
+        )
+        if is_unexamined and (matrix := spectra.spectrum_of(name, values, results)):
             self._recording.matrices[place_of(path)] = matrix
         # The backward pass repeats what the forward pass did with a bad index, masks included.
         if any(map(taints_of, operands)) and self._index.phase(path) != "backward":

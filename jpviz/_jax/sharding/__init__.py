@@ -19,7 +19,7 @@ class Sharded(NamedTuple):
 
 
 def sharded(traced: Traced, outputs: Sequence[Any] = ()) -> Sharded:
-    """`outputs` are the shardings that the compiler chose for the results."""
+    """A call's graph with its shardings. `outputs` are those that the compiler chose."""
     declared, graph = Declared(traced), traced.graph
     if declared.sizes:
         ranks = (len(graph.root.values[value].type.shape) for value in graph.root.outputs)

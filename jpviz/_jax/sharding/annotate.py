@@ -20,7 +20,7 @@ _SILENT = Stated((), ())
 
 
 def with_shardings(graph: Graph, declared: Declared, outputs: Shardings = ()) -> Graph:
-    """`outputs` are the shardings that the compiler chose for the function's results."""
+    """The graph with shardings in its types. `outputs` are those that the compiler chose."""
     bodies, root = list(graph.bodies), len(graph.bodies) - 1
     origins: list[dict[int, Origin]] = []
     for number in range(len(bodies)):

@@ -51,7 +51,7 @@ class Declared:
         return plain.split_of(given.spec, rank)
 
     def _add(self, mesh: Any) -> bool:
-        """False if an axis of that name has another size: a graph has one size for each."""
+        """Record a mesh. False if it is empty, or an axis of the same name has another size."""
         axes: Any = plain.plain(mesh)
         self.meshes[axes] = None
         if any(self.sizes.get(axis, size) != size for axis, size in axes):

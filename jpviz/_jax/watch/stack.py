@@ -66,7 +66,7 @@ class JitStack:
         return name.startswith("_") or getattr(module, name, None) is not function
 
     def compiled_call(self, name: str, lowered: Any) -> CompiledCall | None:
-        """None where compiles are only counted: an eager operation, an eager backward pass."""
+        """The call behind a compile; None for an eager operation or an eager backward pass."""
         jit = self._jit
         if jit.function is None and jit.jaxpr is None and lowered is not None:
             return CompiledCall(
@@ -109,7 +109,7 @@ class JitStack:
         return None
 
     def _control_flow_call(self) -> CompiledCall | None:
-        """An eager `scan`, `while` or `cond` is compiled again whenever its body is a new one."""
+        """The call of an eager `scan`, `while` or `cond`, which recompiles for each new body."""
         jaxpr = self._jit.jaxpr
         eqns = compat.open_jaxpr(jaxpr)[0].eqns
         if len(eqns) != 1 or not compat.is_primitive_call(self._jit.function):

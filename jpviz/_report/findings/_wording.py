@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from jpviz._format import counted
-from jpviz._ir import Finding, Frame, Graph, Path, Value, place_of, source_of
+from jpviz._ir import Finding, Graph, Path, Value, place_of, source_of
 
 
-def spoken(value: Value) -> str:
+def value_text(value: Value) -> str:
     """`targets (f32[8])`, `the f32 scalar 0.125` or `a value of type f32[8]`."""
     type_ = value.type
     if value.literal is not None:
@@ -19,10 +19,6 @@ def spoken(value: Value) -> str:
 def joined(names: Sequence[str]) -> str:
     """`a, b and c`."""
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def line_of(frame: Frame) -> str:
-    return f"{frame.file}:{frame.line}"
 
 
 def finding_at(graph: Graph, path: Path, kind: str, message: str, remedy: str) -> Finding:
@@ -46,7 +42,7 @@ def definition_of(graph: Graph) -> str:
 
 
 def one_for_each_line(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """One edit cures all that a line causes."""
+    """Merge the findings of each source line, since one edit cures them all."""
     first: dict[str, Finding] = {}
     counts: Counter[str] = Counter()
     for finding in findings:

@@ -26,6 +26,6 @@ def _finding(graph: Graph, found: BatchedCond) -> Finding:
     cost = "a while loop" if found.has_loop else quantity(max(found.flops), "FLOP")
     message = (
         f"vmap turns this {call} into a select, so {lanes} runs {branches}, whichever it needs. "
-        f"The dearest, at {source_of(graph, found.dearest)}, takes {cost}."
+        f"The costliest, at {source_of(graph, found.costliest)}, takes {cost}."
     )
     return finding_at(graph, found.path, "both_branches", message, _REMEDY)

@@ -1,4 +1,4 @@
-"""The first statement at which the values of two runs part."""
+"""The first statement at which the values of two runs differ."""
 
 from collections.abc import Iterator
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from jpviz._analysis.donation import donations_of
-from jpviz._analysis.findings.donation import KeptState, undonated_state
+from jpviz._analysis.findings.donation import UndonatedState, undonated_state
 from jpviz._analysis.state import input_bytes
 from jpviz._format import counted, size
 from jpviz._ir import Finding, Graph
@@ -20,12 +20,12 @@ def find(graph: Graph) -> Iterator[Finding]:
     for at in () if is_quiet else donations_of(graph).unusable:
         arguments.setdefault(graph.inputs[at].keys[0], []).append(at)
     yield from (_of_unusable(graph, inputs) for inputs in arguments.values())
-    yield from (_of_kept(graph, state) for state in undonated_state(graph))
+    yield from (_of_undonated(graph, state) for state in undonated_state(graph))
 
 
 def _of_unusable(graph: Graph, inputs: list[int]) -> Finding:
     first, *others = inputs
-    leaf, type_ = graph.inputs[first], graph.root.values[graph.root.inputs[first]].type
+    leaf, type_ = graph.inputs[first], graph.input_type(first)
     more = f" The same holds for {counted(len(others), 'more array')} of {leaf.keys[0]}."
     message = (
         f"JAX cannot use the donation of {leaf.name} ({type_.text}): no result of that type is "
@@ -40,7 +40,7 @@ def _of_unusable(graph: Graph, inputs: list[int]) -> Finding:
     return Finding("donation", message, definition_of(graph), _UNUSABLE_REMEDY, f"in{first}", badge)
 
 
-def _of_kept(graph: Graph, state: KeptState) -> Finding:
+def _of_undonated(graph: Graph, state: UndonatedState) -> Finding:
     names, is_one = joined(state.names), len(state.names) == 1
     message = (
         f"{names} {'comes' if is_one else 'come'} back updated but {'is' if is_one else 'are'} not "

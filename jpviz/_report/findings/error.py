@@ -46,7 +46,7 @@ def find(graph: Graph) -> Iterator[Finding]:
     subject = f"`{failure.statement}`" if failure.statement else graph.name
     raised = f"{subject} raised {failure.exception}{_iteration(failure)}"
     sentences = [f"{raised}: {cause}" if (cause := _cause(failure)) else raised]
-    sentences += map(_operand_text, failure.operands)
+    sentences += dict.fromkeys(map(_operand_text, failure.operands))  # `x.T` may be given twice.
     remedies = (text for key, text in _REMEDIES.items() if re.search(key, failure.message, re.I))
     remedy = next(remedies, "") if graph.run is None else ""
     message = " ".join(one if one.endswith((".", "…")) else f"{one}." for one in sentences)

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from jpviz._analysis.findings.key_reuse import KeyReuse, reused_keys
 from jpviz._analysis.findings.lookup import is_users
 from jpviz._ir import Finding, Graph, ops_along, place_of
-from jpviz._report.findings._wording import line_of, one_for_each_line
+from jpviz._ir.places import line_of
+from jpviz._report.findings._wording import one_for_each_line
 
 _IF_MEANT = " If the same numbers are wanted, say so with jax.random.clone."
 _SPLIT_FIRST = "Split the key first, and give each use its own part."
 _SPLIT_ONCE = "Split it once into as many keys as you need, or split one of the new keys."
 _IN_LOOP = "Scan over split keys, carry the key and split it, or fold_in the number of the step."
-_IN_PYTHON_LOOP = "Split the key in each turn, or fold_in the number of the turn."
+_IN_PYTHON_LOOP = "Split the key in each iteration, or fold_in the iteration's number."
 
 
 def find(graph: Graph) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from jpviz._analysis.findings.large_constant import LargeConstant, large_constants
 from jpviz._format import size
 from jpviz._ir import Finding, Graph
-from jpviz._report.findings._wording import finding_at, one_for_each_line, spoken
+from jpviz._report.findings._wording import finding_at, one_for_each_line, value_text
 
 _REMEDY = (
     "Pass it as an argument. A closed-over array is built into the compiled program, which slows "
@@ -19,6 +19,8 @@ def find(graph: Graph) -> Iterator[Finding]:
 
 def _finding(graph: Graph, found: LargeConstant) -> Finding:
     value = found.value
-    message = f"The function closes over {spoken(value)}, a constant of {size(value.type.nbytes)}."
+    message = (
+        f"The function closes over {value_text(value)}, a constant of {size(value.type.nbytes)}."
+    )
     finding = finding_at(graph, found.path, "large_constant", message, _REMEDY)
     return finding if found.output is None else finding._replace(place=f"out{found.output}")

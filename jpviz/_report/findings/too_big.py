@@ -46,7 +46,7 @@ def find(graph: Graph) -> Iterator[Finding]:
 
 
 def _described(group: Alike) -> str:
-    """An argument's name says where it belongs; another array's is local to its module."""
+    """`name (type, size)`, with the module or line of an array that is not an argument."""
     first, count = group.arrays[0], len(group.arrays)
     where = "/".join(group.module.split("/")[-2:]) or group.source
     name = f"{group.name} in {where}" if first.path and where else group.name

@@ -1,13 +1,14 @@
-"""`unrolled_loop`: a long Python loop, each turn of which was traced anew."""
+"""`unrolled_loop`: a long Python loop, each iteration of which was traced anew."""
 
 from collections.abc import Iterator
 
 from jpviz._analysis.findings.unrolled_loop import UnrolledLoop, unrolled_loops
 from jpviz._ir import Finding, Graph, place_of
-from jpviz._report.findings._wording import line_of, one_for_each_line
+from jpviz._ir.places import line_of
+from jpviz._report.findings._wording import one_for_each_line
 
 _SCAN = "Use jax.lax.scan or jax.lax.fori_loop, which trace and compile the step once."
-_MAP = "No turn depends on another: use jax.vmap, or jax.lax.map to save memory."
+_MAP = "No iteration depends on another: use jax.vmap, or jax.lax.map to save memory."
 
 
 def find(graph: Graph) -> Iterator[Finding]:
@@ -16,8 +17,8 @@ def find(graph: Graph) -> Iterator[Finding]:
 
 def _finding(loop: UnrolledLoop) -> Finding:
     message = (
-        f"A Python loop in {loop.frame.function} is unrolled: {loop.turns:,} turns make "
-        f"{loop.operations:,} operations, and compile time grows with them."
+        f"A Python loop in {loop.frame.function} is unrolled: {loop.iterations:,} iterations "
+        f"make {loop.operations:,} operations, and compile time grows with them."
     )
     remedy = _SCAN if loop.is_sequential else _MAP
     return Finding("unrolled_loop", message, line_of(loop.frame), remedy, place_of(loop.path))

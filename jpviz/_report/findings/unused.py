@@ -6,7 +6,8 @@ from jpviz._analysis.findings.unused_inputs import UnusedInputs, unused_inputs
 from jpviz._analysis.findings.unused_work import UnusedWork, unused_work
 from jpviz._format import counted, quantity
 from jpviz._ir import Finding, Graph, place_of
-from jpviz._report.findings._wording import definition_of, line_of, one_for_each_line, spoken
+from jpviz._ir.places import line_of
+from jpviz._report.findings._wording import definition_of, one_for_each_line, value_text
 
 _WORK_REMEDY = "Use the result or delete the line. jax.jit drops unused work; without it, it runs."
 _UPDATE_REMEDY = "JAX arrays never change in place, so assign the result: x = x.at[i].set(v)."
@@ -23,7 +24,7 @@ def find(graph: Graph) -> Iterator[Finding]:
 
 def _of_inputs(graph: Graph, found: UnusedInputs) -> Finding:
     first, *others = found.inputs
-    leaf, type_ = graph.inputs[first], graph.root.values[graph.root.inputs[first]].type
+    leaf, type_ = graph.inputs[first], graph.input_type(first)
     message = f"The input {leaf.name} ({type_.text}) reaches no output"
     if others:
         verb = "does" if len(others) == 1 else "do"
@@ -36,8 +37,11 @@ def _of_inputs(graph: Graph, found: UnusedInputs) -> Finding:
 
 def _of_work(found: UnusedWork) -> Finding:
     if found.flops is None:
-        message, remedy = f"An update of {spoken(found.value)} reaches no output.", _UPDATE_REMEDY
+        message, remedy = (
+            f"An update of {value_text(found.value)} reaches no output.",
+            _UPDATE_REMEDY,
+        )
     else:
         cost, remedy = quantity(found.flops, "FLOP"), _WORK_REMEDY
-        message = f"{cost} go into {spoken(found.value)}, which reaches no output."
+        message = f"{cost} go into {value_text(found.value)}, which reaches no output."
     return Finding("unused", message, line_of(found.statement), remedy, place_of(found.path))

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from jpviz._analysis.findings.upcast import Upcast, upcasts
-from jpviz._ir import Finding, Graph, ops_along, source_of
-from jpviz._report.findings._wording import finding_at, one_for_each_line, spoken
+from jpviz._ir import Finding, Graph, source_of
+from jpviz._ir.sites import op_at
+from jpviz._report.findings._wording import finding_at, one_for_each_line, value_text
 
 
 def find(graph: Graph) -> Iterator[Finding]:
@@ -12,14 +13,14 @@ def find(graph: Graph) -> Iterator[Finding]:
 
 
 def _finding(graph: Graph, found: Upcast) -> Finding:
-    work, where = ops_along(graph, found.work)[-1][2].primitive, source_of(graph, found.work)
+    work, where = op_at(graph, found.work).primitive, source_of(graph, found.work)
     if where and where != source_of(graph, found.path):
         work += f" at {where}"
     message = (
-        f"{found.narrow} is silently widened to {found.wide} by {spoken(found.forcer)}, "
+        f"{found.narrow} is silently widened to {found.wide} by {value_text(found.wide_operand)}, "
         f"so {work} runs in {found.wide}."
     )
-    if found.is_layers:
+    if found.is_by_layer:
         cure = f"Give the layer a dtype of {found.narrow}, or cast its parameters."
     else:
         cure = f"Cast that operand to {found.narrow}; a Python number keeps the array's type."

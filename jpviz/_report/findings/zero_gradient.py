@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from jpviz._analysis.findings.zero_gradient import CutGradient, cut_gradients
 from jpviz._format import counted
 from jpviz._ir import Finding, Graph, Op, ops_along
-from jpviz._report.findings._wording import finding_at, one_for_each_line, spoken
+from jpviz._report.findings._wording import finding_at, one_for_each_line, value_text
 
 _IF_MEANT = " If it is to be held fixed, say so with jax.lax.stop_gradient."
 _FOR_SAMPLE = "Use a score-function estimator, or a relaxation such as Gumbel-softmax."
@@ -24,8 +24,8 @@ def _finding(graph: Graph, found: CutGradient) -> Finding:
     first, *others = found.inputs
     more = f", and of {counted(len(others), 'more array')}," if others else ""
     message = (
-        f"The gradient of {spoken(first)}{more} is always 0: it reaches the result only through "
-        f"{cause}, which has no derivative."
+        f"The gradient of {value_text(first)}{more} is always 0: it reaches the result only "
+        f"through {cause}, which has no derivative."
     )
     return finding_at(graph, found.path, "zero_gradient", message, remedy + _IF_MEANT)
 

@@ -16,7 +16,7 @@ from jpviz._ir.sites import op_at, summary_at, value_at
 from jpviz._report.findings import error
 from jpviz._report.values import words
 from jpviz._report.values.breakpoints import reached
-from jpviz._report.values.faults import Account, accounts_of
+from jpviz._report.values.faults import Explanation, explanations_of
 from jpviz._report.values.notes import notes_of
 
 _METHOD = (
@@ -33,13 +33,13 @@ _SMALL = 60
 def overlay(graph: Graph) -> Overlay | None:
     if graph.run is None:
         return None
-    notes, accounts = dict(notes_of(graph)), accounts_of(graph)
-    blames = [account.blame for account in accounts]
+    notes, explanations = dict(notes_of(graph)), explanations_of(graph)
+    blames = [one.blame for one in explanations]
     tables = [_operands(graph, blame, blame.operation) for blame in blames if blame.operation]
     tables += [_way(graph, blame) for blame in blames if blame.path.steps]
     if graph.run.births and not blames:
         tables.append(_discarded(graph, graph.run))
-    reveal = _mark(graph, notes, accounts)
+    reveal = _mark(graph, notes, explanations)
     if graph.call is not None and (failure := graph.call.failure) is not None and failure.place:
         (finding,) = error.find(graph)
         notes[failure.place] = Note(finding.message, finding.badge, "alert")
@@ -49,7 +49,7 @@ def overlay(graph: Graph) -> Overlay | None:
     reveal += [place_of(one.carry.update) for one in growing]
     answers = [f"index {one.value} out of bounds{words.at(graph, one.path)}" for one in indices]
     answers += [f"a carry blows up{words.at(graph, one.carry.update)}" for one in growing]
-    answers += [account.headline for account in accounts] or [_without_blame(graph, graph.run)]
+    answers += [one.headline for one in explanations] or [_without_blame(graph, graph.run)]
     breakpoints = list(reached(graph))
     for by_lane, callers in breakpoints:
         notes.update(by_lane)
@@ -71,11 +71,11 @@ def overlay(graph: Graph) -> Overlay | None:
     )
 
 
-def _mark(graph: Graph, notes: dict[str, Note], accounts: Sequence[Account]) -> list[str]:
+def _mark(graph: Graph, notes: dict[str, Note], explanations: Sequence[Explanation]) -> list[str]:
     """Mark each cause and its path to the result, and return the places to open down to."""
     reveal: list[str] = []
     blank = Note("")
-    for blame, finding, _ in accounts:
+    for blame, finding, _ in explanations:
         steps, output, escape, mask = blame.path
         for place in (*map(place_of, steps), f"out{output}"):
             notes[place] = notes.get(place, blank)._replace(mark="path")
@@ -84,7 +84,7 @@ def _mark(graph: Graph, notes: dict[str, Note], accounts: Sequence[Account]) -> 
             text = notes.get(place_of(mask), blank).text
             notes[place_of(mask)] = Note(text, "masks it, but only going forward", "warning")
             reveal += [place_of(mask), place_of(escape)]
-    for blame, finding, _ in accounts:
+    for blame, finding, _ in explanations:
         operands = _operands(graph, blame, blame.operation).rows if blame.operation else ()
         lines = [finding.message, *(" ".join(row.cells) for row in operands)]
         lines += [notes.get(finding.place, blank).text, finding.remedy]

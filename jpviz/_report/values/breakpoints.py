@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from jpviz._format import counted, printable, shorten
 from jpviz._ir import Graph, Note, Path, Row, Table, call_stack, path_of, place_of, source_of
+from jpviz._ir.places import line_of
 from jpviz._ir.run import MOST_STOPS, Locals, Stop, Variable
 from jpviz._ir.sites import region_run
 from jpviz._report.values import words
@@ -23,7 +24,7 @@ class Reached(NamedTuple):
 
 
 def reached(graph: Graph) -> Iterator[Reached]:
-    """vmap copies a breakpoint for each lane, and the copies stand in order in one body."""
+    """The notes of each breakpoint. vmap makes a copy for each lane, in order in one body."""
     copies: dict[object, dict[Path, list[Stop]]] = {}
     for stop in graph.run.stops if graph.run else ():
         if path := path_of(stop.place):
@@ -77,7 +78,7 @@ def _note(graph: Graph, path: Path, lanes: Sequence[_Lane]) -> Note:
     if (runs := region_run(graph, path[:-1]).runs) > len(lanes[0]):
         lines.append(f"Reached {runs:,} times; the first {MOST_STOPS} on each device are kept.")
     lines.append("Backtrace, innermost first:")
-    lines += [f"  {f.function} at {f.file}:{f.line}" for f in call_stack(graph, path)]
+    lines += [f"  {f.function} at {line_of(f)}" for f in call_stack(graph, path)]
     first, frames = next(iter(lanes[0].items()))
     shown = ", ".join(f"{v.name} = {_value(v)}" for frame in frames[:1] for v in frame.variables)
     return Note("\n".join(lines), shorten(printable(": ".join(filter(None, (first, shown)))), 80))

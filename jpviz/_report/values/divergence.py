@@ -1,4 +1,4 @@
-"""Where the values of two runs part, in words."""
+"""Where the values of two runs differ, in words."""
 
 import math
 

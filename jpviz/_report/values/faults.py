@@ -16,14 +16,16 @@ _MOST_MODULES = 3
 _MASKED = "; where masks it, but not in the gradient"
 
 
-class Account(NamedTuple):
+class Explanation(NamedTuple):
+    """The wording of one `Blame`: a finding, and a headline for the picture."""
+
     blame: Blame
     finding: Finding
     headline: str
 
 
 @per_graph
-def accounts_of(graph: Graph) -> list[Account]:
+def explanations_of(graph: Graph) -> list[Explanation]:
     return [
         _of_operation(graph, blame, blame.operation) if blame.operation else _of_input(graph, blame)
         for blame in blames_of(graph)
@@ -31,16 +33,20 @@ def accounts_of(graph: Graph) -> list[Account]:
 
 
 def findings(graph: Graph, kind: str) -> list[Finding]:
-    return [account.finding for account in accounts_of(graph) if account.finding.kind == kind]
+    return [
+        explanation.finding
+        for explanation in explanations_of(graph)
+        if explanation.finding.kind == kind
+    ]
 
 
 def _reached(graph: Graph, blame: Blame) -> str:
     outputs = words.outputs(graph, blame.path.output, len(blame.fault.outputs))
-    has_turned = blame.made != blame.fault.kind and blame.turn is None
-    return f"{outputs} as {SPELLED[blame.fault.kind]}" if has_turned else outputs
+    has_changed = blame.made != blame.fault.kind and blame.becomes_nan_at is None
+    return f"{outputs} as {SPELLED[blame.fault.kind]}" if has_changed else outputs
 
 
-def _of_input(graph: Graph, blame: Blame) -> Account:
+def _of_input(graph: Graph, blame: Blame) -> Explanation:
     at, summary = graph.root.inputs.index(blame.key[1]), summary_at(graph, blame.key)
     name, made = graph.inputs[at].name, SPELLED[blame.made]
     headline = f"{made} came in with the input {name}"
@@ -54,10 +60,10 @@ def _of_input(graph: Graph, blame: Blame) -> Account:
         message += f" {_masking(graph, blame.path.mask)}."
         headline, remedy = headline + _MASKED, remedies.remedy(graph, blame)
     finding = Finding(blame.fault.kind, message, source, remedy, f"in{at}", f"{made} comes in here")
-    return Account(blame, finding, headline)
+    return Explanation(blame, finding, headline)
 
 
-def _of_operation(graph: Graph, blame: Blame, path: Path) -> Account:
+def _of_operation(graph: Graph, blame: Blame, path: Path) -> Explanation:
     op, birth, made = op_at(graph, path), blame.fault.birth, SPELLED[blame.made]
     what, callee = op.primitive, callee_of(graph, path)
     if blame.is_derivative:
@@ -69,9 +75,8 @@ def _of_operation(graph: Graph, blame: Blame, path: Path) -> Account:
         f"{what}{words.in_library(graph, path)} made the first {made}{when}{example}.",
         remedies.evidence(graph, blame, path),
     ]
-    if blame.turn is not None:
-        turn = f"{op_at(graph, blame.turn).primitive}{words.at(graph, blame.turn)}"
-        sentences.append(f"It becomes NaN in {turn}.")
+    if blame.becomes_nan_at is not None:
+        sentences.append(f"It becomes NaN in {words.operation_at(graph, blame.becomes_nan_at)}.")
     sentences.append(_way_out(graph, blame, path))
     headline = f"first {made} from {what}{words.at(graph, path)}{when}"
     if blame.made != blame.fault.kind:
@@ -86,7 +91,7 @@ def _of_operation(graph: Graph, blame: Blame, path: Path) -> Account:
         birth.place,
         badge + example,
     )
-    return Account(blame, finding, headline if blame.path.mask is None else headline + _MASKED)
+    return Explanation(blame, finding, headline if blame.path.mask is None else headline + _MASKED)
 
 
 def _when(graph: Graph, blame: Blame, path: Path) -> str:

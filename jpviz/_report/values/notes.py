@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from jpviz._format import counted
 from jpviz._ir import Body, Graph, Note, Op, Path, Value, group_place, place_of
+from jpviz._ir.graph import BACKWARD_PHASES
 from jpviz._ir.run import RegionRun, Summary
 from jpviz._ir.sites import body_at, region_run, regions_that_ran
 from jpviz._report.values import words
@@ -27,8 +28,8 @@ def notes_of(graph: Graph) -> Iterator[tuple[str, Note]]:
             if not all(result in region.values for result in op.results):
                 continue
             note = _note(body, region, op.results)
-            if course := _course(graph, (*prefix, at), op):
-                note = Note(f"{course}\n{note.text}", course)
+            if control_flow := _control_flow_text(graph, (*prefix, at), op):
+                note = Note(f"{control_flow}\n{note.text}", control_flow)
             elif op.form == "call" and not note.badge:  # Under grad it also returns residuals.
                 used = [result for result in op.results if result in last_uses(number)]
                 note = note._replace(badge=_note(body, region, used).badge)
@@ -64,7 +65,7 @@ def _last_uses(body: Body) -> dict[int, int]:
         value: at
         for at, op in enumerate(body.ops)
         for value in op.operands
-        if phases.get(value) != "forward" or op.phase not in ("backward", "recompute")
+        if phases.get(value) != "forward" or op.phase not in BACKWARD_PHASES
     } | dict.fromkeys(body.outputs, len(body.ops))
 
 
@@ -79,7 +80,7 @@ def _sole_results(body: Body, last_use: dict[int, int]) -> list[tuple[int, int]]
     return found
 
 
-def _course(graph: Graph, path: Path, op: Op) -> str:
+def _control_flow_text(graph: Graph, path: Path, op: Op) -> str:
     """Which branches a cond took, or how many trips a while loop made. A scan's label has them."""
     trips = graph.run.trips.get(place_of(path)) if graph.run and op.form == "while" else None
     if trips is not None and trips.low != trips.high:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from jpviz._analysis.values.blame import unfinished_solve
 from jpviz._ir import Finding, Graph, call_stack, path_of, source_of
-from jpviz._ir.sites import op_at
 from jpviz._report.values import remedies, words
 
 
@@ -21,10 +20,9 @@ def findings(graph: Graph) -> Iterator[Finding]:
 
 
 def _first_birth(graph: Graph) -> str:
-    """A solver rejects each step whose vector field is not finite, until it runs out of steps."""
+    """A sentence on the user's first NaN or Inf, which makes a solver reject steps and fail."""
     for birth in graph.run.births if graph.run else ():
         path = path_of(birth.place)
         if path and any(not frame.library for frame in call_stack(graph, path)[:1]):
-            maker = f"{op_at(graph, path).primitive}{words.at(graph, path)}"
-            return f" Before that, {maker} made a NaN or Inf."
+            return f" Before that, {words.operation_at(graph, path)} made a NaN or Inf."
     return ""

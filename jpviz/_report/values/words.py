@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from jpviz._format import counted
 from jpviz._ir import Graph, Path, call_stack, source_of
+from jpviz._ir.places import line_of
 from jpviz._ir.run import Summary
+from jpviz._ir.sites import op_at
 
 SPELLED = {"nan": "NaN", "inf": "Inf", "-inf": "-Inf"}
 _EXACT_IN_FLOAT32 = 1 << 24
@@ -30,13 +32,13 @@ def _exactly(number: float, dtype: str) -> str:
 
 
 def _typed(number: float, dtype: str) -> float:
-    """Compiled code keeps its figures in float32, which holds only the smaller integers."""
+    """An int for an integer type, unless it is too large to be exact in compiled code's float32."""
     is_whole = dtype.startswith(("i", "u")) and abs(number) <= _EXACT_IN_FLOAT32
     return int(number) if is_whole else number
 
 
 def _scalar(summary: Summary, dtype: str, is_exact: bool) -> str:
-    """The one number that a value was, if it was only ever one number, once."""
+    """The text of a scalar that was computed only once; empty for anything else."""
     if summary.elements != 1:
         return ""
     if summary.nans or (summary.infs and len(summary.sketch) != 1):
@@ -78,7 +80,7 @@ def in_full(summary: Summary, dtype: str) -> str:
 
 
 def badge(summary: Summary, dtype: str, is_scalar: bool) -> str:
-    """The range, unless there is a NaN or Inf to tell of."""
+    """A value's range, or its counts of NaN and Inf if it has any."""
     if number := _scalar(summary, dtype, False):
         return f"= {number}"
     if faults(summary) or not summary.elements:
@@ -107,11 +109,16 @@ def at(graph: Graph, path: Path | None) -> str:
     return f" at {source}" if source else ""
 
 
+def operation_at(graph: Graph, path: Path) -> str:
+    """`log at file.py:12`."""
+    return op_at(graph, path).primitive + at(graph, path)
+
+
 def in_library(graph: Graph, path: Path) -> str:
     """` (optax/_src/transform.py:290)`, if the innermost line is a library's."""
     stack = call_stack(graph, path)
     is_inside = bool(stack) and stack[0].library and not all(frame.library for frame in stack)
-    return f" ({stack[0].file}:{stack[0].line})" if is_inside else ""
+    return f" ({line_of(stack[0])})" if is_inside else ""
 
 
 def outputs(graph: Graph, first: int, count: int) -> str:

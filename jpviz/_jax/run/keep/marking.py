@@ -22,9 +22,9 @@ Kind = Literal["variable", "parameter", "return"]
 class Wanted(NamedTuple):
     is_variable: Callable[[str], bool]
     lines: Collection[int]
-    """Whatever a line with one of these numbers assigns or returns."""
+    """The lines whose assigned or returned values are wanted."""
     returns: bool
-    """Whatever any function returns, a library's too."""
+    """Whether every function's result is wanted, a library's too."""
     frames: Mapping[tuple[str, int], bool]
     """Whether it is the user's, for each function and line that makes an operation."""
 
@@ -54,7 +54,7 @@ class _Watched:
     def __init__(self, call: Call, is_users: bool) -> None:
         self.call, self.is_users = call, is_users
         self.line: int | None = None
-        """The one that has just run."""
+        """The line that has just run."""
         self.variables: dict[str, Any] = {}
         self.returned: dict[int, tuple[Any, Any]] = {}
         """By id: what the calls of this line returned, and the same marked."""
@@ -134,7 +134,7 @@ class _Watcher:
         frame.f_locals.update(replaced)
 
     def _mark_result(self, frame: FrameType, watched: _Watched, result: Any) -> None:
-        """A result cannot be replaced, so the variable that the caller assigns it to will be."""
+        """Mark a result. It cannot be replaced, so the caller's variable for it will be."""
         value = watched.returned.get(id(result), (None, result))[1]
         value = self._marked(value, "return", "", frame.f_lineno, watched)
         caller = frame.f_back
@@ -145,7 +145,7 @@ class _Watcher:
             self._calls[caller].returned.update((id(old), (old, new)) for old, new in pairs)
 
     def _marked(self, value: Any, kind: Kind, name: str, line: int, watched: _Watched) -> Any:
-        """What is to stand for the value from here on, so that its gradient is marked too."""
+        """Mark a value, and return what to use in its place so that its gradient is marked too."""
         try:
             pairs, tree = jax.tree_util.tree_flatten_with_path(value, _is_opaque)
         except (TypeError, ValueError):  # Such as a dict whose keys cannot be sorted.
@@ -178,7 +178,7 @@ def _is_array(leaf: Any) -> bool:
 
 
 def _is_immutable(value: Any) -> bool:
-    """A copy of anything else would miss what is later done to it under another name."""
+    """Whether a copy is safe to use: it would miss later changes to a mutable value."""
     if isinstance(value, tuple):
         return all(map(_is_immutable, value))
     return value is None or isinstance(value, jax.Array | int | float)

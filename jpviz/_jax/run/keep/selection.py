@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jpviz._ir import Graph, Path, ops_along
 from jpviz._ir.index import Scope, index_of
 from jpviz._ir.keys import name_matcher
-from jpviz._ir.sites import all_paths
+from jpviz._ir.sites import all_paths, op_at
 from jpviz._jax.run.keep import marker
 from jpviz._jax.run.keep.marking import Mark, Wanted
 
@@ -85,6 +85,8 @@ def wanted_by(patterns: Sequence[str], graph: Graph) -> Wanted:
 
 
 class Selector:
+    """Finds the markers that a pattern of `keep` names."""
+
     def __init__(self, plain: Graph, graph: Graph, marks: Sequence[Mark]) -> None:
         """`graph` has the markers, and `plain` has none."""
         self._plain, self._graph, self._marks, self._index = plain, graph, marks, index_of(graph)
@@ -92,7 +94,7 @@ class Selector:
 
     def _find_markers(self) -> Iterator[Marker]:
         for path in all_paths(self._graph):
-            op = ops_along(self._graph, path)[-1][2]
+            op = op_at(self._graph, path)
             if op.primitive != marker.marker.name:
                 continue
             role = op.param("role")
@@ -210,7 +212,7 @@ def _is_inside(scopes: Sequence[Scope], outer: Sequence[str]) -> bool:
 
 
 def _nth(markers: Sequence[Marker], number: int) -> list[Marker]:
-    """Gradients come in the opposite order."""
+    """The nth marker of each leaf. Gradients are counted from the end."""
     by_leaf: dict[tuple[int, bool], list[Marker]] = {}
     for one in markers:
         by_leaf.setdefault((one.leaf, one.is_gradient), []).append(one)

@@ -9,6 +9,7 @@ import numpy as np
 
 from jpviz._format import size
 from jpviz._ir import Graph, Path, ops_along
+from jpviz._ir.graph import LOOP_FORMS
 from jpviz._ir.index import index_of
 from jpviz._jax import compat, rules
 from jpviz._jax.run.keep.marker import marker
@@ -28,6 +29,8 @@ class _Seen(NamedTuple):
 
 
 class Kept:
+    """Collects the marked values as the program runs, within `MOST_BYTES`."""
+
     def __init__(self, graph: Graph, selections: Sequence[Selection] = ()) -> None:
         self._selections = selections
         self._seen: dict[Path, list[_Seen]] = {m.path: [] for s in selections for m in s.markers}
@@ -131,7 +134,7 @@ def _stacked(jaxpr: Any, seen: Sequence[_Seen], backward: bool) -> Any:
         if eqn.primitive is marker:
             return seen[0].array
         form, subs = wirings.get(id(eqn)) or wirings.setdefault(id(eqn), rules.wiring(eqn))
-        jaxprs, is_loop = [sub.jaxpr for sub in subs], form in ("scan", "while")
+        jaxprs, is_loop = [sub.jaxpr for sub in subs], form in LOOP_FORMS
         if not is_loop and form != "mapped":
             return in_regions(jaxprs, seen, depth + 1, loops, lanes)
         rows = _grouped(seen, lambda one: one.trips[loops] if is_loop else one.device)

@@ -8,21 +8,21 @@ import numpy as np
 
 from jpviz._ir import Graph, Op, Path, place_of
 from jpviz._ir.run import BadIndex, Birth, Summary
-from jpviz._ir.sites import Key
+from jpviz._ir.sites import ValueKey
 from jpviz._jax import compat
 from jpviz._jax.run import carries, origins, table
-from jpviz._jax.run.layout import RUNS, TRIPS, Hooks, Layout
+from jpviz._jax.run.layout import RUNS, TRIPS, Layout, RunContext
 from jpviz._jax.run.operations import unpacked_operands
 from jpviz._jax.run.plans import Step
 from jpviz._jax.run.recording import Span
-from jpviz._jax.run.staged import Held, Pair, Staged, as_pairs
+from jpviz._jax.run.staged import Pair, Staged, StagedValue, as_pairs
 from jpviz._jax.run.table import Rows, State
 from jpviz._jax.run.tracked import bare, origin_of, tracked
 from jpviz._jax.run.tracking import as_sample
 
 
 def can_be_compiled(graph: Graph, op: Op) -> bool:
-    """XLA has no way to raise the error of a `checkify.check`."""
+    """Whether it is free of `checkify.check`, whose error XLA cannot raise."""
     bodies = {region.body for region in op.regions}
     for number in reversed(range(max(bodies) + 1)):
         if number in bodies:
@@ -30,12 +30,12 @@ def can_be_compiled(graph: Graph, op: Op) -> bool:
     return all(inner.primitive != "check" for n in bodies for inner in graph.bodies[n].ops)
 
 
-class Piece:
+class CompiledOp:
     """A long loop, or a body for each device. It is compiled once, however often it runs."""
 
-    def __init__(self, hooks: Hooks, step: Step, path: Path) -> None:
-        self._hooks, self._step, self._path = hooks, step, path
-        self._layout = Layout(hooks, step.op, path)
+    def __init__(self, context: RunContext, step: Step, path: Path) -> None:
+        self._context, self._step, self._path = context, step, path
+        self._layout = Layout(context, step.op, path)
         is_pmap = step.op.primitive == "xla_pmap"  # It compiles itself, and warns inside jit.
         self._function = self._traced if is_pmap else jax.jit(self._traced)
 
@@ -43,7 +43,9 @@ class Piece:
         start, last_clock, trip, in_refs = numbers
         state = State(table.blank(self._layout.count, self._layout.depth), np.int32(0), in_refs)
         staged = Staged(self._layout, state, start, last_clock)
-        held = [Held(v, None if o is None else origins.laid_out_as(v, o)) for v, o in operands]
+        held = [
+            StagedValue(v, None if o is None else origins.laid_out_as(v, o)) for v, o in operands
+        ]
         results = staged.apply(self._step, self._path, held, trip)
         return as_pairs(results), staged.closed(), staged.sizes
 
@@ -55,8 +57,8 @@ class Piece:
         in_refs: Any,
         so_far: carries.Sizes | None,
     ) -> tuple[list[Any], Any]:
-        """A while loop goes on from `trip`, and `so_far` has the sizes of its carries till then."""
-        layout, (plans, recording, failures, *_) = self._layout, self._hooks
+        """Run it. A while loop goes on from `trip`, with its carries' earlier sizes in `so_far`."""
+        layout, (plans, recording, failures, *_) = self._layout, self._context
         layout.outer_trips, layout.reported = tuple(trips), 0
         last_clock = recording.last_clock(layout.count)
         numbers = tuple(map(np.int32, (recording.next_serial, last_clock, trip, in_refs)))
@@ -80,7 +82,7 @@ class Piece:
         return results, state.in_refs
 
     def _enter(self, rows: Rows, clocks: int) -> None:
-        layout, recording = self._layout, self._hooks.recording
+        layout, recording = self._layout, self._context.recording
         firsts = {}
         sums = (rows.sums.astype(np.float64) + rows.lost).tolist()
         for slot, (key, size, depth) in layout.rows.items():
@@ -103,8 +105,8 @@ class Piece:
             span = Span(recording.next_serial, layout.count, firsts, outer, layout.loops == 1)
             recording.add_births(span, clocks)
 
-    def _add(self, key: Key, runs: int, summary: Summary) -> None:
-        recording, (path, index) = self._hooks.recording, key
+    def _add(self, key: ValueKey, runs: int, summary: Summary) -> None:
+        recording, (path, index) = self._context.recording, key
         if index == RUNS:
             recording.site(path).runs += runs
         elif index == TRIPS:
