@@ -23,7 +23,7 @@ class _Use(NamedTuple):
     path: Path
     modules: tuple[str, ...]
     computes: bool
-    """It does more than pass the parameter on."""
+    """Whether the operation does more than pass the parameter on."""
     is_forward: bool
 
 
@@ -53,7 +53,7 @@ class Parameters:
         self.first_use = {at: use.path for at, use in uses.items()}
         """By input: the path of the operation that it is counted at."""
         self.by_path: dict[Path, int] = {}
-        """In the program's order. A parameter that the model never uses is left out."""
+        """The count at each operation, in the program's order. Unused parameters are left out."""
         for at, use in sorted(uses.items(), key=lambda pair: pair[1].path):
             self.by_path[use.path] = self.by_path.get(use.path, 0) + sizes[at]
         self._paths = list(self.by_path)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Event(NamedTuple):
     name: str
     start: float
-    """Seconds."""
+    """In seconds, as is `stop`."""
     stop: float
     instruction: str = ""
     program: str = ""

@@ -15,7 +15,7 @@ class LargeConstant(NamedTuple):
     path: Path
     """The operation that first uses it; empty if the function only returns it."""
     output: int | None
-    """Its position among the results, in that case."""
+    """Its position among the results, if the function only returns it."""
 
 
 def large_constants(graph: Graph) -> Iterator[LargeConstant]:

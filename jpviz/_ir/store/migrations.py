@@ -18,7 +18,7 @@ def migrated(document: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    """Its results are finished overlays and findings, which are kept as they are."""
+    """Version 1 stored finished overlays and findings, which are kept as they are."""
     layouts = {row: fields.split() for row, fields in _LAYOUTS_OF_VERSION_1.items()}
     program = document.get("program")
     if isinstance(program, dict) and "xla_memory" in program:

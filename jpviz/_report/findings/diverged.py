@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from jpviz._ir import Finding, Graph
 
 MARK = "alert"
-"""It outranks the marks of the diff that it is part of."""
+"""An alert outranks the marks of the diff that this finding is part of."""
 
 
 def find(graph: Graph) -> Iterator[Finding]:
