@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from jpviz._collector import collector_paused
 from jpviz._ir import Graph
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ class Compilation(NamedTuple):
     module: Module
 
 
+@collector_paused()
 def compiled_graph(traced: Traced) -> Graph:
     from jpviz._jax.hlo import compile_tagged
 

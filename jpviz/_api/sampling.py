@@ -1,5 +1,6 @@
 """`profile` on this machine: compile, then choose which runs to profile and which to time."""
 
+import itertools
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from jpviz._analysis.profile import samples, timeline
 from jpviz._analysis.profile.overhead import without_stalls
 from jpviz._analysis.profile.samples import Sample
 from jpviz._api.compiling import read_executable
+from jpviz._collector import collector_paused
 from jpviz._ir import Graph
 from jpviz._jax.capture.tracing import Traced
 from jpviz._jax.hlo import compile_tagged
@@ -21,10 +23,11 @@ MOST_KERNELS = 100_000
 """To aim for in one recording. A long loop launches more than memory would hold."""
 _FIRST_LOOK = 0.5
 """Seconds to record of a loop of unknown length, to learn how fast it makes events."""
-_ALLOWANCE = 0.1
+_ALLOWANCE = 0.05
 """The share that the profiler may add to the work, past its first run."""
 
 
+@collector_paused()
 def sampled_graph(trace: Callable[[], Traced], runs: int) -> Graph:
     with runner.as_in_production():
         started = time.perf_counter()
@@ -85,7 +88,7 @@ def _samples(
     if total > max(MOST_KERNELS, 2 * len(launched)):
         limit = min(max(warm_up * MOST_KERNELS / total, 0.05), limit or warm_up)
     allowance = _ALLOWANCE * work
-    while True:
+    for number in itertools.count():
         call = calls.prepared()
         started = time.perf_counter()
         seconds, lines, is_whole = record(call, limit)
@@ -95,7 +98,7 @@ def _samples(
             without_stalls(spans, module), seconds, None if is_whole else launched
         )
         added = time.perf_counter() - started - min(warm_up, seconds)
-        allowance -= added
+        allowance -= added if number else 0
         yield sample
         if is_whole and allowance > added:
             limit = None

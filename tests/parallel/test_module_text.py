@@ -82,7 +82,7 @@ def test_parsing():
     assert (module.name, module.entry, module.devices) == ("jit_f", entry, 8)
     first, add, _, constant, start, pick, loop = module.instructions()
     assert (add.operands, first.users, combiner.root) == ([first, first], [add], add)
-    assert (constant.operands, constant.attributes) == ([], {"value": "{1, 2}"})
+    assert (constant.operands, constant.attributes) == ([], {})
     assert [array.text for array in start.arrays] == ["f32[4]", "i32[]", "u8[]"]
     assert (start.opcode, start.operands) == ("all-reduce-start", [constant])
     assert start.attributes["replica_groups"] == "[2,4]<=[4,2]T(1,0)"

@@ -35,15 +35,15 @@ _CALLING = (
 )  # fmt: skip
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Instruction:
     name: str
     """Its name without the `%`. The profiler's events carry it."""
     opcode: str
     type: str
     """Its type as XLA writes it, for one device: `f32[4,8]{1,0}`, `(s32[], f32[8]{0})`."""
-    attributes: dict[str, str]
-    """Raw text by name. What a `parameter` or `constant` has in its brackets is under `value`."""
+    attribute_text: str
+    """What follows its operands. Few instructions need it parsed."""
     computation: Computation
     operands: list[Instruction] = field(default_factory=list)
     users: list[Instruction] = field(default_factory=list)
@@ -52,10 +52,15 @@ class Instruction:
     path: Path | None = None
     """The equation whose name it bears. What XLA adds for a loop or a call bears that one's."""
 
+    @functools.cached_property
+    def attributes(self) -> dict[str, str]:
+        """Raw text by name. What a `parameter` has in its brackets is under `value`."""
+        return _attributes(self.attribute_text)
+
     @property
     def op_name(self) -> str:
         """JAX's name stack and primitive: `jit(f)/Dense_0/dot_general`."""
-        found = _OP_NAME.search(self.attributes.get("metadata", ""))
+        found = _OP_NAME.search(self.attribute_text)
         # XLA joins the names of merged instructions with a semicolon.
         return found[1][1:-1].partition(";")[0] if found else ""
 
@@ -75,12 +80,13 @@ class Instruction:
     @property
     def target(self) -> str:
         """The function that a `custom-call` calls."""
-        return self.attributes.get("custom_call_target", "").strip('"')
+        is_call = self.opcode == "custom-call"
+        return self.attributes.get("custom_call_target", "").strip('"') if is_call else ""
 
     @property
     def trips(self) -> int | None:
         """A loop's trip count, if XLA knows it."""
-        known = _TRIPS.search(self.attributes.get("backend_config", ""))
+        known = _TRIPS.search(self.attribute_text)
         return int(known[1]) if known else None
 
     def numbers(self, attribute: str) -> list[int]:
@@ -143,7 +149,8 @@ def parse(text: str) -> Module:
             computations[current.name], current = current, None
         elif start := _INSTRUCTION.match(line):
             instruction = named[start[2]] = _instruction(start, current, named)
-            _link_calls(instruction, computations)
+            if "%" in instruction.attribute_text:
+                _link_calls(instruction, computations)
     return Module(name.strip(), _attributes(rest), list(computations.values()), entry)
 
 
@@ -152,13 +159,12 @@ def _instruction(
 ) -> Instruction:
     is_root, name, type_, opcode = start.groups()
     inside, rest = _bracketed(start.string, start.end() - 1)
-    instruction = Instruction(name, opcode, type_, _attributes(rest), computation)
+    rest = f", value={inside}{rest}" if opcode == "parameter" else rest
+    instruction = Instruction(name, opcode, type_, rest, computation)
     computation.instructions.append(instruction)
     if is_root:
         computation.root = instruction
-    if opcode in ("parameter", "constant"):
-        instruction.attributes["value"] = inside
-    else:
+    if opcode not in ("parameter", "constant"):
         instruction.operands = [named[name] for name in _NAME.findall(inside) if name in named]
     if opcode == "parameter" and inside.isdecimal():
         computation.parameters[int(inside)] = instruction

@@ -17,7 +17,7 @@ _KEPT = 0.05
 _STALL = 5
 """A launch that takes this many times its usual time was interrupted."""
 _FIXED_WORK = ("fusion", "copy", "dot", "convolution")
-_BISECTIONS = 40
+_BISECTIONS = 20
 
 
 def without_stalls(spans: Sequence[Span], module: Module) -> list[Span]:

@@ -80,12 +80,9 @@ def profile_of(
     seconds = measured
     if plain_seconds is not None:
         seconds = without_overhead(measured, counts, cost, plain_seconds)
-    placer = Placer(graph, collectives(graph, module, [graph.mesh]))
-    instructions = {instruction.name: instruction for instruction in module.instructions()}
+    placed = _placed(graph, module, set(seconds))
     kernels = tuple(
-        KernelTime(
-            placer.kernel(instructions[name]) if name in instructions else Kernel(name), time
-        )
+        KernelTime(placed.get(name) or Kernel(name), time)
         for name, time in sorted(seconds.items(), key=lambda pair: -pair[1])
         if time > 0
     )
@@ -96,3 +93,14 @@ def profile_of(
         is_rough=cost * sum(counts.values()) > _ROUGH * max(total, plain_seconds or 0),
         unrecorded_seconds=None if used[-1].is_whole else max((plain_seconds or 0) - total, 0),
     )
+
+
+def _placed(graph: Graph, module: Module, names: set[str]) -> dict[str, Kernel]:
+    """These instructions' kernels. A program that was compiled here has nearly all of them."""
+    placed = {kernel.name: kernel for kernel in graph.compiled.kernels} if graph.compiled else {}
+    if rest := names - placed.keys():
+        placer = Placer(graph, collectives(graph, module, [graph.mesh]))
+        placed |= {
+            one.name: placer.kernel(one) for one in module.instructions() if one.name in rest
+        }
+    return placed
