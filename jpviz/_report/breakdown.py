@@ -1,12 +1,13 @@
 """Amounts summed by module, function, line or primitive, with a shared body visited once."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from jpviz._analysis.totals import Total, Totals
+from jpviz._analysis.totals import Total, Totals, added
 from jpviz._ir import Graph, Op, Path, ops_along
+from jpviz._ir.cache import per_graph
 from jpviz._ir.graph import Phase
 from jpviz._ir.index import index_of
 from jpviz._ir.places import line_of
@@ -39,6 +40,7 @@ class Breakdown:
     def __init__(self, graph: Graph, by: By) -> None:
         self._graph, self._by = graph, by
         self._index = index_of(graph)
+        self._classified: dict[int, list[int]] = {}
 
     def entries(self, totals: Totals, paths: Mapping[Path, Total]) -> dict[str, Entry]:
         by_body: list[_Entries] = []
@@ -58,15 +60,39 @@ class Breakdown:
     def _of_body(self, body: int, totals: Totals, by_body: list[_Entries]) -> _Entries:
         entries: _Entries = {}
         ops, given = self._graph.bodies[body].ops, totals.own.get(body, {})
-        for at, total in totals.ops[body].items():
-            op = ops[at]
-            runs = None if at in given else totals.runs(op)
+        classes = self._classes(body)
+        alike: dict[int, list[int]] = {}
+        callers = []
+        for at in totals.ops[body]:
+            runs = None if at in given else totals.runs(ops[at])
             if runs is None:
-                self._lift(entries, self._own(op, total), body, (at,), 1)
+                alike.setdefault(classes[at], []).append(at)
             else:
-                for slot in totals.counted_regions(op):
-                    self._lift(entries, by_body[op.regions[slot].body], body, (at, slot), runs)
+                callers.append((at, runs))
+        for members in alike.values():
+            first, total = min(members), added(map(totals.ops[body].__getitem__, members))
+            self._lift(entries, self._own(ops[first], total), body, (first,), 1)
+        for at, runs in callers:
+            for slot in totals.counted_regions(ops[at]):
+                self._lift(entries, by_body[ops[at].regions[slot].body], body, (at, slot), runs)
         return entries
+
+    def _classes(self, body: int) -> list[int]:
+        """For each operation, a number that it shares with those that count in the same entries."""
+        if body not in self._classified:
+            ops = self._graph.bodies[body].ops
+            likeness: Iterable[Hashable]
+            if self._by in ("primitive", "line"):
+                likeness = map(name_of, ops) if self._by == "primitive" else (o.frame for o in ops)
+            else:
+                groups = [self._index.group(body, at) for at in range(len(ops))]
+                within = dict(zip(groups, range(len(ops))))
+                keys = {g: self._keys(body, at, ops[at], None) for g, at in within.items()}
+                likeness = map(keys.__getitem__, groups)
+            firsts: dict[Hashable, int] = {}
+            keyed = zip(likeness, (op.phase for op in ops))
+            self._classified[body] = list(map(firsts.setdefault, keyed, range(len(ops))))
+        return self._classified[body]
 
     def _add_path(self, whole: _Entries, path: Path, total: Total) -> None:
         steps = ops_along(self._graph, path)
@@ -91,7 +117,7 @@ class Breakdown:
             for outer in self._keys(body, step[0], op, key):
                 _add(entries, outer, entry, step, runs, op.phase)
 
-    def _keys(self, body: int, at: int, op: Op, key: Any) -> Iterable[Any]:
+    def _keys(self, body: int, at: int, op: Op, key: Any) -> tuple[Any, ...]:
         """The keys, in an operation's body, of what has `key` inside the operation."""
         if self._by == "primitive":
             return (key,)
@@ -119,6 +145,11 @@ class Breakdown:
         if self._by == "module":
             return module_path(key)
         return key[0] if self._by == "line" else key
+
+
+@per_graph
+def breakdown_of(graph: Graph, by: By) -> Breakdown:
+    return Breakdown(graph, by)
 
 
 def module_path(modules: Sequence[str]) -> str:

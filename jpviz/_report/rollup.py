@@ -15,7 +15,7 @@ from jpviz._ir import Graph, Overlay, Path, Row, Table
 from jpviz._ir.index import index_of
 from jpviz._ir.places import path_of, place_of, shared_of, shared_place
 from jpviz._ir.repetition import copies_of, running_regions
-from jpviz._report.breakdown import Breakdown, By, Entry
+from jpviz._report.breakdown import By, Entry, breakdown_of
 
 MOST_ROWS = 20
 
@@ -55,7 +55,7 @@ class Rollup:
     def by(self, by: By) -> dict[str, Entry]:
         """By name, in the program's order. A module or function includes what it calls."""
         if by not in self._entries:
-            self._entries[by] = Breakdown(self._graph, by).entries(self.totals, self._paths)
+            self._entries[by] = breakdown_of(self._graph, by).entries(self.totals, self._paths)
         return self._entries[by]
 
     def table(self, by: By, unit: str) -> Table:
