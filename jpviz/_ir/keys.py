@@ -11,6 +11,12 @@ def keys_of(name: str) -> tuple[str, ...]:
     return tuple(_KEY.findall(name))
 
 
+def root_of(name: str) -> str:
+    """`params` for `params['dense'].weight`."""
+    first = _KEY.match(name)
+    return first[0] if first else name
+
+
 def name_matcher(pattern: str) -> Callable[[str], bool]:
     """`*` and `?` are wildcards. Brackets are plain text, as in the name `blocks[2]`."""
     expression = re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.DOTALL)

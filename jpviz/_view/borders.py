@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jpviz._ir import Body, Graph
+from jpviz._ir import Body, Graph, Op
 from jpviz._view.wires import BORDER, TERMINAL, EdgeKind, Slot, Wire, channels
 
 
@@ -24,6 +24,10 @@ class Border:
         self.ports: list[PortOf] = []
         self._graph, self._body, self._op, self._key = graph, body, body.ops[index], f"op{index}"
         op = self._op
+        self.is_transparent = _is_transparent(body, op)
+        """Each operand and result is that of its one region, so it needs no wires."""
+        if self.is_transparent:
+            return
         for slot, value in enumerate(op.operands):
             if body.values[value].literal is not None and self._is_used(slot):
                 self._port("literal", slot, value)
@@ -181,3 +185,11 @@ class Border:
                 self._wire((number, name), (BORDER, channel), "effect")
             if not through and op.form == "cond":
                 self._wire((BORDER, channel), (BORDER, channel), "effect")
+
+
+def _is_transparent(body: Body, op: Op) -> bool:
+    if op.form != "call" or op.effects or op.regions[0].written:
+        return False
+    sides = op.regions[0].inputs, op.regions[0].outputs
+    is_in_order = all(port[:2] == ("pass", at) for side in sides for at, port in enumerate(side))
+    return is_in_order and all(body.values[value].literal is None for value in op.operands)

@@ -1,22 +1,23 @@
 """The edges of a picture: wires lifted to the nodes in sight, and joined across open borders."""
 
 import bisect
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
-from jpviz._ir import Type
+from jpviz._ir import Type, Value
 from jpviz._view.items import Item
 from jpviz._view.scene import Scene
 from jpviz._view.sight import Nodes, Sight
-from jpviz._view.wires import BORDER, TERMINAL, EdgeKind, Slot, Wire
+from jpviz._view.wires import BORDER, TERMINAL, EdgeKind, Slot
 
 Junction = tuple[Item, bool, Slot]
 """A slot on the border of an open or hidden item; the flag is set on the way out."""
-End = Item | Junction
+Border = int
+"""In place of a node outside what is drawn: the value that crosses, of the outermost body drawn."""
+End = Item | Border | Junction
 ValueAt = tuple[int, int]
 """A body, and a value of it."""
-Outside = Callable[[ValueAt, bool], Item]
-"""The port for a value that enters what is drawn or, with the flag set, leaves it."""
 
 
 class Carried(NamedTuple):
@@ -40,48 +41,52 @@ class Flow(NamedTuple):
     """The operand that it is, where the target is one operation."""
 
 
-class _Feed(NamedTuple):
-    source: End
-    kind: EdgeKind
-    origin: object
-    value: ValueAt | None
-
-
-_Found = tuple[Item, Carried]
+Arrival = tuple[Item | Border, Item | Border, EdgeKind, int | None, Carried]
+"""One value on its way: from, to, kind, and the operand that it is."""
+_Feed = tuple[End, Carried]
+_FeedOf = Callable[[int, Slot, int | None], _Feed]
+"""From the operation and slot that make a value, and the value."""
+_Found = tuple[Item | Border, Carried]
 
 
 def flows(
-    scene: Scene,
-    sight: Sight,
-    nodes: Nodes,
-    counts: Callable[[str, int], bool] | None = None,
-    outside: Outside | None = None,
+    scene: Scene, sight: Sight, nodes: Nodes, counts: Callable[[str, int], bool] | None = None
 ) -> list[Flow]:
-    """`counts(prefix, equation)` can leave out the wires into some equations.
+    """`counts(prefix, equation)` can leave out the wires into some equations."""
+    arrivals = _Joiner(scene, sight, nodes.hidden, counts, False).arrivals()
+    return gathered(arrivals, nodes, nodes.leader, nodes.leader)
 
-    With `outside`, the sight's one root is drawn alone, and ports stand for the rest.
-    """
-    joiner = _Joiner(scene, sight, nodes.hidden, counts, outside)
-    leader = nodes.leader
-    merged: dict[tuple[Item, Item, EdgeKind], dict[object, tuple[Carried, int | None]]] = {}
-    for end, slot, feed in joiner.arrivals:
-        target = leader.get(end, end)
-        for start, carried in joiner.origins(feed):
-            source = leader.get(start, start)
-            if source is not target:
-                values = merged.setdefault((source, target, feed.kind), {})
-                values.setdefault((start, carried.origin, slot), (carried, slot))
+
+def arrivals_within(scene: Scene, sight: Sight) -> list[Arrival]:
+    """For a sight whose one root is drawn alone, with nothing hidden."""
+    return _Joiner(scene, sight, set(), None, True).arrivals()
+
+
+def gathered(
+    arrivals: Iterable[Arrival],
+    nodes: Nodes,
+    sources: Mapping[Any, Item],
+    targets: Mapping[Any, Item],
+) -> list[Flow]:
+    """One flow for each pair of nodes. The mappings give the node that stands for an end."""
+    merged: dict[tuple[Any, Any, EdgeKind], dict[tuple[object, object, int | None], Carried]]
+    merged = defaultdict(dict)
+    for start, end, kind, slot, carried in arrivals:
+        source, target = sources.get(start, start), targets.get(end, end)
+        if source is not target:
+            merged[source, target, kind].setdefault((start, carried.origin, slot), carried)
     found = []
     for (source, target, kind), values in merged.items():
+        card = target.card
         # An operation shows each operand, unless many come from one folded node.
-        is_alone = len(nodes.members.get(target, ())) <= 1 and not (
-            target.card.code or target.card.expression
-        )
-        is_few = len(values) <= 2 or not source.card.can_open
-        if target.card.kind == "op" and kind == "data" and is_alone and is_few:
-            found += [Flow(source, target, kind, (each,), slot) for each, slot in values.values()]
+        if (
+            card.kind == "op" and kind == "data" and not (card.code or card.expression)
+            and len(nodes.members.get(target, ())) <= 1
+            and (len(values) <= 2 or not source.card.can_open)
+        ):  # fmt: skip
+            found += [Flow(source, target, kind, (each,), key[2]) for key, each in values.items()]
         else:
-            distinct = {key[:2]: each for key, (each, _) in values.items() if each.type}  # type: ignore[index]
+            distinct = {key[:2]: each for key, each in values.items() if each.type}
             found.append(Flow(source, target, kind, tuple(distinct.values())))
     return found
 
@@ -93,19 +98,24 @@ class _Joiner:
         sight: Sight,
         hidden: set[Item],
         counts: Callable[[str, int], bool] | None,
-        outside: Outside | None,
+        is_alone: bool,
     ) -> None:
-        self._scene, self._hidden, self._counts, self._outside = scene, hidden, counts, outside
-        self.arrivals: list[tuple[Item, int | None, _Feed]] = []
+        self._scene, self._hidden, self._counts = scene, hidden, counts
+        self._arrivals: list[tuple[End, Item | Border, EdgeKind, int | None, Carried]] = []
         self._feeds: dict[Junction, list[_Feed]] = {}
         self._origins: dict[Junction, list[_Found]] = {}
         self._terminals: dict[str, Item] = {}
         self._opened: dict[Item, None] = {}
+        self._wrapped: dict[Item, Item] = {}
+        """For an open call whose border changes nothing: its region."""
         self._steps: dict[str, list[Item]] = {}
         """By prefix: the items that own the operations of a body, in order."""
         for item in sight.shown():
             card, is_open = item.card, item in sight.open
-            if is_open and card.kind in ("region", "higher_order"):
+            is_owner = is_open and card.kind == "higher_order"
+            if is_owner and scene.panel(item.body).border(card.start).is_transparent:
+                self._wrapped[item] = item.children[0]
+            elif is_owner or (is_open and card.kind == "region"):
                 self._opened[item] = None
             if card.leaves:
                 keys = () if is_open else card.leaves
@@ -115,118 +125,134 @@ class _Joiner:
         for item in self._opened:
             (self._read_body if item.card.kind == "region" else self._read_border)(item)
         top = next(item for item in sight.roots if not item.is_terminal)
-        (self._read_function if top.card.kind == "region" else self._read_alone)(top)
+        if top.card.kind == "region":
+            self._read_function(top, is_alone)
+        else:
+            self._read_alone(top)
 
-    def origins(self, feed: _Feed) -> list[_Found]:
-        """The nodes that a feed comes from, through any borders on the way."""
-        name, type_ = "", None
-        if feed.value is not None:
-            type_, name = self._scene.value(*feed.value)[:2]
-        if isinstance(feed.source, Item):
-            return [(feed.source, Carried(name, name, type_, feed.origin))]
-        found = self._origins.get(feed.source) or self._resolved(feed.source)
+    def arrivals(self) -> list[Arrival]:
+        found: list[Any] = []
+        for arrival in self._arrivals:
+            if type(arrival[0]) is tuple:
+                junction, target, kind, slot, carried = arrival
+                for source, each in self._through(junction, carried):
+                    found.append((source, target, kind, slot, each))
+            else:
+                found.append(arrival)
+        return found
+
+    def _through(self, source: End, carried: Carried) -> list[_Found]:
+        """The nodes that a value comes from, through any borders on the way."""
+        if not isinstance(source, tuple):
+            return [(source, carried)]
+        found = self._origins.get(source) or self._resolved(source)
+        name, _, type_, _ = carried
         if len(found) == 1 and found[0][1][::2] == (name, type_):
             return found  # A call's border changes nothing, and thousands of values cross one.
         return [
-            (
-                source,
-                Carried(name or up.name, up.first_name or name, type_ or up.type, up.origin),
-            )
-            for source, up in found
+            (start, Carried(name or up.name, up.first_name or name, type_ or up.type, up.origin))
+            for start, up in found
         ]
 
     def _resolved(self, junction: Junction) -> list[_Found]:
         known, pending = self._origins, [junction]
         while pending:  # Without recursion, since borders nest hundreds deep.
             feeds = self._feeds.get(pending[-1], ())
-            for feed in feeds:
-                if type(feed.source) is tuple and feed.source not in known:
-                    pending.append(feed.source)
+            for source, _ in feeds:
+                if type(source) is tuple and source not in known:
+                    pending.append(source)
                     break
             else:
-                known[pending.pop()] = [found for feed in feeds for found in self.origins(feed)]
+                known[pending.pop()] = [found for feed in feeds for found in self._through(*feed)]
         return known[junction]
 
     def _end(self, item: Item, outward: bool, slot: Slot) -> End:
+        item = self._wrapped.get(item, item)
         if item in self._hidden:
             return item, False, 0
         return (item, outward, slot) if item in self._opened else item
 
-    def _join(self, feed: _Feed, target: End, slot: Slot | None = None) -> None:
-        if isinstance(target, Item):
-            operand = slot if isinstance(slot, int) and target.card.kind == "op" else None
-            self.arrivals.append((target, operand, feed))
+    def _join(
+        self, source: End, target: End, kind: EdgeKind, carried: Carried, slot: Slot | None = None
+    ) -> None:
+        if isinstance(target, tuple):
+            self._feeds.setdefault(target, []).append((source, carried))
         else:
-            self._feeds.setdefault(target, []).append(feed)
+            is_op = isinstance(target, Item) and target.card.kind == "op"
+            operand = slot if is_op and isinstance(slot, int) else None
+            self._arrivals.append((source, target, kind, operand, carried))
 
-    def _read_function(self, function: Item) -> None:
+    def _read_function(self, function: Item, is_alone: bool) -> None:
         number = function.inner[0]
-        body, outside = self._scene.graph.bodies[number], self._outside
+        body, values = self._scene.graph.bodies[number], self._scene.values[number]
         for slot, value in enumerate(body.inputs):
-            port = outside((number, value), False) if outside else self._terminals[f"in{slot}"]
-            self._join(_Feed(port, "data", slot, (number, value)), self._end(function, False, slot))
+            port = value if is_alone else self._terminals[f"in{slot}"]
+            self._join(port, self._end(function, False, slot), "data", _carried(values[value], slot))
         for slot, value in enumerate(body.outputs):
-            port = outside((number, value), True) if outside else self._terminals[f"out{slot}"]
-            self._join(_Feed(self._end(function, True, slot), "data", slot, (number, value)), port)
+            port = value if is_alone else self._terminals[f"out{slot}"]
+            self._join(self._end(function, True, slot), port, "data", _carried(values[value], slot))
 
     def _read_alone(self, top: Item) -> None:
         """A run of operations, without the rest of its body."""
-        outside, panel, card = self._outside, self._scene.panel(top.body), top.card
-        assert outside is not None
-
-        def before(wire: Wire) -> End | None:
-            return None if wire.value is None else outside((top.body, wire.value), False)
-
-        leaving = [
-            (Wire(*panel.wires.sources[value], BORDER, 0, "data", value), port)
-            for value in panel.results.leaving(card.start, card.stop)
-            for port in [outside((top.body, value), True)]
-        ]
-        self._read_steps(top.body, top.prefix, card.start, before, leaving)
+        panel, card = self._scene.panel(top.body), top.card
+        feed_of = self._feeder(top.body, top.prefix, card.start, lambda at, slot, value: value)
+        self._read_steps(top.body, top.prefix, feed_of)
+        for value in panel.results.leaving(card.start, card.stop):
+            source, carried = feed_of(*panel.wires.sources[value], value)
+            self._arrivals.append((source, value, "data", None, carried))
 
     def _read_body(self, region: Item) -> None:
         body, _, prefix = region.inner
 
-        def before(wire: Wire) -> End:
-            if wire.source == BORDER:
-                return region, False, wire.source_slot
-            return self._end(self._terminals[f"{prefix}{wire.source_slot}"], True, 0)
+        def before(at: int, slot: Slot, _: int | None) -> End:
+            if at == BORDER:
+                return region, False, slot
+            return self._end(self._terminals[f"{prefix}{slot}"], True, 0)
 
-        returned = self._scene.panel(body).wires.returned
-        leaving = [(wire, (region, True, wire.target_slot)) for wire in returned]
-        self._read_steps(body, prefix, 0, before, leaving)
+        panel, feed_of = self._scene.panel(body), self._feeder(body, prefix, 0, before)
+        self._read_steps(body, prefix, feed_of)
+        for slot, value in enumerate(panel.body.outputs):
+            source = panel.wires.sources.get(value) or (TERMINAL, f"literal{slot}")
+            self._feeds[region, True, slot] = [feed_of(*source, value)]
+        for wire in panel.wires.effects_returned():
+            feeds = self._feeds.setdefault((region, True, wire.target_slot), [])
+            feeds.append(feed_of(*wire[:2], None))
 
-    def _read_steps(
-        self,
-        body: int,
-        prefix: str,
-        first: int,
-        before: Callable[[Wire], End | None],
-        leaving: Iterable[tuple[Wire, End]],
-    ) -> None:
-        """`before` gives the source of a wire that starts before operation `first`."""
-        steps, wires = self._steps.get(prefix, []), self._scene.panel(body).wires
+    def _feeder(
+        self, body: int, prefix: str, first: int, before: Callable[[int, Slot, Any], End]
+    ) -> _FeedOf:
+        """`before` gives the source of what is made before operation `first`."""
+        steps, values = self._steps.get(prefix, []), self._scene.values[body]
         starts = [step.card.start for step in steps]
 
-        def join(wire: Wire, target: End) -> None:
-            source = (
-                self._end(steps[bisect.bisect(starts, wire.source) - 1], True, wire.source_slot)
-                if wire.source >= first
-                else before(wire)
-            )
-            if source is not None:
-                value = None if wire.value is None else (body, wire.value)
-                self._join(_Feed(source, wire.kind, wire[:2], value), target, wire.target_slot)
+        def feed_of(at: int, slot: Slot, value: int | None) -> _Feed:
+            if at < first:
+                source = before(at, slot, value)
+            else:
+                source = self._end(steps[bisect.bisect(starts, at) - 1], True, slot)
+            return source, _carried(None if value is None else values[value], (at, slot))
 
-        for step in steps:
+        return feed_of
+
+    def _read_steps(self, body: int, prefix: str, feed_of: _FeedOf) -> None:
+        wires = self._scene.panel(body).wires
+        for step in self._steps.get(prefix, ()):
             spans = [(step.card.start, step.card.stop)]
             if self._counts is not None:
                 spans = [(at, at + 1) for at in range(*spans[0]) if self._counts(prefix, at)]
+            is_op, is_node = step.card.kind == "op", self._end(step, False, 0) is step
             for span in spans:
-                for wire in wires.entering(*span):
-                    join(wire, self._end(step, False, wire.target_slot))
-        for wire, target in leaving:
-            join(wire, target)
+                for slot, value in wires.entering(*span):
+                    source, carried = feed_of(*wires.sources[value], value)
+                    if is_node:
+                        operand = slot if is_op else None
+                        self._arrivals.append((source, step, "data", operand, carried))
+                    else:
+                        self._join(source, self._end(step, False, slot), "data", carried)
+                for wire in wires.effects_into(*span):
+                    source, carried = feed_of(*wire[:2], None)
+                    if source is not None:  # An order from outside has no port.
+                        self._join(source, self._end(step, False, wire[3]), "effect", carried)
 
     def _read_border(self, owner: Item) -> None:
         bodies = self._scene.graph.bodies
@@ -247,9 +273,16 @@ class _Joiner:
                     inner = regions[at].inner[0]
                     slots = bodies[inner].outputs if is_source else bodies[inner].inputs
                     value = (inner, slots[slot])
-            feed = _Feed(end(wire.source, wire.source_slot, True), wire.kind, wire[:2], value)
+            ends = end(*wire[:2], True), end(*wire[2:4], False)
             operand = wire.source_slot if wire.source == BORDER else None
-            self._join(feed, end(wire.target, wire.target_slot, False), operand)
+            carried = _carried(value and self._scene.value(*value), wire[:2])
+            self._join(*ends, wire.kind, carried, operand)
+
+
+def _carried(value: Value | None, origin: object) -> Carried:
+    if value is None:
+        return Carried("", "", None, origin)
+    return Carried(value.name, value.name, value.type, origin)
 
 
 def feeding(edges: Iterable[tuple[Item, Item]], targets: Iterable[Item]) -> set[Item]:

@@ -88,7 +88,7 @@ class _Rules:
             self._add(self._bottom(link.leaves), target, 1)
         elif is_up and not goes_up and self._turn.is_tall:
             for down, up in self._turn.columns:
-                for last in (down[-1], up[0]) if source in up else ():
+                for last in (*down[-1:], up[0]) if source in up else ():
                     self._stack(last, target)
         elif frame and source.card.kind == "port" and target.card.kind == "output" and not is_up:
             self._add(self._bottom(frame), target, 1)

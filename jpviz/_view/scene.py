@@ -47,10 +47,7 @@ class Scene:
         self.is_spelled_out = _is_a_handful(graph)
         """The program is so small that its first picture shows each operation."""
         self._panels: dict[int, Panel] = {}
-        self._inherited = {
-            (body, at): graph.bodies[body].values[at]._replace(name=name)
-            for (body, at), name in _inherited_names(graph).items()
-        }
+        self.values = _with_inherited_names(graph)
         root = len(graph.bodies) - 1
         function = Card(
             "function", "region", graph.name, "group", size=graph.root.size, body=root,
@@ -82,7 +79,7 @@ class Scene:
         return self._panels[body]
 
     def value(self, body: int, index: int) -> Value:
-        return self._inherited.get((body, index)) or self.graph.bodies[body].values[index]
+        return self.values[body][index]
 
 
 def _is_a_handful(graph: Graph) -> bool:
@@ -138,26 +135,21 @@ def _mark_itself(cards: list[Card]) -> list[Card]:
     return cards
 
 
-def _inherited_names(graph: Graph) -> dict[tuple[int, int], str]:
+def _with_inherited_names(graph: Graph) -> list[list[Value]]:
     """A body with one caller knows the values that it closes over by that caller's names."""
     uses = Counter(region.body for body in graph.bodies for op in body.ops for region in op.regions)
-    names: dict[tuple[int, int], str] = {}
+    values = [list(body.values) for body in graph.bodies]
     for index, body in reversed(list(enumerate(graph.bodies))):
         for op in body.ops:
             for region in op.regions:
-                inner = graph.bodies[region.body]
                 if uses[region.body] > 1:
                     continue
-                for value, port in zip(inner.inputs, region.inputs):
-                    if (
-                        port.role == "pass"
-                        and port.slot is not None
-                        and not inner.values[value].name
-                    ):
-                        operand = op.operands[port.slot]
-                        if name := names.get((index, operand)) or body.values[operand].name:
-                            names[region.body, value] = name
-    return names
+                inner = values[region.body]
+                for at, port in zip(graph.bodies[region.body].inputs, region.inputs):
+                    if port.role == "pass" and port.slot is not None and not inner[at].name:
+                        name = values[index][op.operands[port.slot]].name
+                        inner[at] = inner[at]._replace(name=name) if name else inner[at]
+    return values
 
 
 class Panel:
@@ -217,7 +209,7 @@ class Panel:
         return self._labels[index]
 
     def values(self, indices: Sequence[int]) -> list[Value]:
-        return [self._scene.value(self.index, index) for index in indices]
+        return list(map(self._scene.values[self.index].__getitem__, indices))
 
     def _between(self, parent: int | None, start: int, stop: int) -> list[Card]:
         """The children of a group, or of the whole body."""

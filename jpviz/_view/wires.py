@@ -36,32 +36,27 @@ class Wires:
 
     def __init__(self, body: Body) -> None:
         self._body = body
-        self._entering: dict[tuple[int, int], list[Wire]] = {}
 
-    def entering(self, start: int, stop: int) -> list[Wire]:
-        """The wires into a range: one for each operand of a single operation, else one for each
-        value."""
-        if (start, stop) not in self._entering:
-            ops, sources = self._body.ops[start:stop], self.sources
-            used = (
-                ops[0].operands
-                if len(ops) == 1
-                else dict.fromkeys([value for op in ops for value in op.operands])
-            )
-            self._entering[start, stop] = [
-                Wire(*source, start, slot, "data", value)
-                for slot, value in enumerate(used)
-                if (source := sources.get(value)) and source[0] < start
-            ] + [wire for wire in self._effects if wire.source < start <= wire.target < stop]
-        return self._entering[start, stop]
-
-    @functools.cached_property
-    def returned(self) -> list[Wire]:
-        """The wires to the body's outputs."""
+    def entering(self, start: int, stop: int) -> list[tuple[int, int]]:
+        """The slot and value of what a range reads from before it: each operand of a single
+        operation, else each value once."""
+        ops, sources = self._body.ops[start:stop], self.sources
+        used = (
+            ops[0].operands
+            if len(ops) == 1
+            else dict.fromkeys([value for op in ops for value in op.operands])
+        )
         return [
-            Wire(*self.sources.get(value, (TERMINAL, f"literal{at}")), BORDER, at, "data", value)
-            for at, value in enumerate(self._body.outputs)
-        ] + [wire for wire in self._effects if wire.target == BORDER]
+            (slot, value)
+            for slot, value in enumerate(used)
+            if (source := sources.get(value)) and source[0] < start
+        ]
+
+    def effects_into(self, start: int, stop: int) -> list[Wire]:
+        return [wire for wire in self._effects if wire.source < start <= wire.target < stop]
+
+    def effects_returned(self) -> list[Wire]:
+        return [wire for wire in self._effects if wire.target == BORDER]
 
     @functools.cached_property
     def sources(self) -> dict[int, tuple[int, Slot]]:
