@@ -38,17 +38,23 @@ class Type(NamedTuple):
 
     @property
     def text(self) -> str:
-        if self.kind == "opaque":
-            return self.dtype
-        split = self.sharding or [()] * len(self.shape)
-        extents = ",".join(
-            f"{extent}@{'+'.join(axes)}" if axes else str(extent)
-            for extent, axes in zip(self.shape, split)
-        )
-        return f"{'Ref ' if self.kind == 'ref' else ''}{self.dtype}[{extents}]"
+        return _text(self)
 
 
+# A program has few types, and asks about them tens of thousands of times.
 @functools.lru_cache(maxsize=4096)
 def _size(shape: tuple[int | str, ...]) -> int | None:
     known = [extent for extent in shape if isinstance(extent, int)]
     return math.prod(known) if len(known) == len(shape) else None
+
+
+@functools.lru_cache(maxsize=4096)
+def _text(type_: Type) -> str:
+    if type_.kind == "opaque":
+        return type_.dtype
+    split = type_.sharding or [()] * len(type_.shape)
+    extents = ",".join(
+        f"{extent}@{'+'.join(axes)}" if axes else str(extent)
+        for extent, axes in zip(type_.shape, split)
+    )
+    return f"{'Ref ' if type_.kind == 'ref' else ''}{type_.dtype}[{extents}]"

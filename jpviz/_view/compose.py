@@ -1,6 +1,5 @@
 """From a view to a diagram: its boxes and arrows, and whether they make a legible page."""
 
-import copy
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -42,7 +41,9 @@ def compose(view: View, border: dict[Item, Box] | None = None) -> Diagram:
     is_folded = view.scene.statements or any(node.card.can_open for node in view.nodes.members)
     rows: dict[object, list[str]] = {}
     turns = False
-    if is_folded and len(boxes) <= fold.MOST_NODES:
+    # Nodes that are joined only to the border all lie in one row.
+    is_one_row = border is not None and all(k.source in border or k.target in border for k in links)
+    if is_folded and len(boxes) <= fold.MOST_NODES and not is_one_row:
         arranged = _arranged(view, boxes, frames, links)
         frames, nodes, arrows = arranged.frames, arranged.nodes, arranged.arrows
         turns = bool(arranged.turn.upward)
@@ -81,7 +82,7 @@ def legibility_of(view: View) -> Legibility:
 def _arranged(
     view: View, boxes: dict[Item, Box], frames: list[Box], links: list[Link]
 ) -> Arrangement:
-    wide = Arrangement(view, boxes, frames, list(map(copy.copy, links)), False)
+    wide = Arrangement(view, boxes, frames, [Link(**vars(link)) for link in links], False)
     if not wide.turn.upward or _fits(wide, _PAGES):
         return wide
     tall = Arrangement(view, boxes, frames, links, True)

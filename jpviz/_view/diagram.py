@@ -90,8 +90,8 @@ class Box(NamedTuple):
     """The equations, inputs, outputs or ports that it is: `3.0.12`, `3.0.12:40`, `in0 in1`."""
     items: tuple[str, ...] = ()
     """The ids of the items that it stands for. It has the first as its own."""
-    values: tuple[tuple[int, int], ...] = ()
-    """For a port at the border of a level: the (body, value) of each that crosses there."""
+    values: tuple[int, ...] = ()
+    """For a port at the border of a level: the values that cross there."""
     width: float = 0.0
     """The least, in points."""
     title_below: bool = False

@@ -16,8 +16,6 @@ Junction = tuple[Item, bool, Slot]
 Border = int
 """In place of a node outside what is drawn: the value that crosses, of the outermost body drawn."""
 End = Item | Border | Junction
-ValueAt = tuple[int, int]
-"""A body, and a value of it."""
 
 
 class Carried(NamedTuple):
@@ -187,7 +185,9 @@ class _Joiner:
         body, values = self._scene.graph.bodies[number], self._scene.values[number]
         for slot, value in enumerate(body.inputs):
             port = value if is_alone else self._terminals[f"in{slot}"]
-            self._join(port, self._end(function, False, slot), "data", _carried(values[value], slot))
+            self._join(
+                port, self._end(function, False, slot), "data", _carried(values[value], slot)
+            )
         for slot, value in enumerate(body.outputs):
             port = value if is_alone else self._terminals[f"out{slot}"]
             self._join(self._end(function, True, slot), port, "data", _carried(values[value], slot))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from jpviz._format import shorten
 from jpviz._ir import Body, Graph, Op, Value
+from jpviz._ir.index import index_of
 from jpviz._ir.primitives import primitive
 
 _SHOWN_PARAMS = {
@@ -44,10 +45,12 @@ def call_label(graph: Graph, body_index: int, start: int, stop: int) -> Label:
     """For a `primitive` group, or for one operation whose body is a function of JAX."""
     body = graph.bodies[body_index]
     op = body.ops[start]
-    groups = (g for g in body.groups if (g.start, g.stop, g.kind) == (start, stop, "primitive"))
-    group = next(groups, None)
-    if group is not None:
-        return Label(_indexing(graph, group.name, group.frame))
+    number = index_of(graph).group(body_index, start)
+    while number is not None:
+        group = body.groups[number]
+        if (group.start, group.stop, group.kind) == (start, stop, "primitive"):
+            return Label(_indexing(graph, group.name, group.frame))
+        number = group.parent
     inner = graph.bodies[op.regions[0].body]
     own = (str(op.param("name", "")) or inner.name).strip("_")
     own = own if own.isidentifier() and own != "lambda" else ""

@@ -1,6 +1,5 @@
 """The inside of one node, one level deep, as the viewer shows it when that node is opened."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -70,9 +69,8 @@ class _Border:
         (self.leaving if is_leaving else self.entering).update(dict.fromkeys(values, port))
         words = line((name, "strong"), (types if name else card.title, "small"))
         self.boxes[port] = Box(
-            port.id, "port border", "literal", (words,), stroke=_COMPACT,
-            values=tuple(zip(itertools.repeat(self._body), values)),
-        )  # fmt: skip
+            port.id, "port border", "literal", (words,), stroke=_COMPACT, values=tuple(values)
+        )
 
     def _by_name(self, values: list[int], is_leaving: bool) -> list[tuple[str, list[int]]]:
         """The values that share a port, and its name."""

@@ -12,8 +12,8 @@ _NUMBER = re.compile(r"\[\d+\]|_?\d+(?=_|$|\.)")
 def common_name(names: Iterable[str]) -> str:
     """The path that all the names start with: `grads` for `grads['w']` and `grads['b']`."""
     distinct = set(names)
-    if not distinct:
-        return ""
+    if len(distinct) <= 1:
+        return "".join(distinct)
     # The first and last in order differ soonest.
     shared = []
     for first, last in zip(keys_of(min(distinct)), keys_of(max(distinct))):

@@ -27,6 +27,8 @@ def find_runs(cards: Sequence[Card], body: Body, apart: set[int], from_end: bool
     A backward pass is searched from its end, so that its units are those of the forward pass.
     """
     keys = [at if at in apart else _likeness(card, body) for at, card in enumerate(cards)]
+    if len(set(keys)) == len(keys):
+        return []
     if from_end:
         mirrored = reversed(list(_runs(cards[::-1], keys[::-1])))
         runs = [r._replace(first=len(cards) - r.first - r.period * r.times) for r in mirrored]

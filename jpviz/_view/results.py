@@ -18,13 +18,13 @@ class Results:
 
     def leaving(self, start: int, stop: int) -> list[int]:
         """The values that are made in a range of operations and are used after it."""
-        last = self._last_uses[0]
+        last = self.last_uses[0]
         made = (value for op in self._body.ops[start:stop] for value in op.results)
         return [value for value in made if last.get(value, -1) >= stop]
 
     def kept(self, start: int, stop: int) -> list[int]:
         """The values that leave a range of operations for a backward pass alone."""
-        forward = self._last_uses[1]
+        forward = self.last_uses[1]
         return [value for value in self.leaving(start, stop) if forward.get(value, -1) < stop]
 
     def main(self, card: Card) -> list[int]:
@@ -37,11 +37,11 @@ class Results:
         body = self._body
         given = self.leaving(card.start, card.stop) or list(body.ops[card.stop - 1].results)
         if card.phase not in BACKWARD:
-            forward = self._last_uses[1]
+            forward = self.last_uses[1]
             onward = [value for value in given if forward.get(value, -1) >= card.stop]
             # Under `grad` nothing reads the loss itself.
             made = (value for op in body.ops[card.start : card.stop] for value in op.results)
-            given = onward or [v for v in made if v not in self._last_uses[0]][-1:] or given
+            given = onward or [v for v in made if v not in self.last_uses[0]][-1:] or given
         if card.phase == "forward" and len(given) > 1:  # A body returns its residuals too.
             given = [value for value in given if body.values[value].name] or given
         # A module's output comes after the statistics that it updates.
@@ -49,7 +49,7 @@ class Results:
         return given[-1:] if is_layer or (card.kind == "repeat" and len(given) > 3) else given
 
     @functools.cached_property
-    def _last_uses(self) -> tuple[dict[int, int], dict[int, int]]:
+    def last_uses(self) -> tuple[dict[int, int], dict[int, int]]:
         """For each value, its last reader, and its last outside a backward pass."""
         ops = self._body.ops
         returned = dict.fromkeys(self._body.outputs, len(ops))

@@ -16,7 +16,7 @@ import pytest
 
 import jpviz
 from jpviz._ir import Finding, Note, Overlay, Row, Table
-from jpviz._output.viewer import reuse
+from jpviz._output.viewer import alike, reuse
 from tests.notebook import run_cells
 from tests.programs import constructs, models
 from tests.viewer.browser import Viewer
@@ -63,7 +63,7 @@ def test_hostile_text_stays_text(tab, visit, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["linen_train_step", "equinox_mlp_grad", "constructs"])
-def test_reusing_levels_changes_nothing(name, tmp_path, monkeypatch):
+def test_reusing_levels_and_paints_changes_nothing(name, tmp_path, monkeypatch):
     cases = (
         [lambda: getattr(models, name)(3)] if name != "constructs" else constructs.CASES.values()
     )
@@ -75,8 +75,15 @@ def test_reusing_levels_changes_nothing(name, tmp_path, monkeypatch):
             yield unpacked(path)
 
     reused = list(pages())
-    monkeypatch.setattr(reuse.Reuse, "_signature", lambda _, item: (item, [], []))
+    signature = reuse.Reuse._signature
+    monkeypatch.setattr(reuse.Reuse, "_signature", lambda r, item: (item, *signature(r, item)[1:]))
+    monkeypatch.setattr(alike.Alike, "classes", each_its_own)
     assert [page == fresh for page, fresh in zip(reused, pages())] == [True] * len(programs)
+
+
+def each_its_own(self, items):
+    self.samples += items
+    return range(len(self.samples) - len(items), len(self.samples))
 
 
 def unpacked(path):

@@ -36,7 +36,8 @@ def table(names: str, rows: Iterable[Sequence[int]]) -> dict[str, list[int]]:
 
 def lists(rows: Sequence[Sequence[int]]) -> dict[str, list[int]]:
     """Rows of any length: their lengths are the differences of their ends."""
-    return {"ends": list(map(len, rows)), "items": differences([n for row in rows for n in row])}
+    items = list(itertools.chain.from_iterable(rows))
+    return {"ends": list(map(len, rows)), "items": differences(items)}
 
 
 def or_none(number: int | None) -> int:

@@ -8,7 +8,7 @@ from jpviz._format import printable
 from jpviz._output.layout import Hints, edge_hints, graph_hints
 from jpviz._output.viewer.cards import Cards, route_to
 from jpviz._output.viewer.columns import NONE, Numbered, lists, table
-from jpviz._output.viewer.reuse import Crossing, Reuse, crossings_of
+from jpviz._output.viewer.reuse import Reuse, Written
 from jpviz._view.boxes import node_box
 from jpviz._view.compose import compose
 from jpviz._view.diagram import Box, Diagram, Line
@@ -119,9 +119,9 @@ def levels_data(view: View, cards: Cards) -> dict[str, Any]:
     view = view._replace(painter=Painter(view.scene.graph, None, ()))
     faces = Faces()
     levels: Numbered[tuple[Hashable, ...]] = Numbered()
-    numbers, mirrors = [NONE] * len(cards.cards), [NONE] * len(cards.cards)
-    crossings: list[list[Crossing]] = [[] for _ in cards.cards]
-    reuse: Reuse[int] = Reuse(view.scene)
+    written, mirrors = [Written(NONE)] * len(cards.cards), [NONE] * len(cards.cards)
+    reuse = Reuse(view.scene)
+    in_sight = {item.card for item in view.nodes.leader}
 
     def number(diagram: Diagram, owner: Item | None, top: Sequence[Item]) -> int:
         return levels[faces.level(diagram, _routes_from(owner, top))]
@@ -132,22 +132,21 @@ def levels_data(view: View, cards: Cards) -> dict[str, Any]:
 
     for item in (item for items in (*cards.bodies, cards.outermost) for item in items):
         row = cards.rows[item.card]
-        if item.card.children:
-            numbers[row], crossings[row] = reuse.level(item, composed)
+        # What opens with its parent is part of its parent's level.
+        if item.card.children and (not item.card.inline or item.card in in_sight):
+            written[row] = reuse.level(item, composed)
         if item.phase and (twin := view.twins.of(item)) is not None:
             mirrors[row] = cards.rows[twin.card]
-    numbers[cards.top] = number(_closed(view, cards.roots), None, cards.roots)
+    written[cards.top] = Written(number(_closed(view, cards.roots), None, cards.roots))
     for row, members in zip(cards.joined_rows, cards.joined):
-        diagram = _members(view, members)
-        numbers[row], crossings[row] = number(diagram, None, members), crossings_of(diagram)
+        written[row] = Written(number(_members(view, members), None, members))
+    numbers, ports, values = zip(*written)
     return {
         "faces": faces.data(),
         "levels": list(levels),
         "cards": table("level mirror", zip(numbers, mirrors)),
-        "crossings": {
-            name: lists([[crossing[at] for crossing in each] for each in crossings])
-            for at, name in enumerate(("boxes", "bodies", "values"))
-        },
+        "ports": lists(ports),
+        "values": lists(values),
     }
 
 

@@ -118,8 +118,9 @@ export interface LevelsData {
   levels: Level[];
   /** By card: its level, and the card of its derivative or of its forward work. */
   cards: Packed<"level" | "mirror">;
-  /** By card: the box, body and value of each crossing at a port. */
-  crossings: Record<"boxes" | "bodies" | "values", PackedLists>;
+  /** By card: the values that cross its border, and the position of each one's port. */
+  values: PackedLists;
+  ports: PackedLists;
 }
 
 export interface DetailsData {

@@ -10,9 +10,8 @@ export class Levels {
   private readonly crossings: Lists[];
 
   constructor(data: LevelsData) {
-    const { boxes, bodies, values } = data.crossings;
     [this.faces, this.levels, this.cards] = [data.faces, data.levels, unpack(data.cards)];
-    this.crossings = [boxes, bodies, values].map(unpackLists);
+    this.crossings = [data.ports, data.values].map(unpackLists);
   }
 
   of({ card }: Item): Level {
@@ -20,9 +19,9 @@ export class Levels {
   }
 
   /** The positions of the ports in an item's level at which any of these values cross. */
-  ports({ card }: Item, isWanted: (body: number, value: number) => boolean): Set<number> {
-    const [boxes, bodies, values] = this.crossings.map((lists) => lists(card.row));
-    return new Set(boxes.filter((_, at) => isWanted(bodies[at], values[at])));
+  ports({ card, inner }: Item, isWanted: (body: number, value: number) => boolean): Set<number> {
+    const [ports, values] = this.crossings.map((lists) => lists(card.row));
+    return new Set(ports.filter((_, at) => isWanted(inner.body, values[at])));
   }
 
   /** The derivative of a forward item, or the reverse; failing that, of the nearest around it. */
