@@ -7,8 +7,8 @@ device assume the same; the picture shows only what is stated.
 import ast
 import math
 import operator
-from collections.abc import Container, Generator, Iterator
-from typing import Any
+from collections.abc import Container, Generator, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from jpviz._analysis.recursion import solved
 from jpviz._ir import Body, Graph, Op, Port, primitives
@@ -16,8 +16,24 @@ from jpviz._ir.graph import LEAF_OR_KERNEL_FORMS
 from jpviz._ir.mesh import Sharding, manual_axes
 from jpviz._ir.repetition import running_regions
 
+_STACKED = ("each", "stack")
 _Shardings = dict[int, Sharding]
-_Question = tuple[int, tuple[Sharding, ...]]
+
+
+class _Question(NamedTuple):
+    body: int
+    inputs: tuple[Sharding, ...] = ()
+    outputs: tuple[Sharding, ...] = ()
+    """What the caller makes of them, where the body alone leaves them unsplit."""
+
+
+class _Answer(NamedTuple):
+    shardings: _Shardings
+    wanted: _Shardings
+    """For the inputs, also the shardings that their uses imply."""
+
+
+_Steps = Generator[_Question, _Answer, _Shardings]
 
 
 def likely_shardings(graph: Graph, unsplit: Container[tuple[int, int]]) -> dict[int, _Shardings]:
@@ -25,69 +41,95 @@ def likely_shardings(graph: Graph, unsplit: Container[tuple[int, int]]) -> dict[
 
     `unsplit` are the operations, by body and index, that every device is known to compute whole.
     """
-    root: _Question = (len(graph.bodies) - 1, ())
+    answers = solved(_Question(len(graph.bodies) - 1), lambda q: _propagated(graph, unsplit, q))
     found: dict[int, _Shardings] = {}
-    for (body, _), shardings in solved(
-        root, lambda asked: _propagated(graph, unsplit, *asked)
-    ).items():
-        found.setdefault(body, shardings)
+    for question in sorted(answers, key=lambda question: not question.outputs):
+        found.setdefault(question.body, answers[question].shardings)
     return found
 
 
 def _propagated(
-    graph: Graph, unsplit: Container[tuple[int, int]], number: int, given: tuple[Sharding, ...]
-) -> Generator[_Question, _Shardings, _Shardings]:
-    body = graph.bodies[number]
+    graph: Graph, unsplit: Container[tuple[int, int]], question: _Question
+) -> Generator[_Question, _Answer, _Answer]:
+    body = graph.bodies[question.body]
     stated = {
         at: v.type.sharding for at, v in enumerate(body.values) if v.type.sharding is not None
     }
-    shardings = {
-        value: sharding for value, sharding in zip(body.inputs, given) if any(sharding)
-    } | stated
+    shardings = dict(stated)
+    _extend(shardings, dict(zip(body.inputs, question.inputs)))
+    calls: dict[int, list[_Question]] = {}
     for at, op in enumerate(body.ops):
-        found: _Shardings = {}
-        if (number, at) in unsplit:
+        if (question.body, at) in unsplit:
             shardings |= {value: stated.get(value, ()) for value in op.results}
         elif op.form == "mapped":
-            found = yield from _through_map(graph, body, op, shardings)
+            _extend(shardings, (yield from _through_map(graph, body, op, shardings)))
         elif op.form not in LEAF_OR_KERNEL_FORMS:
-            found = yield from _through_call(graph, op, shardings)
+            calls[at] = [
+                _Question(region.body, _inside(region.inputs, op.operands, shardings))
+                for _, region in running_regions(op)
+            ]
+            _extend(shardings, (yield from _through_call(graph, op, calls[at])))
         elif not shardings.keys().isdisjoint(op.operands):
-            found = {result: _of_result(body, op, result, shardings) for result in op.results}
-        shardings.update(
-            (v, sharding) for v, sharding in found.items() if any(sharding) and v not in shardings
-        )
-    entering = {value: shardings.get(value, ()) for value in body.inputs + body.consts}
-    for op in reversed(body.ops):
-        if not op.regions and op.results and any(shardings.get(op.results[0], ())):
+            _extend(shardings, {v: _of_result(body, op, v, shardings) for v in op.results})
+    forward = dict(shardings)
+    _extend(shardings, dict(zip(body.outputs, question.outputs)))
+    for at, op in reversed(list(enumerate(body.ops))):
+        if at in calls:
+            later = {v: shardings[v] for v in op.results if v in shardings and v not in forward}
+            _extend(shardings, (yield from _back_through_call(graph, op, calls[at], later)))
+        elif not op.regions and op.results and any(shardings.get(op.results[0], ())):
             _propagate_back(body, op, shardings)
-    return shardings | entering
+    entering = {value: forward.get(value, ()) for value in body.inputs + body.consts}
+    return _Answer(shardings | entering, shardings)
 
 
-def _through_call(
-    graph: Graph, op: Op, shardings: _Shardings
-) -> Generator[_Question, _Shardings, _Shardings]:
+def _extend(shardings: _Shardings, found: _Shardings) -> None:
+    shardings.update((v, split) for v, split in found.items() if any(split) and v not in shardings)
+
+
+def _through_call(graph: Graph, op: Op, questions: list[_Question]) -> _Steps:
     """The shardings of a call's results, and of operands that a shard_map inside lays out."""
     found: _Shardings = {}
-    for _, region in running_regions(op):
-        inner = graph.bodies[region.body]
-        inside = yield region.body, tuple(_entering(p, op, shardings) for p in region.inputs)
-        for ports, values, outside in (
-            (region.inputs, inner.inputs, op.operands),
-            (region.outputs, inner.outputs, op.results),
-        ):
-            for port, value in zip(ports, values):
-                if port.slot is not None and any(inside.get(value, ())):
-                    is_stacked = port.role in ("each", "stack")
-                    found[outside[port.slot]] = (
-                        ((), *inside[value]) if is_stacked else inside[value]
-                    )
+    for (_, region), question in zip(running_regions(op), questions):
+        inner, answer = graph.bodies[region.body], (yield question)
+        found |= _outside(region.inputs, inner.inputs, op.operands, answer.shardings)
+        found |= _outside(region.outputs, inner.outputs, op.results, answer.shardings)
     return found
 
 
-def _through_map(
-    graph: Graph, body: Body, op: Op, shardings: _Shardings
-) -> Generator[_Question, _Shardings, _Shardings]:
+def _back_through_call(
+    graph: Graph, op: Op, questions: list[_Question], results: _Shardings
+) -> _Steps:
+    """The shardings of a call's operands that follow from their uses, and from its results'."""
+    found: _Shardings = {}
+    for (_, region), question in zip(running_regions(op), questions):
+        outputs = _inside(region.outputs, op.results, results) if results else ()
+        answer = yield question._replace(outputs=outputs)
+        found |= _outside(
+            region.inputs, graph.bodies[region.body].inputs, op.operands, answer.wanted
+        )
+    return found
+
+
+def _inside(ports: Sequence[Port], outer: Sequence[int], known: _Shardings) -> tuple[Sharding, ...]:
+    """The sharding of what each port is within its region."""
+    return tuple(
+        () if port.slot is None else known.get(outer[port.slot], ())[port.role in _STACKED :]
+        for port in ports
+    )
+
+
+def _outside(
+    ports: Sequence[Port], inner: Sequence[int], outer: Sequence[int], known: _Shardings
+) -> _Shardings:
+    return {
+        outer[port.slot]: ((), *known[value]) if port.role in _STACKED else known[value]
+        for port, value in zip(ports, inner)
+        if port.slot is not None and any(known.get(value, ()))
+    }
+
+
+def _through_map(graph: Graph, body: Body, op: Op, shardings: _Shardings) -> _Steps:
     """A value is split by its spec, and further by the axes that this map leaves alone."""
     (region,) = op.regions
     inner, manual = graph.bodies[region.body], manual_axes(op)
@@ -95,7 +137,7 @@ def _through_map(
         tuple(tuple(a for a in axes if a not in manual) for axes in shardings.get(value, ()))
         for value in op.operands
     )
-    inside = yield region.body, tuple(given) if op.primitive == "shard_map" else ()
+    inside, _ = yield _Question(region.body, tuple(given) if op.primitive == "shard_map" else ())
     found: _Shardings = {}
     for port, outer, value in zip(
         region.inputs + region.outputs, op.operands + op.results, inner.inputs + inner.outputs
@@ -105,11 +147,6 @@ def _through_map(
             tuple(map(operator.add, spec, further)) if len(further) == len(spec) else spec
         )
     return found
-
-
-def _entering(port: Port, op: Op, shardings: _Shardings) -> Sharding:
-    sharding = () if port.slot is None else shardings.get(op.operands[port.slot], ())
-    return sharding[1:] if port.role == "each" else sharding
 
 
 def _of_spec(port: Port, body: Body, value: int) -> Sharding:

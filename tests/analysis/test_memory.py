@@ -209,6 +209,26 @@ def test_gradients_are_told_from_activations():
     assert parts(8192)["activation"] >= 8192 * UNIT > parts(8192)["gradient"]
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, jax.jit, jax.checkpoint])
+@pytest.mark.parametrize("is_returned", [True, False])
+def test_a_gradient_has_the_shape_of_its_weight(wrap, is_returned):
+    def loss(w, x):
+        hidden = jnp.tanh(x @ w[0]) @ w[1].reshape(256, 96)
+        return jnp.sum(jnp.einsum("bd,hdk->bhk", hidden, w[2]) ** 2)
+
+    def step(weights, x):
+        if is_returned:
+            return jax.grad(wrap(loss))(weights, x)
+        updates, _ = optax.clip_by_global_norm(1).update(jax.grad(wrap(loss))(weights, x), ())
+        return optax.apply_updates(weights, updates)
+
+    weights = [f32(64, 256), f32(256, 3, 32), f32(5, 96, 48)]
+    graph = graph_of(jax.jit(step, donate_argnums=() if is_returned else 0), weights, f32(1, 64))
+    arrays = Contents(graph, device_estimate(graph)).peak.arrays
+    shapes = {array.type.shape for array in arrays if array.path and array.nbytes > 32 * UNIT}
+    assert shapes and shapes <= {weight.shape for weight in weights}
+
+
 def test_donations_and_updates_are_marked():
     def badges(*donated):
         notes = memory_overlay(graph_of(jax.jit(overwritten, donate_argnums=donated), X)).notes

@@ -199,9 +199,84 @@ def convolution_gradient(devices):
     return jax.jit(jax.grad(loss)), (kernels, _on(devices, (8, 32, 32, 16), f32))
 
 
+def accumulated_gradients(devices):
+    """XLA moves both all-reduces, of 4 MiB each, out of the loop: 2 × 2 × 4 × 3/4 = 12 MiB."""
+    _, array = _ring(devices, "data")
+
+    def accumulate(params, batches):
+        def add(total, x):
+            return jax.tree.map(jnp.add, total, jax.grad(_mlp_loss)(params, x)), None
+
+        return lax.scan(add, jax.tree.map(jnp.zeros_like, params), batches)[0]
+
+    params = {"up": array((512, 2048)), "down": array((2048, 512))}
+    return jax.jit(accumulate), (params, array((8, 4096, 512), None, "data"))
+
+
+def sharded_optimizer(devices):
+    """Two gradients of 4 MiB are reduce-scattered, and two new weights gathered: 3 MiB each."""
+    _, array = _ring(devices, "data")
+
+    def step(weights, momentum, x):
+        momentum = jax.tree.map(jnp.add, momentum, jax.grad(_mlp_loss)(weights, x))
+        return jax.tree.map(_descend, weights, momentum), momentum
+
+    shapes = {"up": (512, 2048), "down": (2048, 512)}
+    state = tuple({k: array(v, *spec) for k, v in shapes.items()} for spec in [(), ("data",)])
+    results = jax.tree.map(lambda leaf: leaf.sharding, state)
+    return jax.jit(step, out_shardings=results), (*state, array((32768, 512), "data"))
+
+
+def vocabulary_parallel(devices):
+    """Each device looks up the rows that it has, so both lookups are all-reduced: f32[1024,256]
+    (1.5 MiB) and f32[1024] (6 KiB). So is the sum over the vocabulary (6 KiB).
+    """
+    _, array = _ring(devices, "model")
+
+    def loss(table, head, tokens):
+        embedded = table[tokens]
+        logits = embedded @ head
+        chosen = jnp.take_along_axis(logits, tokens[:, None], axis=1)[:, 0]
+        return jnp.log(jnp.exp(logits).sum(1)) - chosen
+
+    weights = array((8192, 256), "model"), array((256, 8192), None, "model")
+    return jax.jit(loss), (*weights, array((1024,), dtype=jnp.int32))
+
+
+def expert_parallel(devices):
+    """1 MiB of tokens on each device go to their experts and back: 2 × 3/4 = 1.5 MiB."""
+    mesh, array = _ring(devices, "i")
+    by_group, by_expert = NamedSharding(mesh, P("i")), NamedSharding(mesh, P(None, "i"))
+
+    def experts(tokens, weights):
+        sent = lax.with_sharding_constraint(jnp.sin(tokens), by_expert)
+        done = lax.with_sharding_constraint(jnp.einsum("gecm,emf->gecf", sent, weights), by_expert)
+        return jnp.cos(lax.with_sharding_constraint(jnp.tanh(done), by_group))
+
+    return jax.jit(experts), (array((4, 4, 256, 256), "i"), array((4, 256, 256), "i"))
+
+
+def ring_attention_gradient(devices):
+    """Keys and values, of 1 MiB each, go four times round the ring each way: 16 MiB."""
+    mesh, array = _ring(devices, "i")
+
+    def attend(q, k, v):
+        def step(state, _):
+            total, k, v = state
+            passed = lax.ppermute((k, v), "i", [(n, (n + 1) % 4) for n in range(4)])
+            return (total + jnp.exp(q @ k.T) @ v, *passed), None
+
+        return lax.scan(step, (jnp.zeros_like(q), k, v), length=4)[0][0]
+
+    mapped = jax.shard_map(attend, mesh=mesh, in_specs=P("i"), out_specs=P("i"))
+    gradient = jax.grad(lambda *qkv: jnp.sum(mapped(*qkv) ** 2), (0, 1, 2))
+    return jax.jit(gradient), (array((4096, 256), "i"),) * 3
+
+
 SHARDED = (
     data_parallel, fully_sharded, tensor_parallel, scanned_layers, written_collectives, resharded,
-    gated_gradient, combined_sums,
+    gated_gradient, combined_sums, accumulated_gradients, sharded_optimizer, vocabulary_parallel,
+    expert_parallel, ring_attention_gradient,
 )  # fmt: skip
 ONE_DEVICE = (scanned_gradient, attention_gradient, convolution_gradient)
 WITH_CUBLAS = (data_parallel, attention_gradient)

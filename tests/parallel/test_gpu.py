@@ -66,6 +66,12 @@ GATED = (
     'up = x @ params["up"]',
     'predicted = (jax.nn.silu(gate) * up) @ params["down"]',
 )
+CHOSEN = "chosen = jnp.take_along_axis(logits, tokens[:, None], axis=1)[:, 0]"
+NORMALISED = "return jnp.log(jnp.exp(logits).sum(1)) - chosen"
+DISPATCH = (
+    "sent = lax.with_sharding_constraint(jnp.sin(tokens), by_expert)",
+    "return jnp.cos(lax.with_sharding_constraint(jnp.tanh(done), by_group))",
+)
 TRANSFERS = {
     "data_parallel": (12, of_products("all-reduce", "backward", 6)),
     "data_parallel_cublas": (12, of_products("all-reduce", "backward", 6)),
@@ -90,6 +96,25 @@ TRANSFERS = {
     ),
     "combined_sums": (2.25, []),
     "scanned_gradient": (0, []),
+    "accumulated_gradients": (12, of_products("all-reduce", "backward", 6)),
+    "sharded_optimizer": (
+        12,
+        of_products("reduce-scatter", "backward", 3)
+        + [("all-gather", 3, "sub", "", "return weight - 0.01 * grad")] * 2,
+    ),
+    "vocabulary_parallel": (
+        1.5 + 12 / 1024,
+        [
+            ("all-reduce", 1.5, "gather", "", "embedded = table[tokens]"),
+            ("all-reduce", 6 / 1024, "gather", "", CHOSEN),
+            ("all-reduce", 6 / 1024, "reduce_sum", "", NORMALISED),
+        ],
+    ),
+    "expert_parallel": (
+        1.5,
+        [("all-to-all", 0.75, "sharding_constraint", "", line) for line in DISPATCH],
+    ),
+    "ring_attention_gradient": (16, []),
 }
 
 
@@ -113,6 +138,18 @@ def test_a_combined_all_reduce_is_one_collective_whose_time_its_gradients_share(
     halves = {transfer.place: 0.5 for transfer in compiled.transfers}
     kernels = {kernel.name: kernel.fractions for kernel in compiled.kernels}
     assert kernels["all-reduce-start"] == kernels["wrapped_concatenate"] == halves
+
+
+@pytest.mark.parametrize(("name", "rows"), [("data_parallel", 1), ("fully_sharded", 4)])
+def test_a_reduced_gradient_has_the_shape_of_its_weight(name, rows, for_gpu):
+    program = for_gpu(name)
+    reduced = [t for t in program._graph.compiled.transfers if t.kind != "all-gather"]
+    shapes = {cause(program, t.place)[2]: t.array.shape for t in reduced}
+    assert shapes == {UP: (512 // rows, 2048), DOWN: (2048 // rows, 512)}
+
+
+def test_gathering_the_weights_of_a_sharded_optimiser_is_no_mistake(for_gpu):
+    assert "resharding" not in {finding.kind for finding in for_gpu("sharded_optimizer").findings}
 
 
 PRODUCTS = {

@@ -174,6 +174,28 @@ def autoencoder(devices):
     return _trained(loss, params, [spec(64, 128, 128, 8)], devices, optimizer=momentum)
 
 
+def pooled_convolutions(devices):
+    def loss(kernels, x):
+        for kernel in kernels:
+            x = jax.nn.relu(lax.conv(x, kernel, (1, 1), "SAME"))
+            x = lax.reduce_window(x, 0.0, lax.add, (1, 1, 2, 2), (1, 1, 2, 2), "VALID") / 4
+        return jnp.mean(x**2)
+
+    return _trained(loss, [spec(32, 8, 3, 3), spec(64, 32, 3, 3)], [spec(512, 8, 32, 32)], devices)
+
+
+def vocabulary_parallel(devices):
+    """The weights are split along the vocabulary, and every device has the whole batch."""
+
+    def loss(params, tokens):
+        logits = params["table"][tokens] @ params["head"]
+        return optax.softmax_cross_entropy_with_integer_labels(logits, tokens).mean()
+
+    params = {"table": spec(32768, 256), "head": spec(256, 32768)}
+    args = _split(devices, (params, spec(4096, dtype=jnp.int32)), _longest_axis)
+    return jax.jit(jax.grad(loss)), args
+
+
 def wide_mlp(devices, **options):
     """Its weights are far larger than its activations."""
 
@@ -253,6 +275,8 @@ VERSIONS = {
     "attention": attention,
     "lstm": lstm,
     "autoencoder": autoencoder,
+    "pooled_convolutions": pooled_convolutions,
+    "vocabulary_parallel": vocabulary_parallel,
     "moe": moe,
     "kv_cache_decode": _version(_sample, learning.kv_cache_decode),
     "hf_gpt2": _version(_inference, learning.hf_gpt2),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jpviz._analysis.hlo.dataflow import MOVES, consumers, producer, producers, search
-from jpviz._analysis.hlo.equations import op_at, product_under_layout
+from jpviz._analysis.hlo.equations import product_under_layout
 from jpviz._analysis.hlo.origins import Fractions, normalised
 from jpviz._analysis.hlo.replica_groups import axes_along, groups_of
 from jpviz._analysis.hlo.text import Instruction, Module
@@ -13,10 +13,12 @@ from jpviz._analysis.parallel.collectives import written
 from jpviz._ir import Graph, Path, Type, ops_along
 from jpviz._ir.mesh import Mesh, axes_of, manual_axes
 from jpviz._ir.primitives import PRIMITIVES, primitive
+from jpviz._ir.sites import op_at
 
 REDUCING = ("all-reduce", "reduce-scatter")
 _KINDS = frozenset(entry.collective for entry in PRIMITIVES.values()) - {""}
-_SUMS = frozenset({"dot", "reduce", "scatter", "convolution", "custom-call"})
+_SUMS = frozenset({"dot", "reduce", "scatter", "gather", "convolution", "custom-call"})
+"""What can leave partial sums. A device gathers the rows that it has, and zeros for the rest."""
 
 
 class Part(NamedTuple):
@@ -108,13 +110,14 @@ def _parts(graph: Graph, collective: Collective) -> Iterator[Part]:
         if named is not None and len(operands) == 1:
             path, is_part_written = named, is_written
         elif kind in REDUCING:
-            path, is_sum = _made_by(graph, operand)
+            summed = _summed_by(graph, operand)
+            path = summed or _made_by(operand)
             is_manual = _outside_manual(graph, path, axes) != path
             is_unnamed = path is None and _has_written(graph, collective, held)
-            is_part_written = is_manual or is_unnamed or (is_written and not is_sum)
+            is_part_written = is_manual or is_unnamed or (is_written and summed is None)
             path = path or _used_by(instruction, at)
         else:
-            near = _used_by(instruction, at) or _made_by(graph, operand)[0]
+            near = _used_by(instruction, at) or _made_by(operand)
             path = _outside_manual(graph, near, axes)
             is_part_written = is_written or (not named and _has_written(graph, collective, held))
         if kind in REDUCING and path is not None:
@@ -149,8 +152,8 @@ def _unflattened(flat: Instruction) -> Instruction:
     return flat.operands[0] if is_view else flat
 
 
-def _made_by(graph: Graph, operand: Instruction) -> tuple[Path | None, bool]:
-    """The operation that made a value, and whether it sums: a partial sum needs reducing."""
+def _summed_by(graph: Graph, operand: Instruction) -> Path | None:
+    """The operation that left a partial sum in a value, which is why it needs reducing."""
     start = producer(operand)
 
     def is_sum(other: Instruction) -> bool:
@@ -160,13 +163,15 @@ def _made_by(graph: Graph, operand: Instruction) -> tuple[Path | None, bool]:
 
     def is_fused_after(other: Instruction) -> bool:
         is_beside = other.computation is start.computation and other.computation.is_fused
-        return other.path is None or (is_beside and not is_sum(other))
+        return not is_collective(other) and (not other.path or (is_beside and not is_sum(other)))
 
-    source = next(search([start], producers, is_fused_after), None)
-    if source is not None and is_sum(source):
-        return source.path, True
-    nearest = next(search([start], producers, lambda other: other.path is None), None)
-    return (None if nearest is None else nearest.path), False
+    sources = filter(is_sum, search([start], producers, is_fused_after))
+    return next((source.path for source in sources), None)
+
+
+def _made_by(operand: Instruction) -> Path | None:
+    named = search([producer(operand)], producers, lambda other: other.path is None)
+    return next((source.path for source in named), None)
 
 
 def _used_by(collective: Instruction, at: int) -> Path | None:

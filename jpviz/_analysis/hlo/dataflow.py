@@ -22,7 +22,10 @@ def _is_transparent(instruction: Instruction) -> bool:
 
 
 def producer(instruction: Instruction) -> Instruction:
-    """The instruction that computes a value. A loop's state is followed to its first value."""
+    """The instruction that computes a value.
+
+    Within a loop, its state is followed to the first value; after the loop, to the last.
+    """
     member: _Member = ()
     while True:
         opcode, operands, caller = (
@@ -30,8 +33,9 @@ def producer(instruction: Instruction) -> Instruction:
             instruction.operands,
             instruction.computation.caller,
         )
-        if opcode in _CALLS and instruction.called and instruction.called[0].root:
-            instruction = instruction.called[0].root
+        is_entered = opcode in _CALLS or (opcode == "while" and member)
+        if is_entered and instruction.called and instruction.called[-1].root:
+            instruction = instruction.called[-1].root
             continue
         slot = 0
         if opcode == "get-tuple-element":

@@ -3,18 +3,15 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from jpviz._ir import Graph, Op, Path, Type, ops_along, primitives
+from jpviz._ir import Graph, Path, Type, ops_along, primitives
 from jpviz._ir.index import index_of
+from jpviz._ir.sites import op_at
 
 INPUT: Path = ()
 """Stands for an input of the function, which no equation makes."""
 _LAYOUT = primitives.VIEWS | primitives.PLACEMENTS | {"transpose", "convert_element_type"}
 _FURTHEST = 64
 """How many equations to look at."""
-
-
-def op_at(graph: Graph, path: Path) -> Op:
-    return ops_along(graph, path)[-1][2]
 
 
 def types_at(graph: Graph, path: Path) -> tuple[list[Type], list[Type]]:
@@ -30,6 +27,21 @@ def product_under_layout(graph: Graph, path: Path) -> Path | None:
     while found and (op := op_at(graph, found)).primitive in _LAYOUT and len(op.operands) == 1:
         found = _maker(graph, found, op.operands[0])
     return found if found and op.primitive in primitives.CONTRACTIONS else None
+
+
+def type_as_used(graph: Graph, path: Path) -> Type | None:
+    """The type of an equation's result, after a transpose that is all that reads it.
+
+    JAX computes the gradient of a product's right operand transposed, and turns it back.
+    """
+    number, _, op = ops_along(graph, path)[-1]
+    if len(op.results) != 1:
+        return None
+    body, (value,) = graph.bodies[number], op.results
+    users = [other for other in body.ops[path[-1] :] if value in other.operands]
+    if [user.primitive for user in users] == ["transpose"] and value not in body.outputs:
+        value = users[0].results[0]
+    return body.values[value].type
 
 
 def upstream(graph: Graph, start: Path) -> Iterator[Path]:

@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from jpviz._analysis.hlo.equations import INPUT, op_at, upstream
+from jpviz._analysis.hlo.equations import INPUT, upstream
 from jpviz._analysis.hlo.schedule import scan_trips
 from jpviz._analysis.hlo.signatures import Signature, Signatures
 from jpviz._analysis.hlo.text import Instruction, Module
 from jpviz._analysis.hlo.work import is_product
 from jpviz._analysis.liveness import liveness_of
 from jpviz._ir import Graph, Type, ops_along, primitives
+from jpviz._ir.sites import op_at
 
 _OPCODES = {
     "tanh": "tanh", "exp": "exponential", "log": "log", "sin": "sine", "cos": "cosine",

@@ -5,11 +5,12 @@ operand, splits a long contraction into a product and a sum, and leaves some ins
 """
 
 from jpviz._analysis.hlo.dataflow import MOVES, consumers, producers, search
-from jpviz._analysis.hlo.equations import op_at, product_under_layout, types_at, upstream
+from jpviz._analysis.hlo.equations import product_under_layout, types_at, upstream
 from jpviz._analysis.hlo.text import Instruction
 from jpviz._analysis.hlo.work import is_product
 from jpviz._ir import Graph, Op, Path
 from jpviz._ir.primitives import CONTRACTIONS, REARRANGEMENTS, primitive
+from jpviz._ir.sites import op_at
 
 Fractions = dict[Path, float]
 """Each operation's part of some work. The parts sum to 1, unless there are none."""

@@ -6,12 +6,13 @@ from typing import Any
 
 from jpviz._analysis.hlo.collectives import is_collective
 from jpviz._analysis.hlo.dataflow import MOVES
-from jpviz._analysis.hlo.equations import op_at, types_at
+from jpviz._analysis.hlo.equations import types_at
 from jpviz._analysis.hlo.origins import origins
 from jpviz._analysis.hlo.text import Instruction, Module
 from jpviz._analysis.hlo.work import is_product, multiply_adds
 from jpviz._ir import Graph, Path, place_of
 from jpviz._ir.primitives import CONTRACTIONS
+from jpviz._ir.sites import op_at
 
 _NO_ARITHMETIC = MOVES | {
     "broadcast", "concatenate", "dynamic-slice", "dynamic-update-slice", "fusion", "gather",

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from jpviz._analysis.hlo.equations import op_at
 from jpviz._analysis.hlo.text import Computation, Instruction, Module
 from jpviz._ir import Graph, Op
+from jpviz._ir.sites import op_at
 
 CONTROL_FLOW = ("while", "conditional", "call")
 _NO_KERNEL = (

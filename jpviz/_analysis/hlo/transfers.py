@@ -1,10 +1,11 @@
 """The transfers that the compiler added: what each sends, and at which operation."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from jpviz._analysis.hlo.collectives import REDUCING, Collective, Part
 from jpviz._analysis.hlo.dataflow import producer, producers, search
-from jpviz._analysis.hlo.equations import op_at, types_at
+from jpviz._analysis.hlo.equations import type_as_used, types_at
 from jpviz._analysis.hlo.schedule import runs_by_computation
 from jpviz._analysis.hlo.text import Instruction, Module
 from jpviz._analysis.hlo.work import is_product
@@ -12,9 +13,11 @@ from jpviz._analysis.parallel.collectives import bytes_sent
 from jpviz._ir import Graph, Path, Type, ops_along, place_of
 from jpviz._ir.compiled import Transfer
 from jpviz._ir.mesh import shard_type
+from jpviz._ir.sites import op_at
 from jpviz._ir.tags import argument_of
 
 _CONSTRAINTS = frozenset({"sharding_constraint", "reshard"})
+_MOST_DIMENSIONS = 5
 _MIXING = ("reduce", "reduce-window", "gather", "scatter", "sort", "custom-call", "while")
 
 
@@ -30,6 +33,8 @@ def transfers(
         for part in added:
             held = _unwidened(graph, kind, part) if platform == "cpu" else part.held
             array = _afterwards(collective, held)
+            if kind in REDUCING and part.path and (whole := type_as_used(graph, part.path)):
+                array = _arranged_like(array, whole)
             yield Transfer(
                 number,
                 kind,
@@ -81,6 +86,17 @@ def _afterwards(collective: Collective, held: Type) -> Type:
     return held._replace(shape=tuple(shape))
 
 
+def _arranged_like(array: Type, whole: Type) -> Type:
+    """XLA transposes and flattens an array as suits it. This is the shape that the user knows."""
+    if array.size == whole.size:
+        return array._replace(shape=whole.shape)
+    if len(array.shape) == len(whole.shape) <= _MOST_DIMENSIONS and array.size:
+        for shape in itertools.permutations(array.shape):
+            if all(int(extent) % int(part) == 0 for extent, part in zip(whole.shape, shape)):
+                return array._replace(shape=shape)
+    return array
+
+
 def _arguments(operand: Instruction) -> tuple[int, ...]:
     def passes(source: Instruction) -> bool:
         is_computed = source.opcode in _MIXING or is_product(source)
@@ -111,5 +127,7 @@ def _at_constraint(graph: Graph, kind: str, array: Type, path: Path | None) -> P
             # An all-to-all works on an array cut into pieces, so only its size compares.
             if shard.shape == array.shape or (kind == "all-to-all" and shard.size == array.size):
                 fitting.append(at)
+    # Between two constraints, it is named after what the second one constrains.
+    fitting = [at for at in fitting if at > path[-1]] or fitting
     is_clear = len(fitting) == 1 and op.primitive not in _CONSTRAINTS
     return (*path[:-1], fitting[0]) if is_clear else path

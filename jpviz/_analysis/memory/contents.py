@@ -11,14 +11,12 @@ from jpviz._analysis.memory.estimate import Estimate
 from jpviz._analysis.parameters import parameters_of
 from jpviz._analysis.state import returned_inputs
 from jpviz._ir import Graph, Path, Type
-from jpviz._ir.graph import Phase
+from jpviz._ir.graph import BACKWARD_PHASES, Phase
 from jpviz._ir.index import index_of
 
 Category: TypeAlias = Literal[
     "parameter", "optimizer", "state", "input", "gradient", "activation", "temporary", "result"
 ]
-
-_DERIVED = ("backward", "recompute")
 
 
 class Stored(NamedTuple):
@@ -85,29 +83,29 @@ class Contents:
             self._made(buffers, path, array)
             for buffers, path in self._estimate.located().items()
             for array, read_in in self._readers(buffers).items()
-            if array.nbytes and not read_in.isdisjoint(_DERIVED)
+            if array.nbytes and not read_in.isdisjoint(BACKWARD_PHASES)
             if array.maker is not None and array.maker.phase == "forward"
         ]
 
     def updates(self) -> Iterator[Update]:
         for buffers, path in self._estimate.located().items():
             for step in buffers.steps:
-                if step.targets and step.phase not in _DERIVED:
+                if step.targets and step.phase not in BACKWARD_PHASES:
                     sizes: Counter[bool] = Counter()
                     for result in step.targets:
                         sizes[result in buffers.overwritten] += result.nbytes
                     yield Update((*path, *step.path), bool(step.inner), sizes[True], sizes[False])
 
     def _argument(self, at: int, nbytes: int) -> Stored:
-        leaf, root = self._graph.inputs[at], self._graph.root
-        type_ = root.values[root.inputs[at]].type
+        leaf, type_ = self._graph.inputs[at], self._graph.input_type(at)
         return Stored(nbytes, leaf.role or "input", leaf.name, type_, self._modules_of(at), (), at)
 
     def _result(self, at: int) -> Stored:
         graph, root = self._graph, self._estimate.root
         array = self._made(root, (), root.outputs[at])
         keys = graph.output_names[at] if graph.output_names else graph.outputs[at].keys
-        array = array._replace(nbytes=self._estimate.results[at], name="".join(keys))
+        type_ = graph.root.values[graph.root.outputs[at]].type
+        array = array._replace(nbytes=self._estimate.results[at], name="".join(keys), type=type_)
         if (renewed := returned_inputs(graph).get(at)) is not None:
             return array._replace(category="result", modules=self._modules_of(renewed.input))
         is_derived = self._index.phase(array.path) == "backward"
@@ -121,11 +119,12 @@ class Contents:
         read_in = {own or around for own in self._readers(buffers).get(array, ())}
         category: Category = "temporary"
         if phase == "backward":
-            category = "gradient" if read_in.difference(_DERIVED) else "temporary"
+            category = "gradient" if read_in.difference(BACKWARD_PHASES) else "temporary"
         elif any(read_in) or (read_in and modules and not phase):
             category = "activation"
+        type_ = array.viewed_as or array.type
         return Stored(
-            array.nbytes, category, name, array.type, modules, path, None, array in buffers.barriers
+            array.nbytes, category, name, type_, modules, path, None, array in buffers.barriers
         )
 
     def _readers(self, buffers: Buffers) -> dict[Array, set[Phase]]:

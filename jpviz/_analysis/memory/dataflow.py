@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from jpviz._analysis.liveness import LiveSet, liveness_of
 from jpviz._analysis.memory.sizes import Sizes
 from jpviz._ir import Body, Graph, Op, Path, Region, Type, primitives
-from jpviz._ir.graph import Phase
+from jpviz._ir.graph import LEAF_OR_KERNEL_FORMS, LOOP_FORMS, Phase
 
 Kind: TypeAlias = Literal["fusible", "reduction", "update", "kernel", "loop", "call"]
 """The first three take in the fusible operations that feed them; the others read from memory."""
@@ -19,11 +19,14 @@ _MOST_REPEATED_OPS = 50_000
 _SMALL_PRODUCT, _TINY_PRODUCT, _LEAST_DEPTH, _MOST_PIECES = 128**2, 64**3, 16, 8
 """Elements of the result, multiply-adds, and the limits of a split, as XLA chooses for an H100."""
 _VIEWS = primitives.VIEWS | primitives.PLACEMENTS | {"broadcast_in_dim", "transpose"}
-"""If the size is unchanged. A transpose is mostly just a choice of layout."""
+"""They are views if the size is unchanged. A transpose is mostly just a choice of layout."""
 _FUSIBLE = primitives.in_family("binary", "elementwise", "rearrangement", "selection", "random")
+_OTHER_REDUCTIONS = primitives.family(
+    "reduce reduce_window reduce_window_sum reduce_window_max reduce_window_min"
+)
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(_FUSIBLE | primitives.family("iota real imag complex empty"), "fusible"),
-    **dict.fromkeys(primitives.REDUCTIONS | {"reduce"}, "reduction"),
+    **dict.fromkeys(primitives.REDUCTIONS | _OTHER_REDUCTIONS, "reduction"),
     **dict.fromkeys(primitives.UPDATES, "update"),
     "get": "kernel",
 }
@@ -38,6 +41,8 @@ class Array:
     """None for an input or a constant."""
     slot: int = 0
     """Which of its maker's results it is."""
+    viewed_as: Type | None = None
+    """The type under which the user knows it, if that is a transpose's or a reshape's."""
 
 
 @dataclass(eq=False, slots=True)
@@ -134,7 +139,7 @@ class Inliner:
             if (shard := call.arrays.get(value)) is not None and shard not in found.gathered:
                 step = Step("kernel", (*call.path, at), call.phase, [shard])
                 name = f"gathered {shard.name}".strip()
-                step.results.append(Array(shard.type, nbytes, name, step))
+                step.results.append(Array(shard.viewed_as or shard.type, nbytes, name, step))
                 found.gathered[shard] = step.results[0]
                 found.steps.append(step)
 
@@ -163,8 +168,9 @@ class Inliner:
         for result, value in zip(owner.results, outputs):
             if (array := call.arrays.get(value)) is not None:
                 caller.arrays[result] = array
-                if array.maker is not None:
-                    array.name = values[result].name or array.name
+                if array.maker is not None and values[result].name:
+                    array.name = values[result].name
+                    array.viewed_as = values[result].type
 
     def _add(self, call: _Call, at: int, op: Op, found: Computation) -> None:
         live, arrays = call.live, call.arrays
@@ -186,6 +192,8 @@ class Inliner:
                 self._new(call, result, step, slot)
         if op.primitive == "dot_general":
             _add_partial_sums(step, op, self._graph.bodies[live.body])
+        if op.primitive == "select_and_scatter_add" and op.operands[0] in arrays:
+            _add_window_positions(step, arrays[op.operands[0]])
         if step.kind == "update" and op.operands[0] in arrays:
             step.targets = dict.fromkeys(step.results, arrays[op.operands[0]])
 
@@ -196,12 +204,15 @@ class Inliner:
             return False
         for operand, result in pairs:
             array = call.arrays[result] = call.arrays[operand]
-            array.name = array.name or self._graph.bodies[body].values[result].name
+            view = self._graph.bodies[body].values[result]
+            # A backward pass computes a gradient transposed, and then gives it its primal's shape.
+            if not array.name and (view.name or (op.phase or call.phase) == "backward"):
+                array.name, array.viewed_as = view.name, view.type
         return True
 
     def _add_carries(self, call: _Call, step: Step, op: Op, region: Region) -> None:
         """A carry takes memory even where only the loop itself reads it."""
-        slots = [port.slot for port in region.inputs if port.role == "carry"]
+        slots = region.carry_slots()
         only_read = {call.arrays.get(v) for slot, v in enumerate(op.operands) if slot not in slots}
         for position, slot in enumerate(slots):
             if slot is not None and position in step.inner[len(op.regions) - 1].outputs:
@@ -212,9 +223,9 @@ class Inliner:
 
 
 def _kind(op: Op) -> Kind:
-    if op.form in ("scan", "while"):
+    if op.form in LOOP_FORMS:
         return "loop"
-    if op.form in ("", "opaque", "kernel"):
+    if op.form in LEAF_OR_KERNEL_FORMS:
         return _KINDS.get(op.primitive, "kernel")
     return "call"
 
@@ -233,3 +244,12 @@ def _add_partial_sums(step: Step, op: Op, body: Body) -> None:
         step.results += [
             Array(type_, pieces * a.nbytes, "partial sums", step) for a in step.results
         ]
+
+
+def _add_window_positions(step: Step, pooled: Array) -> None:
+    """The gradient of max pooling first stores where each window's maximum is, along every axis."""
+    rank, itemsize = len(pooled.type.shape), pooled.type.itemsize
+    type_ = Type("i32", (rank, *pooled.type.shape), 4)
+    step.results.append(
+        Array(type_, rank * 4 * pooled.nbytes // itemsize, "window positions", step)
+    )

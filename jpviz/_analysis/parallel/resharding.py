@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jpviz._analysis.parallel.communication import added_transfers, same_extents
+from jpviz._analysis.state import returned_inputs
 from jpviz._ir import Graph, Op, Type, Value, ops_along, path_of, primitives
 from jpviz._ir.cache import per_graph
 from jpviz._ir.compiled import Transfer
@@ -52,8 +53,12 @@ def _cause(graph: Graph, transfer: Transfer) -> tuple[Op | None, list[Value]]:
 
 @per_graph
 def _inputs(graph: Graph) -> list[tuple[str, Type]]:
-    values = graph.root.values
-    return [(leaf.role, values[at].type) for leaf, at in zip(graph.inputs, graph.root.inputs)]
+    """Each input's role and type. If none has a role, what a train step updates is a parameter."""
+    roles = [leaf.role for leaf in graph.inputs]
+    if not any(roles) and index_of(graph).has_gradient:
+        for returned in returned_inputs(graph).values():
+            roles[returned.input] = "parameter"
+    return [(role, graph.input_type(at)) for at, role in enumerate(roles)]
 
 
 def _batch_axes(graph: Graph) -> set[str]:
@@ -76,7 +81,7 @@ def _is_weight(graph: Graph, transfer: Transfer) -> bool:
     return (
         not _phase(graph, transfer)
         and any(same_extents(transfer.array, weight) for weight in weights)
-        and any(op.phase for body in graph.bodies for op in body.ops)
+        and index_of(graph).has_gradient
     )
 
 
