@@ -16,6 +16,7 @@ from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Total
 from jpviz._ir import Body, Graph, Op, primitives, shared_place
 from jpviz._ir.device import Device
+from jpviz._ir.graph import LEAF_FORMS
 from jpviz._ir.repetition import running_regions, runs_of
 
 Bound: TypeAlias = Literal["compute", "memory", "communication"]
@@ -93,7 +94,7 @@ class Roofline:
         body = self._graph.bodies[number]
         first = body.ops[kernel.ops[0]]
         is_fused = first.form == "call" and fusions[first.regions[0].body].is_fusible
-        if first.form not in ("", "opaque") and not is_launch(first) and not is_fused:
+        if first.form not in LEAF_FORMS and not is_launch(first) and not is_fused:
             for _, region in running_regions(first):
                 self._runs[region.body] += self._runs[number] * (runs_of(first, True) or 0)
             return

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class Compilation(NamedTuple):
     graph: Graph
-    """With its `compiled` record."""
+    """The graph, with its `compiled` record."""
     module: Module
 
 

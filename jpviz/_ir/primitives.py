@@ -252,6 +252,7 @@ ELEMENTWISE = in_family("binary", "elementwise")
 REDUCTIONS = in_family("reduction")
 CUMULATIVE = in_family("cumulative")
 CONTRACTIONS = in_family("contraction")
+JITS = family("jit pjit")
 LAUNCHES = in_family("launch")
 """Hand-written kernels, whose bodies run on the chip."""
 VIEWS = in_family("view")

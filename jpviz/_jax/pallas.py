@@ -8,7 +8,7 @@ from jpviz._jax import compat
 
 
 def grid_params(eqn: Any) -> dict[str, Any]:
-    """Of a `pallas_call`. Its first operands are a run-time grid and its index tables."""
+    """A `pallas_call`'s parameters. Its first operands are a run-time grid and index tables."""
     mapping = eqn.params["grid_mapping"]
     return {
         **eqn.params,
@@ -47,7 +47,7 @@ def _index_limits(block: Any, rank: int) -> Iterator[tuple[int, int]]:
 
 
 def mesh_params(eqn: Any) -> dict[str, Any]:
-    """Of `pl.kernel` and `core_map`. Their mesh, of one chip's cores, is a named grid."""
+    """The parameters of `pl.kernel` and `core_map`, with their mesh of cores as a named grid."""
     meshes = eqn.params.get("meshes") or (eqn.params["mesh"],)
     cores = meshes[0].shape if len(meshes) == 1 else {}
     return {
@@ -58,7 +58,7 @@ def mesh_params(eqn: Any) -> dict[str, Any]:
 
 
 def tile_params(eqn: Any) -> dict[str, Any]:
-    """Of a tensor core's product, whose accumulator and left side are views of larger Refs."""
+    """The shapes of a tensor core product's accumulator and left side, which are views of Refs."""
     params = eqn.params
     # A barrier, scales and sparsity metadata come before the indices of the views.
     trees = [tree for name, tree in params.items() if name.endswith("_transforms_tree")]

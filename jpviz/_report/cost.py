@@ -13,7 +13,7 @@ from jpviz._ir.places import place_of, shared_place
 from jpviz._report.rollup import MOST_ROWS, Rollup
 
 CONTROL_FLOW = (
-    "A scan counts once for each step, a while loop for one iteration, and a cond as its dearest "
+    "A scan counts once for each step, a while loop for one iteration, and a cond as its costliest "
     "branch. Work that reaches no output is left out, since compilation drops it. Figures "
     "per device assume that a split dimension stays split from operand to result."
 )
@@ -23,7 +23,7 @@ _ASSUMPTIONS = {
         "Counted for one iteration: their number is known only when it runs.",
         "each while loop counted for one iteration",
     ),
-    "dearest branch": ("Counted as its dearest branch.", "each cond as its dearest branch"),
+    "costliest branch": ("Counted as its costliest branch.", "each cond as its costliest branch"),
     "upper bound": (
         "An upper bound: the kernel may skip blocks, such as those that a mask hides.",
         "an upper bound for kernels that may skip blocks",
@@ -88,7 +88,7 @@ def _badges(graph: Graph, totals: Totals, unit: str) -> dict[tuple[int, int], li
         if op.regions or op.primitive in primitives.CONTRACTIONS:
             applies = {
                 "per iteration": op.form == "while",
-                "dearest branch": op.form == "cond",
+                "costliest branch": op.form == "cond",
                 "upper bound": unit != "B" and kernels.may_skip_work(graph, op),
                 "own estimate": kernels.estimate(op, "bytes_accessed" if unit == "B" else "flops"),
             }

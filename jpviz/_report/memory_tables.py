@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from jpviz._analysis.memory.contents import Category, Peak, Stored
 from jpviz._format import shorten, size
-from jpviz._ir import Graph, Row, Table, ops_along, place_of, source_of
+from jpviz._ir import Graph, Row, Table, place_of, source_of
 from jpviz._ir.index import index_of
+from jpviz._ir.sites import op_at
 from jpviz._report.breakdown import module_path
 
 CATEGORIES: Mapping[Category, str] = {
@@ -88,7 +89,7 @@ def _expression(graph: Graph, array: Stored) -> str:
     """For an array that no variable held: the code that made it."""
     if not array.path:
         return "constant"
-    op, frame = ops_along(graph, array.path)[-1][2], index_of(graph).statement(array.path)
+    op, frame = op_at(graph, array.path), index_of(graph).statement(array.path)
     text = shorten(frame.expression, _LONGEST_EXPRESSION) if frame else ""
     return text or op.primitive
 

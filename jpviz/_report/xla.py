@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from jpviz._format import counted, size
 from jpviz._ir import Graph, Path, Row, Table, ops_along, path_of, source_of
 from jpviz._ir.compiled import Buffer, Kernel
+from jpviz._ir.sites import op_at
 
 _MOST_ROWS = 10
 _MOST_PRIMITIVES = 4
@@ -27,7 +28,7 @@ def cause_cells(graph: Graph, path: Path | None) -> tuple[str, str]:
     """An operation's primitive and source line."""
     if path is None:
         return "not placed", ""
-    return ops_along(graph, path)[-1][2].primitive, source_of(graph, path)
+    return op_at(graph, path).primitive, source_of(graph, path)
 
 
 def ranked_places(kernel: Kernel) -> list[str]:

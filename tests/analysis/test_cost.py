@@ -171,7 +171,7 @@ def test_common_functions_have_no_unknown_cost():
     assert rows(overlay, "Of unknown cost") == []
 
 
-def test_a_while_loop_counts_once_and_a_cond_as_its_dearest_branch():
+def test_a_while_loop_counts_once_and_a_cond_as_its_costliest_branch():
     def branching(x, n):
         x = lax.switch(n, [lambda x: x, lambda x: x @ x @ x, jnp.sin], x)
         return lax.while_loop(lambda x: x[0, 0] < 1, lambda x: x @ x, x)
@@ -180,8 +180,8 @@ def test_a_while_loop_counts_once_and_a_cond_as_its_dearest_branch():
     assert total_flops(graph) == 2 + 2 * PRODUCT + 1 + PRODUCT
     overlay = flops_overlay(graph)
     assert "while loop counted for one iteration" in overlay.summary
-    assert "dearest branch" in overlay.summary
-    assert {note.badge for note in overlay.notes.values()} >= {"per iteration", "dearest branch"}
+    assert "costliest branch" in overlay.summary
+    assert {note.badge for note in overlay.notes.values()} >= {"per iteration", "costliest branch"}
 
 
 def test_an_unknown_cost_is_not_zero():

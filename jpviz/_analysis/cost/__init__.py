@@ -12,6 +12,7 @@ from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Totals
 from jpviz._ir import Graph, Op, Type
 from jpviz._ir.cache import per_graph
+from jpviz._ir.graph import LEAF_FORMS
 
 _Formula = Callable[[Op, Sequence[Type], Sequence[Type]], int | None]
 _Amounts = dict[int, dict[int, float | None]]
@@ -50,7 +51,7 @@ def live_bytes(graph: Graph, per_device: bool) -> Totals:
         amounts = own[body] = {}
         for at in indices:
             op = graph.bodies[body].ops[at]
-            if op.form in ("", "opaque") or kernels.is_launch(op):
+            if op.form in LEAF_FORMS or kernels.is_launch(op):
                 amounts[at] = kernels.estimate(op, "bytes_accessed") or own_bytes(body, op)
     return Totals(graph, _without_dead_calls(graph, own), per_device)
 

@@ -9,6 +9,7 @@ from jpviz._analysis.cost.intervals import ANY, Interval, Intervals
 from jpviz._analysis.recursion import solved
 from jpviz._analysis.totals import ByBody
 from jpviz._ir import Graph, Op, Param, primitives
+from jpviz._ir.graph import LEAF_FORMS
 from jpviz._ir.repetition import copies_of, running_regions, trips_of
 
 _PRODUCTS = primitives.in_family("contraction", "tile_product")
@@ -101,7 +102,7 @@ def _bound(graph: Graph, kernel: Op, own: ByBody) -> _Bound | None:
         known = Intervals(body, inputs, dict(position))
         flops, may_skip = 0.0, False
         for at, op in enumerate(body.ops):
-            if op.form in ("", "opaque"):
+            if op.form in LEAF_FORMS:
                 known.follow(op)
                 amount = own.get(number, {}).get(at, 0)
                 flops += math.inf if amount is None else amount

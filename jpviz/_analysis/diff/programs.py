@@ -11,8 +11,7 @@ from jpviz._analysis.diff.placing import placed_changes
 from jpviz._analysis.memory import peak_bytes
 from jpviz._ir import Graph, Param, Path
 from jpviz._ir.comparison import Comparison, Figures
-
-_JIT = ("jit", "pjit")
+from jpviz._ir.primitives import JITS
 
 
 class Pairing:
@@ -95,7 +94,7 @@ def _entry(graph: Graph, other: Graph) -> tuple[int, Path]:
     name = _jitted_whole(graph)
     if name is None or _jitted_whole(other) is not None:
         return len(graph.bodies) - 1, ()
-    if any(op.primitive in _JIT and op.param("name") == name for op in other.root.ops):
+    if any(op.primitive in JITS and op.param("name") == name for op in other.root.ops):
         return len(graph.bodies) - 1, ()
     return graph.root.ops[0].regions[0].body, (0, 0)
 
@@ -103,7 +102,7 @@ def _entry(graph: Graph, other: Graph) -> tuple[int, Path]:
 def _jitted_whole(graph: Graph) -> Param:
     """The name of the jitted function that is the whole program, if there is one."""
     root = graph.root
-    if len(root.ops) != 1 or root.ops[0].primitive not in _JIT or root.ops[0].form != "call":
+    if len(root.ops) != 1 or root.ops[0].primitive not in JITS or root.ops[0].form != "call":
         return None
     (op,) = root.ops
     is_whole = (op.operands, op.results) == (root.inputs, root.outputs)

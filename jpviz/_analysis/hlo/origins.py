@@ -22,7 +22,10 @@ def normalised(weights: Fractions) -> Fractions:
 
 
 def origins(graph: Graph, instruction: Instruction) -> Fractions:
-    """One without a name goes with what it feeds, unless it calls something unknown."""
+    """The equations that an instruction computes.
+
+    One without a name goes with what it feeds, unless it calls something unknown.
+    """
     if is_product(instruction):
         return _products(graph, instruction)
     if (product := _finished_product(graph, instruction)) is not None:

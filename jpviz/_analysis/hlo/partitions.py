@@ -11,6 +11,7 @@ from jpviz._analysis.hlo.origins import origins
 from jpviz._analysis.hlo.text import Instruction, Module
 from jpviz._analysis.hlo.work import is_product, multiply_adds
 from jpviz._ir import Graph, Path, place_of
+from jpviz._ir.graph import LEAF_FORMS
 from jpviz._ir.primitives import CONTRACTIONS
 from jpviz._ir.sites import op_at
 
@@ -49,7 +50,7 @@ def _ratios(graph: Graph, instruction: Instruction) -> Iterator[tuple[Path, floa
         return
     op = op_at(graph, path)
     is_exchange = is_collective(instruction) or opcode.endswith("-done")
-    if op.form in ("", "opaque") and op.primitive not in CONTRACTIONS and not is_exchange:
+    if op.form in LEAF_FORMS and op.primitive not in CONTRACTIONS and not is_exchange:
         operands, results = types_at(graph, path)
         whole = max((array.size or 0 for array in operands + results), default=0)
         if local := max(other.size for other in (instruction, *instruction.operands)):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jpviz._analysis.hlo.stack_frames import Location, location, stack_reader
 from jpviz._analysis.hlo.text import Instruction, Module
 from jpviz._ir import Graph, Op, Path, call_stack
+from jpviz._ir.graph import BACKWARD_PHASES
 from jpviz._ir.index import index_of
 from jpviz._ir.repetition import running_regions
 
@@ -56,7 +57,7 @@ class Signatures:
         stack = [location(frame.file, frame.line, frame.function) for frame in frames]
         signature = Signature(
             _LOWERED_AS.get(op.primitive, op.primitive),
-            index_of(graph).phase(path) in ("backward", "recompute"),
+            index_of(graph).phase(path) in BACKWARD_PHASES,
             scopes,
             tuple((where.file, where.line) for where in stack),
         )

@@ -17,7 +17,7 @@ def estimate_of(graph: Graph, per_device: bool) -> Estimate:
 
 
 def device_estimate(graph: Graph) -> Estimate:
-    """For one device, whether or not there are others."""
+    """The estimate for one device, whether or not there are others."""
     return estimate_of(graph, is_parallel(graph))
 
 

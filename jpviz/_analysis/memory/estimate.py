@@ -42,7 +42,7 @@ class Estimate:
         self.computations = list(
             solved(_Use(liveness.root, tuple(aliases.items())), self._buffers).values()
         )
-        """Each after those that it runs, so the function's own is last."""
+        """Each computation comes after those that it runs, so the function's own is last."""
         self.root = self.computations[-1]
         self.arguments = {
             at: sizes.nbytes(root, value)
@@ -109,8 +109,8 @@ class Estimate:
     def _lent(self) -> Iterator[int]:
         """At each time, the temporary bytes that lie in results which are not yet written."""
         times = range(len(self.root.steps) + 1)
+        # Each is (size, change in the number of temporaries, change in that of free results).
         changes: list[list[tuple[int, int, int]]] = [[] for _ in times]
-        """(size, change in the number of temporaries, change in the number of free results)."""
         for at, nbytes in self.results.items():
             changes[0].append((nbytes, 0, 1))
             changes[self.written[at]].append((nbytes, 0, -1))

@@ -25,10 +25,10 @@ def fuse(computation: Computation) -> None:
         elif step.kind not in ("fusible", "reduction"):
             stored.update(step.operands)
 
+    # For each array that is not stored: the bytes that computing it reads from each source.
     fused: dict[Array, dict[Array, int]] = {}
-    """For each array that is not stored: the bytes that computing it reads from each source."""
+    # For an array, the sources that each of its elements reads at other positions than its own.
     shifted: dict[Array, frozenset[Array]] = {}
-    """For an array, the sources that each of its elements reads at other positions than its own."""
     kernels = []
     for step in computation.steps:
         sources: dict[Array, int] = {}

@@ -13,6 +13,7 @@ from jax.extend.core import Literal
 
 from jpviz._ir import Graph
 from jpviz._ir.compiled import XlaMemory
+from jpviz._ir.primitives import JITS
 from jpviz._jax import compat
 from jpviz._jax.capture.tracing import Traced
 from jpviz._jax.hlo.tags import tagged
@@ -58,7 +59,7 @@ def compile_tagged(traced: Traced, xla_options: Mapping[str, Any] | None = None)
     jaxpr, consts = compat.open_jaxpr(tagged(traced.graph, traced.jaxpr))
     if len(consts) != len(jaxpr.constvars):
         raise ValueError("a jaxpr without its constants cannot be compiled: pass the closed jaxpr")
-    if len(jaxpr.eqns) == 1 and jaxpr.eqns[0].primitive.name in ("jit", "pjit"):
+    if len(jaxpr.eqns) == 1 and jaxpr.eqns[0].primitive.name in JITS:
         function, options = _without_jit(jaxpr, consts), _jit_options(jaxpr)
     else:
         function, options = lambda *inputs: jax.core.eval_jaxpr(jaxpr, consts, *inputs), {}

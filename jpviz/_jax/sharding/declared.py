@@ -8,6 +8,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from jpviz._ir import Graph, Op
 from jpviz._ir.mesh import Mesh, Sharding, manual_axes
+from jpviz._ir.primitives import JITS
 from jpviz._jax import compat, plain, rules
 from jpviz._jax.capture.tracing import Traced
 
@@ -16,7 +17,6 @@ Shardings = Sequence[Sharding | None]
 # Not `reshard`: it speaks only of explicit axes, which its result's type already has.
 # Nor `device_put`: inside jit, some backends ignore it.
 _STATING = frozenset({"sharding_constraint", "shard_map"})
-_JITS = frozenset({"jit", "pjit"})
 
 
 class Stated(NamedTuple):
@@ -92,7 +92,7 @@ class Declared:
             ranks = (len(getattr(variable.aval, "shape", ())) for variable in variables)
             return [self.sharding(sharding, rank) for sharding, rank in zip(shardings, ranks)]
 
-        if op.primitive in _JITS:
+        if op.primitive in JITS:
             return Stated(
                 read(params["in_shardings"], eqn.invars),
                 read(params["out_shardings"], eqn.outvars),
@@ -108,7 +108,7 @@ class Declared:
 
 
 def _states(op: Op) -> bool:
-    if op.primitive in _JITS:
+    if op.primitive in JITS:
         return any(name in ("in_shardings", "out_shardings") for name, _ in op.params)
     return op.primitive in _STATING
 

@@ -45,8 +45,8 @@ def _summary(graph: Graph, least: LeastTime) -> str:
     times = {bound: part.total.amount for bound, part in least.by_bound.items()}
     ranked = sorted(filter(times.get, times), key=lambda bound: -times[bound])
     whole = sum(times.values())
-    shares = [f"{times[b] / whole:.0%} {b}-bound" for b in ranked if times[b] >= 0.005 * whole]
-    parts = [quantity(total, "s") + (f" ({', '.join(shares)})" if shares else "")]
+    bounds = [f"{times[b] / whole:.0%} {b}-bound" for b in ranked if times[b] >= 0.005 * whole]
+    parts = [quantity(total, "s") + (f" ({', '.join(bounds)})" if bounds else "")]
     parts += assumptions(graph, live_flops(graph, True), "FLOP")
     if least.by_bound["communication"].total.unknown:
         parts.append("without communication of unknown time")
@@ -81,7 +81,7 @@ def _bytes_per_second(rate: float) -> str:
 
 
 def _plots(graph: Graph, device: Device, least: LeastTime) -> tuple[Plot, ...]:
-    """A point for each of the slowest lines: on or under the roof as measured, else as modelled."""
+    """The roofline plot, with a point for each of the slowest lines, as measured or as modelled."""
     measured = measures.seconds(graph)
     flops = Rollup.of_totals(graph, live_flops(graph, True)).by("line")
     moved = least.nbytes.by("line")
