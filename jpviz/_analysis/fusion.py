@@ -1,5 +1,6 @@
 """Which kernel each operation ended up in, and which operations are in none."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -24,7 +25,8 @@ def fusion_of(graph: Graph) -> Fusion:
     launched = graph.compiled.kernels if graph.compiled else ()
     kernels = sorted(
         (kernel for kernel in launched if kernel.fractions and not kernel.is_inferred),
-        key=lambda kernel: max(path_of(place) or () for place in kernel.fractions),
+        # What a loop does for itself comes after its body.
+        key=lambda kernel: max((*(path_of(place) or ()), math.inf) for place in kernel.fractions),
     )
     kernels_at = defaultdict(list)
     for at, kernel in enumerate(kernels):

@@ -18,3 +18,8 @@ class Device(NamedTuple):
     """What it can send to other chips, over all its links."""
     source: str = ""
     """Where the figures come from; empty for the user's own."""
+
+    @property
+    def is_gpu(self) -> bool:
+        """Whether it is known to be one. Only GPUs have TF32."""
+        return "tf32" in self.flops_per_second

@@ -22,7 +22,9 @@ CATEGORIES: Mapping[Category, str] = {
     "result": "results",
 }
 
-_MOST_ROWS = 50
+_FEWEST_ROWS, _MOST_ROWS = 10, 50
+_LEAST_FRACTION = 0.01
+"""Past the first rows, the part of all the bytes that earns a row of its own."""
 _LONGEST_EXPRESSION = 40
 _NUMBER = re.compile(r"(\d+)")
 
@@ -60,8 +62,10 @@ def parts_table(title: str, peak: Peak) -> Table:
 def arrays_table(graph: Graph, title: str, arrays: list[Stored], reserved_bytes: int = 0) -> Table:
     """The largest first, then the rest in one row, then what is set aside for results."""
     groups = grouped(graph, arrays)
-    rows = [_row(group) for group in groups[:_MOST_ROWS]]
-    if rest := groups[_MOST_ROWS:]:
+    least = _LEAST_FRACTION * sum(array.nbytes for array in arrays)
+    shown = min(max(sum(group.nbytes >= least for group in groups), _FEWEST_ROWS), _MOST_ROWS)
+    rows = [_row(group) for group in groups[:shown]]
+    if rest := groups[shown:]:
         count, nbytes = sum(len(g.arrays) for g in rest), sum(g.nbytes for g in rest)
         rows.append(Row(("(the rest)", "", "", f"{count:,}", size(nbytes), "", "")))
     if reserved_bytes:

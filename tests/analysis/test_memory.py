@@ -229,6 +229,19 @@ def test_a_gradient_has_the_shape_of_its_weight(wrap, is_returned):
     assert shapes and shapes <= {weight.shape for weight in weights}
 
 
+@pytest.mark.parametrize("is_carried", [True, False])
+def test_a_donated_cache_that_a_scan_stacks_anew_is_copied_as_xla_copies_it(is_carried):
+    def decode(cache, token):
+        if is_carried:
+            return lax.fori_loop(0, 4, lambda layer, c: c.at[layer, 7].set(token), cache)
+        return lax.map(lambda layer: layer.at[7].set(token), cache)
+
+    jitted = jax.jit(decode, donate_argnums=0)
+    graph = jpviz.trace(jitted, compiled=True)(f32(4, 256, 16), f32(16))._graph
+    assert (graph.compiled.memory.temp_bytes < 64 * UNIT) == is_carried
+    assert memory_overlay(graph).notes["out0"].badge == ("in place" if is_carried else "copied")
+
+
 def test_donations_and_updates_are_marked():
     def badges(*donated):
         notes = memory_overlay(graph_of(jax.jit(overwritten, donate_argnums=donated), X)).notes

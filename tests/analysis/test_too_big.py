@@ -19,6 +19,14 @@ def test_a_program_that_fits_has_no_finding():
     assert too_big(*training.mlp(jax.devices(), remat=True), 2)[1] == []
 
 
+@pytest.mark.parametrize(("device", "is_warned"), [("h100", True), ("h200", False), ("v5p", False)])
+def test_the_summary_says_how_well_it_fits(device, is_warned):
+    program = jpviz.trace(jax.numpy.sin, device=device)(f32(37, 2**28))
+    summary = program._facts.answer.summary
+    assert "needs about 74.0 GiB of " in summary and not program.findings
+    assert ("75% that JAX takes by default" in summary) == is_warned
+
+
 @pytest.mark.parametrize(("build", "function"), [(training.mlp, "layer"), (training.gpt, "block")])
 def test_activations_call_for_a_checkpoint_round_each_layer(build, function):
     program, (finding,) = too_big(*build(jax.devices()), 3)

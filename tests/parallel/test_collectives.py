@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 import pytest
 from jax import export, lax
+from jax.sharding import PartitionSpec as P
 
 import jpviz
-from tests.parallel.helpers import communication, mapped, rows, total, unplaced, words
+from tests.parallel.helpers import MESH, array, communication, mapped, rows, total, unplaced, words
 from tests.programs.constructs import CASES
 
 HELD = 8 * 16 * 4
@@ -118,3 +119,15 @@ def test_a_symbolic_size_is_unknown_not_zero():
     program = traced(reduce, unplaced(*export.symbolic_shape("b, 16")))
     assert communication(program).summary == "each device sends an unknown amount"
     assert "unknown" in words(program.draw(color_by="communication"))
+
+
+def test_an_axis_that_is_left_to_the_compiler_splits_what_is_sent():
+    data, model = MESH.axis_names
+
+    def gradient(x, hidden):
+        return lax.psum(x.T @ hidden, data)
+
+    partly = jax.shard_map(gradient, mesh=MESH, in_specs=P(data), out_specs=P(), axis_names={data})
+    args = array((64, 32), data), array((64, 128), data, model)
+    assert "f32[32,32]" in jax.jit(partly).lower(*args).compile().as_text().split("all-reduce(")[0]
+    assert jpviz.trace(partly)(*args).totals["communication_bytes"] == 32 * 32 * 4

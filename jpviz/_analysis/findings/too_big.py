@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from jpviz._analysis.donation import donations_of
-from jpviz._analysis.memory import device_estimate, is_parallel
+from jpviz._analysis.memory import device_estimate, is_parallel, needed_bytes
 from jpviz._analysis.memory.contents import Contents, Peak, Stored
 from jpviz._analysis.memory.estimate import Estimate
 from jpviz._analysis.per_device import per_device_of
@@ -38,8 +38,8 @@ class _Call(NamedTuple):
 
 
 def excess_memory(graph: Graph, capacity: int) -> Excess | None:
-    estimate = device_estimate(graph)
-    if estimate.peak <= capacity:
+    estimate, needed = device_estimate(graph), needed_bytes(graph)
+    if needed <= capacity:
         return None
     contents = Contents(graph, estimate)
     savings = [
@@ -49,7 +49,7 @@ def excess_memory(graph: Graph, capacity: int) -> Excess | None:
         *_by_shrinking(contents),
     ]
     worthwhile = (saving for saving in savings if saving.nbytes >= _LEAST_SHARE * estimate.peak)
-    return Excess(estimate.peak, contents.peak, sorted(worthwhile, key=lambda s: -s.nbytes))
+    return Excess(needed, contents.peak, sorted(worthwhile, key=lambda s: -s.nbytes))
 
 
 def _by_donating(graph: Graph, estimate: Estimate) -> Iterator[Saving]:

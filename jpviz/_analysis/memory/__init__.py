@@ -28,3 +28,11 @@ def peak_bytes(graph: Graph) -> int:
 def peak_bytes_per_device(graph: Graph) -> int | None:
     """None for a program on one device."""
     return device_estimate(graph).peak if is_parallel(graph) else None
+
+
+def needed_bytes(graph: Graph) -> int:
+    """What one device needs: the estimate, unless XLA compiled for an accelerator."""
+    compiled = graph.compiled
+    if compiled and compiled.memory and compiled.platform in ("gpu", "tpu"):
+        return compiled.memory.total_bytes
+    return device_estimate(graph).peak

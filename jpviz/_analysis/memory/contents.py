@@ -96,6 +96,11 @@ class Contents:
                         sizes[result in buffers.overwritten] += result.nbytes
                     yield Update((*path, *step.path), bool(step.inner), sizes[True], sizes[False])
 
+    def copied_results(self) -> dict[int, int]:
+        """The bytes of each output that is made apart, and then copied over its donated input."""
+        root = self._estimate.root
+        return {at: array.nbytes for at, array in root.outputs.items() if array in root.lifetimes}
+
     def _argument(self, at: int, nbytes: int) -> Stored:
         leaf, type_ = self._graph.inputs[at], self._graph.input_type(at)
         return Stored(nbytes, leaf.role or "input", leaf.name, type_, self._modules_of(at), (), at)

@@ -3,9 +3,10 @@
 import math
 from typing import Any, NamedTuple
 
-from jpviz._ir import Body, Graph, Type
+from jpviz._analysis.propagation import likely_shardings
+from jpviz._ir import Graph, Type
 from jpviz._ir.cache import per_graph
-from jpviz._ir.mesh import Sizes, axes_of, mesh_of, shard_bytes
+from jpviz._ir.mesh import Sharding, Sizes, axes_of, manual_axes, mesh_of, shard_type
 from jpviz._ir.primitives import in_family, primitive
 
 _EXCHANGES = {name for name in in_family("collective") if primitive(name).collective}
@@ -47,7 +48,7 @@ def written(graph: Graph) -> list[Collective]:
         body, sizes = graph.bodies[number], sizes_in.get(number, {})
         for at, op in enumerate(body.ops):
             if op.primitive in _EXCHANGES and axes_of(op):
-                found.append(_collective(body, number, at, sizes))
+                found.append(_collective(graph, number, at, sizes))
             for region in op.regions:
                 inside = {**sizes, **mesh_of(op)} if op.form == "mapped" else sizes
                 known = sizes_in.setdefault(region.body, inside)
@@ -59,7 +60,16 @@ def written(graph: Graph) -> list[Collective]:
     return found
 
 
-def _collective(body: Body, number: int, at: int, sizes: Sizes) -> Collective:
+@per_graph
+def _automatic_shardings(graph: Graph) -> dict[int, dict[int, Sharding]]:
+    """By body and value, the splits along the axes that a shard_map leaves to the compiler."""
+    maps = (op for body in graph.bodies for op in body.ops if op.form == "mapped")
+    is_partly_manual = any(set(mesh_of(op)) - set(manual_axes(op)) for op in maps)
+    return likely_shardings(graph, ()) if is_partly_manual else {}
+
+
+def _collective(graph: Graph, number: int, at: int, sizes: Sizes) -> Collective:
+    body = graph.bodies[number]
     op = body.ops[at]
     kind, axes = primitive(op.primitive).collective, axes_of(op)
     groups: Any = op.param("axis_index_groups")
@@ -68,7 +78,8 @@ def _collective(body: Body, number: int, at: int, sizes: Sizes) -> Collective:
     # A psum over a vmapped axis too sums that locally first, so it sends what it returns.
     values = op.results if kind == "all-reduce" else op.operands
     arrays = tuple(body.values[value].type for value in values)
-    held = [shard_bytes(array, sizes) for array in arrays]
+    likely = _automatic_shardings(graph).get(number, {})
+    held = [shard_type(a, likely.get(v, a.sharding), sizes).nbytes for v, a in zip(values, arrays)]
     pairs: Any = op.param("perm")
     if pairs is not None and all(source == target for source, target in pairs):
         sent: float | None = 0

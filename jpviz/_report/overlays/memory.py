@@ -30,7 +30,7 @@ def overlay(graph: Graph) -> Overlay:
         amounts[place_of(array.path)] = amounts.get(place_of(array.path), 0) + array.nbytes
     notes = dict(
         [
-            *_donation_notes(graph),
+            *_donation_notes(graph, contents, estimate.peak),
             *_update_notes(contents, estimate.peak),
             *_residual_notes(residuals),
         ]
@@ -77,11 +77,17 @@ def _summary(graph: Graph, peak: Peak) -> str:
     return "; ".join(filter(None, [*parts, parts_text(peak)]))
 
 
-def _donation_notes(graph: Graph) -> Iterator[tuple[str, Note]]:
+def _donation_notes(graph: Graph, contents: Contents, peak: int) -> Iterator[tuple[str, Note]]:
+    copied = contents.copied_results()
     for output, given in donations_of(graph).aliases.items():
         yield f"in{given}", Note("Donated: a result is written in its place.", "donated")
-        text = f"Written in the place of {graph.inputs[given].name}, which is donated."
-        yield f"out{output}", Note(text, "in place")
+        name = graph.inputs[given].name
+        if 100 * copied.get(output, 0) > peak:
+            text = f"Made while {name} is still needed, and then copied into its place."
+            yield f"out{output}", Note(text, "copied")
+        else:
+            text = f"Written in the place of {name}, which is donated."
+            yield f"out{output}", Note(text, "in place")
 
 
 def _update_notes(contents: Contents, peak: int) -> Iterator[tuple[str, Note]]:

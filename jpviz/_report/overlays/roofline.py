@@ -1,8 +1,9 @@
 """The `roofline` overlay: the least time on a device, and what bounds it."""
 
 from jpviz._analysis.cost import live_flops
+from jpviz._analysis.memory import device_estimate, needed_bytes
 from jpviz._analysis.per_device import per_device_of
-from jpviz._format import quantity
+from jpviz._format import quantity, size
 from jpviz._ir import Graph, Overlay, Row, Table, place_of
 from jpviz._ir.device import Device
 from jpviz._ir.overlay import Axis, Curve, Plot, Point
@@ -16,15 +17,16 @@ _METHOD = (
     "the peak bandwidth. A product is a kernel of its own; connected elementwise operations and "
     "reductions are one. Launches and caches are left out, and communication is not overlapped."
 )
+_DEFAULT_GPU_FRACTION = 0.75
+"""The default of XLA_PYTHON_CLIENT_MEM_FRACTION."""
 
 
 def overlay(graph: Graph) -> Overlay | None:
     least, device = measures.least_time(graph), graph.device
     if least is None or device is None:
         return None
-    blank = Overlay(
-        "roofline", f"Least time on {device.name}", _summary(graph, least), _METHOD, "s"
-    )
+    summary = f"{_summary(graph, least)}; {_memory_use(graph, device)}"
+    blank = Overlay("roofline", f"Least time on {device.name}", summary, _METHOD, "s")
     filled = least.seconds.onto(blank)
     parts = {bound: part.onto(blank).amounts for bound, part in least.by_bound.items()}
     categories = {
@@ -53,6 +55,15 @@ def _summary(graph: Graph, least: LeastTime) -> str:
     if per_device_of(graph).devices > 1 and graph.compiled is None and graph.mesh:
         parts.append("without any communication that XLA adds, which compiled=True shows")
     return ", ".join(parts)
+
+
+def _memory_use(graph: Graph, device: Device) -> str:
+    needed = needed_bytes(graph)
+    about = "about" if device_estimate(graph).is_complete else "at least"
+    text = f"needs {about} {size(needed)} of {size(device.memory_bytes)}"
+    if device.is_gpu and _DEFAULT_GPU_FRACTION < needed / device.memory_bytes <= 1:
+        text += f", over the {_DEFAULT_GPU_FRACTION:.0%} that JAX takes by default"
+    return text
 
 
 def _by_line(least: LeastTime) -> Table:
