@@ -93,6 +93,8 @@ class Overlay(NamedTuple):
     """Amounts are for one run of their body, so views multiply by the enclosing scans' lengths."""
     categories: Mapping[str, str] = {}
     """For an overlay that colours by kind. A group has the commonest of its operations'."""
+    minor_category: str = ""
+    """A category that a group has only if all its operations do."""
     notes: Mapping[str, Note] = {}
     reveal: tuple[str, ...] = ()
     """Paths that the picture opens down to, the most important first."""

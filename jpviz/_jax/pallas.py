@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+import jax
+
 from jpviz._jax import compat
 
 
@@ -65,12 +67,18 @@ def tile_params(eqn: Any) -> dict[str, Any]:
     count = sum(tree.num_leaves for tree in trees if tree is not None)
     indices = [variable.aval for variable in eqn.invars[len(eqn.invars) - count :]]
     shapes = []
-    with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError, NotImplementedError):
+    with contextlib.suppress(AttributeError, TypeError, ValueError, NotImplementedError):
         for name, operand in zip(("acc", "a"), eqn.invars):
-            aval, tree = operand.aval, params[f"{name}_transforms_tree"]
+            aval, tree = operand.aval, params.get(f"{name}_transforms_tree")
             if tree is not None:
                 own, indices = indices[: tree.num_leaves], indices[tree.num_leaves :]
                 for transform in tree.unflatten(own):
-                    aval = transform.transform_type(aval)
+                    aval = _transformed(aval, transform)
             shapes.append(aval.shape)
-    return {"tiles": tuple(shapes), "collective_axis": params.get("collective_axis")}
+    return {"tiles": tuple(shapes)}
+
+
+def _transformed(aval: Any, transform: Any) -> Any:
+    if hasattr(transform, "transform_type"):
+        return transform.transform_type(aval)
+    return jax.core.ShapedArray(transform.transform_shape(aval.shape), aval.dtype)  # JAX 0.6

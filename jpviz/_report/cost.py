@@ -86,10 +86,11 @@ def _badges(graph: Graph, totals: Totals, unit: str) -> dict[tuple[int, int], li
     for body, at in totals.counted_ops():
         op = graph.bodies[body].ops[at]
         if op.regions or op.primitive in primitives.CONTRACTIONS:
+            caveats = () if unit == "B" else kernels.caveats(graph, op)
             applies = {
-                "per iteration": op.form == "while",
+                "per iteration": op.form == "while" or "open loop" in caveats,
                 "costliest branch": op.form == "cond",
-                "upper bound": unit != "B" and kernels.may_skip_work(graph, op),
+                "upper bound": "skips" in caveats and "open loop" not in caveats,
                 "own estimate": kernels.estimate(op, "bytes_accessed" if unit == "B" else "flops"),
             }
             found[body, at] = [badge for badge, holds in applies.items() if holds]

@@ -215,6 +215,8 @@ class Painter:
                 kinds.update(kind for _, _, kind in self._categories.within(self._span(item)))
         if not kinds:
             return (None if items[0].is_terminal else "unpainted"), ""
+        if len(kinds) > 1:
+            del kinds[self.colouring.minor_category]
         names = [name for name, _ in kinds.most_common()]
         more = f" and {counted(len(names) - _MOST_NAMED, 'other')}" if names[_MOST_NAMED:] else ""
         return self._category_fills[names[0]], ", ".join(names[:_MOST_NAMED]) + more

@@ -252,6 +252,16 @@ def test_a_core_counts_only_the_branches_and_trips_that_are_its_own():
     assert program.flops == (1 + 1 + 2) * BLOCKED and "at most" not in summary(program)
 
 
+def test_a_loop_with_no_bound_leaves_each_core_its_own_branch():
+    def kernel(a, b, out):
+        @pl.when(lax.axis_index("core") == 0)
+        def _():
+            lax.fori_loop(0, a[0, 0].astype(int), lambda *_: product(a, b, out), None)
+
+    program = traced(on_two_cores(kernel))
+    assert program.flops == BLOCKED + 1 and summary(program).endswith("for one iteration")
+
+
 @pytest.mark.once
 def test_a_pipeline_that_the_cores_share():
     def kernel(*refs):

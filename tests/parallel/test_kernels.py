@@ -88,3 +88,15 @@ def test_the_largest_buffer_is_at_its_line_and_a_fused_array_is_none():
     assert 1 <= len(large) <= 2  # What is sorted, and what comes of it.
     lines = {int(source_of(program._graph, path_of(b.place)).rpartition(":")[2]) for b in large}
     assert lines == {pairs.__code__.co_firstlineno + 2}
+
+
+def test_a_statement_is_removed_only_if_all_of_it_is():
+    def scale(x):
+        return lax.sin(x * (lax.cos(1.0) + lax.exp(2.0)))
+
+    program = jpviz.trace(scale, compiled=True)(unplaced(64))
+    assert "removed" in program._facts.overlay("fusion").categories.values()
+    nodes = program.draw(color_by="fusion").to_string().splitlines()
+    labels = [node.partition("label=")[2] for node in nodes]
+    (statement,) = [label for label in labels if "lax.sin" in label]
+    assert "kernel 1" in statement and "removed" not in statement

@@ -62,7 +62,7 @@ class Intervals(dict[int, Interval]):
         low, high = (min(max(end, 0), len(cond.regions) - 1) for end in self.of(cond.operands[0]))
         return list(cond.regions[int(low) : int(high) + 1])
 
-    def passed(self, graph: Graph, op: Op, region: Region, trips: int) -> tuple[Interval, ...]:
+    def passed(self, graph: Graph, op: Op, region: Region, trips: float) -> tuple[Interval, ...]:
         """The intervals of a region's inputs. A carry that is no counter can become anything."""
         strides = _strides(graph, op.regions[-1])
 
@@ -70,29 +70,29 @@ class Intervals(dict[int, Interval]):
             stride = 0 if role == "pass" else strides.get(slot)
             if slot is None or stride is None:
                 return ANY
-            (low, high), travel = self.of(op.operands[slot]), stride * max(trips - 1, 0)
+            (low, high), travel = self.of(op.operands[slot]), stride and stride * max(trips - 1, 0)
             return low + min(travel, 0), high + max(travel, 0)
 
         return tuple(interval(port.role, port.slot) for port in region.inputs)
 
-    def trips(self, graph: Graph, loop: Op) -> tuple[int, int] | None:
+    def trips(self, graph: Graph, loop: Op) -> Interval:
         """The fewest and most trips of a loop that counts up to a limit, as `fori_loop` does."""
         test, step = loop.regions
         tester, strides = graph.bodies[test.body], _strides(graph, step)
         last = tester.ops[-1] if tester.ops else None
         if last is None or (last.primitive, last.results) != ("lt", tester.outputs):
-            return None
+            return 0, math.inf
         slots = {value: port.slot for value, port in zip(tester.inputs, test.inputs)}
         counter, limit = slots.get(last.operands[0]), slots.get(last.operands[-1])
         stride = strides.get(counter)
         if counter is None or not stride or stride < 0 or strides.get(limit, 0) != 0:
-            return None
+            return 0, math.inf
         start = self.of(loop.operands[counter])
         literal = Intervals(tester, (), {}).of(last.operands[-1])
         stop = literal if limit is None else self.of(loop.operands[limit])
         shortest, longest = max(stop[0] - start[1], 0), max(stop[1] - start[0], 0)
         if not math.isfinite(longest):
-            return None
+            return 0, math.inf
         return math.ceil(shortest / stride), math.ceil(longest / stride)
 
     def _result(self, op: Op, monotonic: Callable[..., float] | None) -> Interval:

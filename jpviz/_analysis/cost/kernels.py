@@ -2,16 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Generator, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from jpviz._analysis.cost.intervals import ANY, Interval, Intervals
 from jpviz._analysis.recursion import solved
 from jpviz._analysis.totals import ByBody
-from jpviz._ir import Graph, Op, Param, primitives
+from jpviz._ir import Graph, Op, Param, Region, primitives
 from jpviz._ir.graph import LEAF_FORMS
 from jpviz._ir.repetition import copies_of, running_regions, trips_of
 
+Caveat: TypeAlias = Literal["skips", "open loop"]
+"""The kernel may skip blocks, as under a mask; or has a loop with no bound, which counts once."""
+
+_SKIPS: frozenset[Caveat] = frozenset({"skips"})
 _PRODUCTS = primitives.in_family("contraction", "tile_product")
 _FEW_CORES, _MOST_ROLES = 4, 16
 """Along a mesh axis this short each core may have a role of its own, so each is followed alone."""
@@ -40,21 +44,17 @@ def launch_flops(graph: Graph, op: Op, own: ByBody) -> float | None:
     return bound and bound.flops
 
 
-def may_skip_work(graph: Graph, op: Op) -> bool:
-    """Whether a kernel may leave out blocks, as a mask makes it, so that its figure is a bound."""
+def caveats(graph: Graph, op: Op) -> frozenset[Caveat]:
+    """Why a kernel's FLOPs may not be exact."""
     if not is_launch(op):
         is_masked = op.param("mask_type", "NO_MASK") != "NO_MASK" or op.param("use_causal_mask")
-        return op.primitive in primitives.CONTRACTIONS and bool(
-            is_masked or op.param("sliding_window_length")
-        )
+        is_partial = is_masked or op.param("sliding_window_length")
+        return _SKIPS if is_partial and op.primitive in primitives.CONTRACTIONS else frozenset()
     if _varies(graph, op) and not estimate(op, "flops"):
         bound = _bound(graph, op, {})
-        return bound is not None and bound.may_skip
-    return any(
-        len({_has_product(graph, inner._replace(regions=(r,))) for r in inner.regions}) > 1
-        for inner in _ops_inside(graph, op)
-        if inner.form == "cond"
-    )
+        return bound.caveats if bound else frozenset()
+    conds = (inner for inner in _ops_inside(graph, op) if inner.form == "cond")
+    return _SKIPS if any(_only_some_multiply(graph, c, c.regions) for c in conds) else frozenset()
 
 
 def _varies(graph: Graph, kernel: Op) -> bool:
@@ -75,15 +75,19 @@ def _ops_inside(graph: Graph, op: Op) -> list[Op]:
     return found[1:]
 
 
-def _has_product(graph: Graph, op: Op) -> bool:
-    return any(inner.primitive in _PRODUCTS for inner in _ops_inside(graph, op))
+def _only_some_multiply(graph: Graph, cond: Op, branches: Sequence[Region]) -> bool:
+    insides = (_ops_inside(graph, cond._replace(regions=(branch,))) for branch in branches)
+    return len({any(op.primitive in _PRODUCTS for op in ops) for ops in insides}) > 1
 
 
 class _Bound(NamedTuple):
     flops: float
     """Infinite if something has no upper bound."""
-    may_skip: bool
+    caveats: frozenset[Caveat] = frozenset()
     outputs: tuple[Interval, ...] = ()
+
+    def plus(self, other: "_Bound", times: int = 1) -> "_Bound":
+        return _Bound(self.flops + times * other.flops, self.caveats | other.caveats)
 
 
 _Position = tuple[tuple[Param, Interval], ...]
@@ -99,48 +103,49 @@ def _bound(graph: Graph, kernel: Op, own: ByBody) -> _Bound | None:
     def of_body(question: _Question) -> _Steps:
         number, inputs, position = question
         body = graph.bodies[number]
-        known = Intervals(body, inputs, dict(position))
-        flops, may_skip = 0.0, False
+        known, total = Intervals(body, inputs, dict(position)), _Bound(0)
         for at, op in enumerate(body.ops):
             if op.form in LEAF_FORMS:
                 known.follow(op)
                 amount = own.get(number, {}).get(at, 0)
-                flops += math.inf if amount is None else amount
+                total = total.plus(_Bound(math.inf if amount is None else amount))
+            elif op.form == "cond":
+                total = total.plus((yield from of_branches(op, known, position)))
             else:
-                bound = yield from of_regions(op, known, position)
-                flops, may_skip = flops + bound.flops, may_skip or bound.may_skip
-        return _Bound(flops, may_skip, tuple(map(known.of, body.outputs)))
+                total = total.plus((yield from of_runs(op, known, position)))
+        return total._replace(outputs=tuple(map(known.of, body.outputs)))
 
-    def of_regions(op: Op, known: Intervals, position: _Position) -> _Steps:
-        length = trips_of(op)
-        trips = known.trips(graph, op) if op.form == "while" else length and (length, length)
-        places = list(_positions(op))
-        if trips is None or not places:
-            return _Bound(math.inf, False)
-        fewest, most = trips or (0, 0)
-        regions = known.branches(op) if op.form == "cond" else [r for _, r in running_regions(op)]
-        inside = []
-        for (inner, count), region in itertools.product(places, regions if most else ()):
+    def of_branches(cond: Op, known: Intervals, position: _Position) -> _Steps:
+        branches = known.branches(cond)
+        most = _Bound(0, _SKIPS if _only_some_multiply(graph, cond, branches) else frozenset())
+        for branch in branches:
+            bound = yield branch.body, known.passed(graph, cond, branch, 1), position
+            most = _Bound(max(most.flops, bound.flops), most.caveats | bound.caveats)
+        return most
+
+    def of_runs(op: Op, known: Intervals, position: _Position) -> _Steps:
+        length, places = trips_of(op), list(_positions(op))
+        if length is None or not places:
+            return _Bound(math.inf)
+        fewest, most = known.trips(graph, op) if op.form == "while" else (length, length)
+        if most == math.inf:
+            total, counted = _Bound(0, frozenset({"open loop"})), 1
+        else:
+            total, counted = _Bound(0, _SKIPS if fewest < most else frozenset()), int(most)
+        regions = running_regions(op) if counted else ()
+        for (inner, count), (_, region) in itertools.product(places, regions):
             bound = yield region.body, known.passed(graph, op, region, most), inner + position
-            inside.append(bound._replace(flops=count * most * bound.flops))
+            total = total.plus(bound, count * counted)
             if op.form == "call":
                 known.update(zip(op.results, bound.outputs))
-        multiplies = {_has_product(graph, op._replace(regions=(r,))) for r in regions}
-        may_skip = len(multiplies) > 1 if op.form == "cond" else fewest < most
-        amounts = [bound.flops for bound in inside]
-        return _Bound(
-            max(amounts) if op.form == "cond" else sum(amounts),
-            may_skip or any(bound.may_skip for bound in inside),
-        )
+        return total
 
-    region = kernel.regions[0]
-    flops, may_skip = 0.0, copies_of(kernel) is None
-    places = list(_positions(kernel))
+    (region,), places = kernel.regions, list(_positions(kernel))
+    total = _Bound(0, _SKIPS if copies_of(kernel) is None else frozenset())
     for position, count in places:
         question = (region.body, (ANY,) * len(region.inputs), position)
-        bound = solved(question, of_body)[question]
-        flops, may_skip = flops + count * bound.flops, may_skip or bound.may_skip
-    return _Bound(round(flops), may_skip) if places and math.isfinite(flops) else None
+        total = total.plus(solved(question, of_body)[question], count)
+    return total if places and math.isfinite(total.flops) else None
 
 
 def _positions(op: Op) -> Iterator[tuple[_Position, int]]:

@@ -97,9 +97,16 @@ class Contents:
                     yield Update((*path, *step.path), bool(step.inner), sizes[True], sizes[False])
 
     def copied_results(self) -> dict[int, int]:
-        """The bytes of each output that is made apart, and then copied over its donated input."""
+        """The bytes of each output that is made apart, and then copied over its donated input.
+
+        An elementwise update is not among them: XLA puts it off until the input is free.
+        """
         root = self._estimate.root
-        return {at: array.nbytes for at, array in root.outputs.items() if array in root.lifetimes}
+        return {
+            at: array.nbytes
+            for at, array in root.outputs.items()
+            if array in root.lifetimes and array.maker and array.maker.kind != "fusible"
+        }
 
     def _argument(self, at: int, nbytes: int) -> Stored:
         leaf, type_ = self._graph.inputs[at], self._graph.input_type(at)

@@ -34,7 +34,14 @@ def overlay(graph: Graph) -> Overlay | None:
     )
     tables = (_table(graph, fusion),)
     return Overlay(
-        "fusion", "Fusion", summary, _METHOD, categories=categories, notes=notes, tables=tables
+        "fusion",
+        "Fusion",
+        summary,
+        _METHOD,
+        categories=categories,
+        minor_category="removed",
+        notes=notes,
+        tables=tables,
     )
 
 
