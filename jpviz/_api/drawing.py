@@ -47,6 +47,7 @@ def draw(
         expand: What to open: functions, modules, patterns (`Block_*`), variables, `file.py:12`.
         focus: Draw only this group, or only what feeds this output.
         color_by: "flops", "bytes", "memory", "dtype", "sharding", "communication" or "fusion".
+            "" leaves out the colours of a profile, a run or a diff.
         groups: Group by Python function, module and scope. False shows the jaxpr as it is.
         findings: Mark probable mistakes.
         theme: The colours. "print" is greyscale.

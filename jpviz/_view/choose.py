@@ -1,7 +1,6 @@
 """From options to a view: the scene, and which of its items are open and in sight."""
 
 import math
-from collections.abc import Sequence
 
 from jpviz._ir import Graph
 from jpviz._ir.index import index_of
@@ -106,8 +105,6 @@ class _Chooser:
             focus = self._focus = self._way_to(self._focused)[-1]
             counts = lambda item: item is focus or focus in item.ancestors()  # noqa: E731
         folding, remarks = self._fold(counts)
-        if self._options.opened is not None:
-            _open_exactly(folding.sight, self._options.opened)
         if not self._outputs:
             return self._view_of(folding.sight)._replace(remarks=self._remarks + remarks)
         # Fold again, now that what does not feed the output costs nothing.
@@ -300,19 +297,6 @@ class _Chooser:
             if item.card.kind in ("op", "higher_order"):
                 live.setdefault(item.prefix, set()).add(item.card.start)
         return live
-
-
-def _open_exactly(sight: Sight, ids: Sequence[str]) -> None:
-    """Open the items that the viewer names. `+id` gives each member of a joined node its own."""
-    wanted = {id_ for id_ in ids if not id_.startswith("+")}
-    in_sight = list(shown(sight.roots, lambda item: item.id in wanted or item.card.inline))
-    if unknown := {id_.removeprefix("+") for id_ in ids} - {item.id for item in in_sight}:
-        raise ValueError(f"opened has {min(unknown)!r}, which this program does not have")
-    joined = Nodes(sight, True).members
-    sight.whole.update(
-        m for node, members in joined.items() if f"+{node.id}" in ids for m in members
-    )
-    sight.open = {item for item in in_sight if item.id in wanted or item.card.inline}
 
 
 def _holding(live: dict[str, set[int]]) -> Rule:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from jpviz._ir.keys import root_of
+from jpviz._view.boxes import node_box
 from jpviz._view.cards import BACKWARD, Card
 from jpviz._view.compose import compose
 from jpviz._view.diagram import Box, Diagram, Stroke, line
@@ -29,11 +30,16 @@ def level(view: View, item: Item) -> Diagram:
     """
     opened = set(with_inline([item]))
     sight = Sight([item], open=opened, unframed=opened)
-    arrivals = [] if item.is_terminal else arrivals_within(view.scene, sight)
-    nodes, border = Nodes(sight, False), _Border(view.scene, item, arrivals)
+    nodes = Nodes(sight, False)
+    inside = view._replace(sight=sight, nodes=nodes, focus=None, limit=math.inf)
+    if item.is_terminal:  # No arrow joins the members of a bundle.
+        boxes = tuple(node_box(inside, member) for member in nodes.members)
+        return Diagram((), (), (), boxes, (), direction=view.options.direction)
+    arrivals = arrivals_within(view.scene, sight)
+    border = _Border(view.scene, item, arrivals)
     found = gathered(arrivals, nodes, border.entering, border.leaving)
-    inside = view._replace(sight=sight, nodes=nodes, focus=None, flows=found, limit=math.inf)
-    diagram, ids = compose(inside, border.boxes), {port.id for port in border.boxes}
+    diagram = compose(inside._replace(flows=found), border.boxes)
+    ids = {port.id for port in border.boxes}
     # A port pulls only lightly, so that the nodes stay in one column.
     arrows = (a._replace(weight=1) if {a.source, a.target} & ids else a for a in diagram.arrows)
     return diagram._replace(arrows=tuple(arrows))

@@ -7,6 +7,7 @@ from jpviz._view.compose import compose
 from jpviz._view.diagram import Diagram
 from jpviz._view.options import Options
 from jpviz._view.paint import Painter
+from jpviz._view.reopen import first_options, reopened
 from jpviz._view.view import View
 
 _MEASURED_BY = {
@@ -19,13 +20,16 @@ _MEASURED_BY = {
 
 
 def view_of(facts: Facts, options: Options) -> View:
-    return choose(facts.graph, options, painter_of(facts, options))
+    if options.opened is None:
+        return choose(facts.graph, options, painter_of(facts, options))
+    view = reopened(view_of(facts, first_options(options)), options.opened)
+    return view._replace(painter=painter_of(facts, options), options=options)
 
 
 def painter_of(facts: Facts, options: Options) -> Painter:
     name, graph = options.color_by, facts.graph
     colouring = facts.answer if name is None else facts.overlay(name)
-    if name is not None and colouring is None:
+    if name and colouring is None:
         if name in _MEASURED_BY:
             raise ValueError(f"color_by={name!r} needs a program from {_MEASURED_BY[name]}")
         if name in facts.names():

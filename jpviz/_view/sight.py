@@ -29,7 +29,7 @@ class Sight:
     flattened: set[Item] = field(default_factory=set)
     """Open parts of a library. Their closed children are joined into a few nodes."""
     whole: set[Item] = field(default_factory=set)
-    """Children of those that are nodes of their own all the same."""
+    """Nodes of their own, even where their like are joined."""
 
     def copy(self) -> "Sight":
         sets = (self.open, self.unframed, self.flattened, self.whole)
@@ -130,7 +130,7 @@ class Nodes:
             if frame.card.subkind == "while":  # What a while gives is its last carry.
                 ports = [n for n in self.members if self.frame_of[n] is frame and n.is_terminal]
                 by_role = ([p for p in ports if p.card.subkind == r] for r in ("next", "final"))
-                for pair in zip(*by_role):
+                for pair in filter(self._sight.whole.isdisjoint, zip(*by_role)):
                     self._join(pair)
             elif frame.card.subkind == "cond":
                 regions = [child for child in frame.children if child.card.kind == "region"]

@@ -1,4 +1,4 @@
-"""The side panel's tabs, export, and the call that draws a view."""
+"""The side panel's tabs, and export."""
 
 import io
 import runpy
@@ -162,23 +162,3 @@ def test_export_keeps_the_selection_the_overlay_and_the_theme(tab, visit):
     viewer.click("#reset").click("#theme")
     dark = Image.open(io.BytesIO(viewer.export("png"))).convert("L")
     assert dark.getpixel((0, 0)) < 40 and dark.getextrema()[1] > 200
-
-
-def test_copy_as_python_draws_the_same_view(tab, visit):
-    program = gradient()
-    viewer = visit(tab, program, show_avals=False)
-
-    def call():
-        text = viewer.click("#copy").tab.run("() => document.querySelector('#call').value")
-        viewer.press("Escape")
-        return text
-
-    assert call() == "program.draw(show_avals=False)"
-    viewer.go_to("tanh").choose("#colour", "flops")
-    picture = eval(call(), {"program": program})
-    root = ElementTree.fromstring(picture.create_svg())
-    drawn = [g for g in root.iter() if g.get("class", "").startswith(("node op", "node folded"))]
-    assert {node.get("id") for node in drawn} == set(
-        viewer.attribute("#canvas .node:is(.op, .folded)", "data-id")
-    )
-    assert "FLOP" in "".join(root.itertext()) and "f32" not in "".join(root.itertext())

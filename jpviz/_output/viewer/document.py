@@ -23,12 +23,12 @@ from jpviz._view.compose import compose
 from jpviz._view.diagram import FONTS, Diagram, plain_text
 from jpviz._view.heading import subtitle_of
 from jpviz._view.options import Options
-from jpviz._view.paint import Painter
 from jpviz._view.pictures import painter_of, view_of
+from jpviz._view.reopen import modifiers
 from jpviz._view.theme import THEMES
 from jpviz._view.view import View
 
-_SET_IN_THE_PAGE = ("color_by", "theme", "opened")
+_SET_IN_THE_PAGE = ("focus", "color_by", "theme", "opened")
 
 
 def page(facts: Facts, options: Options) -> str:
@@ -42,11 +42,8 @@ def page_of(facts: Facts, view: View, diagram: Diagram) -> str:
     start = _start(facts, view) | first_picture(view, diagram, cards)
     titles = {box.id: " ".join(map(plain_text, box.lines[:1])) for box in diagram.nodes}
     calls = Calls(graph, cards, [*overlays, facts.finding_marks])
-    marks = [facts.finding_marks] if view.options.findings else []
-    painters = [Painter(graph, None, marks)] + [
-        painter_of(facts, dataclasses.replace(view.options, color_by=overlay.name))
-        for overlay in overlays
-    ]
+    names = ["", *(overlay.name for overlay in overlays)]
+    painters = [painter_of(facts, dataclasses.replace(view.options, color_by=n)) for n in names]
     sections = {
         "start": start,
         "scene": cards.data([titles.get(members[0].id, "") for members in cards.joined]),
@@ -85,6 +82,8 @@ def _start(facts: Facts, view: View) -> dict[str, Any]:
             if item in view.sight.open and not item.card.inline
         ),
         "options": _keywords(options),
+        "focus": options.focus,
+        "reopened": None if options.opened is None else modifiers(options.opened),
         "overlays": [
             {"name": o.name, "title": printable(o.title), "summary": printable(o.summary)}
             for o in facts.overlays()

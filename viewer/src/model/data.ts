@@ -89,9 +89,11 @@ export interface Start {
   dark: boolean | null;
   across: boolean;
   open: string[];
-
   /** The keyword arguments that chose the cards, as Python text. */
   options: string[];
+  focus: string | null;
+  /** If it was drawn with `opened`: the entries that are not simply ids. */
+  reopened: string[] | null;
   overlays: Record<"name" | "title" | "summary", string>[];
   colouring: string;
   findings: Finding[];

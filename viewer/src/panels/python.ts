@@ -1,21 +1,33 @@
 // The call that draws the view in sight.
 import { byId, say } from "../dom";
+import { distinct } from "../model/collections";
 import { shown } from "../model/items";
 import type { Viewer } from "../viewer";
 
+/** The entries of `opened` are described in jpviz/_view/reopen.py. */
 function callOf(viewer: Viewer): string {
   const { start, top } = viewer.program;
-  const open = shown(top, viewer.isOpen)
-    .filter((item) => item.canToggle && viewer.isOpen(item))
-    .map(({ id }) => id);
-  const isFirst = open.length === start.open.length && open.every((id) => start.open.includes(id));
+  const { colouring, isOpen, isPlain } = viewer;
+  // The members of a joined node are reached twice, and one way passes that node by.
+  const open = distinct(shown(top, isOpen)).filter(
+    (item) => item.canToggle && [...item.ancestors, item].every(isOpen),
+  );
+  const isFocused = start.focus !== null && !isPlain(top);
+  const entries = [
+    ...(start.reopened ?? []),
+    start.focus !== null && !isFocused && `focus=${start.focus}`,
+    colouring !== start.colouring && `color_by=${start.colouring}`,
+    ...[top, ...open].filter(isPlain).map(({ id }) => `${id}!`),
+    ...open.map(({ id }) => id),
+  ].filter((entry) => entry !== false);
+  const isFirst = !start.reopened && `${entries.toSorted()}` === `${start.open.toSorted()}`;
+  const quoted = (text: string | null) => JSON.stringify(text);
   const words = [
-    ...start.options.filter((word) => !(word.startsWith("focus=") && viewer.isPlain(top))),
-    viewer.colouring && `color_by=${JSON.stringify(viewer.colouring)}`,
+    ...start.options,
+    isFocused && `focus=${quoted(start.focus)}`,
+    (colouring || start.colouring) && `color_by=${quoted(colouring)}`,
     viewer.pen.isDark && 'theme="dark"',
-    // The colouring is among what chooses the first view.
-    !(isFirst && viewer.colouring === start.colouring) &&
-      `opened=[${open.map((id) => JSON.stringify(id)).join(", ")}]`,
+    !isFirst && `opened=[${distinct(entries).map(quoted).join(", ")}]`,
   ];
   return `program.draw(${words.filter(Boolean).join(", ")})`;
 }
