@@ -5,6 +5,7 @@ import math
 from jpviz._ir import Graph
 from jpviz._ir.index import index_of
 from jpviz._view import fold, targets
+from jpviz._view.extent import Pages
 from jpviz._view.first import FirstPicture
 from jpviz._view.flows import feeding, flows
 from jpviz._view.fold import Folding, with_inline
@@ -29,13 +30,13 @@ _LARGE, _TRUSTED = 1500, 20
 """In a gradient of more operations, a picture of so few nodes is measured only at the end."""
 
 
-def choose(graph: Graph, options: Options, painter: Painter) -> View:
-    return _Chooser(graph, options, painter).view()
+def choose(graph: Graph, options: Options, painter: Painter, pages: Pages) -> View:
+    return _Chooser(graph, options, painter, pages).view()
 
 
 class _Chooser:
-    def __init__(self, graph: Graph, options: Options, painter: Painter) -> None:
-        self._graph, self._options, self._painter = graph, options, painter
+    def __init__(self, graph: Graph, options: Options, painter: Painter, pages: Pages) -> None:
+        self._graph, self._options, self._painter, self._pages = graph, options, painter, pages
         colouring = painter.colouring
         self._remarks: list[str] = []
         most = options.max_nodes
@@ -118,7 +119,7 @@ class _Chooser:
         return View(
             self._scene, self._painter, self._options, self._twins, sight,
             Nodes(sight, self._simplify), [edge for edge in edges if edge.target in ends],
-            self._limit, None, self._remarks + remarks,
+            self._limit, None, self._remarks + remarks, self._pages,
         )  # fmt: skip
 
     def _view_of(self, sight: Sight) -> View:
@@ -127,7 +128,7 @@ class _Chooser:
         nodes = Nodes(sight, self._simplify)
         return View(
             self._scene, self._painter, self._options, self._twins, sight.copy(), nodes,
-            flows(self._scene, sight, nodes), self._limit, self._focus,
+            flows(self._scene, sight, nodes), self._limit, self._focus, (), self._pages,
         )  # fmt: skip
 
     def _is_needed(self, item: Item) -> bool:

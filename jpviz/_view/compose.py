@@ -10,7 +10,7 @@ from jpviz._view.arrows import arrow_of
 from jpviz._view.boxes import frame_box, node_box
 from jpviz._view.cards import GIVEN
 from jpviz._view.diagram import Arrow, Box, Diagram, Stroke, line
-from jpviz._view.extent import extent
+from jpviz._view.extent import Pages, extent
 from jpviz._view.flows import feeding
 from jpviz._view.heading import heading_of
 from jpviz._view.items import Item
@@ -18,8 +18,6 @@ from jpviz._view.links import Link, links_of
 from jpviz._view.ranks import depths_of
 from jpviz._view.view import View
 
-_PAGES = ((1020, 1420), (1440, 980))
-"""Width and height in points, within which the smallest text is still 8 pixels on a sheet."""
 _GLANCE = ((1020, 900), (1440, 600))
 """What a picture may grow to for the sake of a small part of the program."""
 _MOST_ARROWS = 90
@@ -64,6 +62,10 @@ def compose(view: View, border: dict[Item, Box] | None = None) -> Diagram:
     )  # fmt: skip
 
 
+def fits_page(view: View) -> bool:
+    return _fits(_arranged(view, *_parts(view, {})), view.pages)
+
+
 def legibility_of(view: View) -> Legibility:
     """A page must fit, with few enough arrows, and few enough tags in place of arrows."""
     arranged = _arranged(view, *_parts(view, {}))
@@ -72,7 +74,7 @@ def legibility_of(view: View) -> Legibility:
     )
     is_tangled = sum(min(count, 2) for count in tags.values()) > 3 + len(view.nodes.members) / 4
     is_tangled |= len(arranged.arrows) > _MOST_ARROWS or len(arranged.turn.columns) > 1
-    page, glance = (not is_tangled and _fits(arranged, sizes) for sizes in (_PAGES, _GLANCE))
+    page, glance = (not is_tangled and _fits(arranged, sizes) for sizes in (view.pages, _GLANCE))
     level = arranged.turn.level
     is_whole = all(node.card.kind != "part" for node in view.nodes.members)
     is_u_net = bool(level) and not level[0][1].is_backward and is_whole
@@ -83,13 +85,13 @@ def _arranged(
     view: View, boxes: dict[Item, Box], frames: list[Box], links: list[Link]
 ) -> Arrangement:
     wide = Arrangement(view, boxes, frames, [Link(**vars(link)) for link in links], False)
-    if not wide.turn.upward or _fits(wide, _PAGES):
+    if not wide.turn.upward or _fits(wide, view.pages):
         return wide
     tall = Arrangement(view, boxes, frames, links, True)
-    return tall if _fits(tall, _PAGES) else wide
+    return tall if _fits(tall, view.pages) else wide
 
 
-def _fits(arranged: Arrangement, pages: Sequence[tuple[int, int]]) -> bool:
+def _fits(arranged: Arrangement, pages: Pages) -> bool:
     width, height = extent(arranged.frames, arranged.nodes, arranged.arrows, arranged.rows)
     return any(width <= w and height <= h for w, h in pages)
 

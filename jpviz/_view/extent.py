@@ -5,6 +5,12 @@ from collections.abc import Mapping, Sequence
 from jpviz._view.diagram import FONTS, Arrow, Box, Line
 
 ROW_GAP, COLUMN_GAP, FRAME_MARGIN = 20, 22, 10
+Pages = tuple[tuple[int, int], ...]
+"""Widths and heights in points, one of which a picture is to fit."""
+SHEETS: Pages = ((1020, 1420), (1440, 980))
+"""Within these, the smallest text is still 8 pixels on a sheet."""
+WINDOW: Pages = SHEETS[1:]
+"""What the viewer, whose rows are closer, shows legibly in a laptop's browser."""
 _KEPT_GAP = 90
 """The room for an arrow between two columns."""
 _EDGE = 16

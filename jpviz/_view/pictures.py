@@ -3,11 +3,12 @@
 from jpviz._collector import collector_paused
 from jpviz._report.registry import Facts
 from jpviz._view.choose import choose
-from jpviz._view.compose import compose
+from jpviz._view.compose import compose, fits_page
 from jpviz._view.diagram import Diagram
+from jpviz._view.extent import SHEETS, WINDOW, Pages
 from jpviz._view.options import Options
 from jpviz._view.paint import Painter
-from jpviz._view.reopen import first_options, reopened
+from jpviz._view.reopen import first_choice, reopened
 from jpviz._view.view import View
 
 _MEASURED_BY = {
@@ -19,11 +20,21 @@ _MEASURED_BY = {
 }
 
 
-def view_of(facts: Facts, options: Options) -> View:
+def view_of(facts: Facts, options: Options, pages: Pages = SHEETS) -> View:
     if options.opened is None:
-        return choose(facts.graph, options, painter_of(facts, options))
-    view = reopened(view_of(facts, first_options(options)), options.opened)
+        return choose(facts.graph, options, painter_of(facts, options), pages)
+    view = reopened(view_of(facts, *first_choice(options)), options.opened)
     return view._replace(painter=painter_of(facts, options), options=options)
+
+
+@collector_paused()
+def window_view_of(facts: Facts, options: Options) -> View:
+    """The static picture's view; or a more folded one, where only a tall sheet would hold that."""
+    view = view_of(facts, options)
+    is_paged = options.max_nodes == "auto" and options.depth is None and view.scene.statements
+    if not is_paged or options.opened is not None or fits_page(view._replace(pages=WINDOW)):
+        return view
+    return view_of(facts, options, WINDOW)
 
 
 def painter_of(facts: Facts, options: Options) -> Painter:

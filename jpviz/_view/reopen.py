@@ -6,12 +6,14 @@ An entry is the id of an open item, or else one of these:
 - `id!`: this item shows all its children, where the first picture hid or joined some.
   `top!` says that of the whole program.
 - `focus=…`, `color_by=…`: the first picture was chosen with this option, in place of the call's.
+- `page=window`: the first picture was chosen to fit a window.
 """
 
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from jpviz._view.extent import SHEETS, WINDOW, Pages
 from jpviz._view.flows import flows
 from jpviz._view.items import Item, shown
 from jpviz._view.options import Options
@@ -19,23 +21,32 @@ from jpviz._view.sight import Nodes
 from jpviz._view.view import View
 
 _CHOOSING = ("focus=", "color_by=")
+_IN_WINDOW = "page=window"
 
 
-def first_options(options: Options) -> Options:
-    """Those with which the viewer's first picture was chosen."""
-    entries = (entry for entry in reversed(options.opened or ()) if entry.startswith(_CHOOSING))
-    changes: dict[str, Any] = dict(entry.split("=", 1) for entry in entries)
-    return dataclasses.replace(options, opened=None, **changes)
+def first_choice(options: Options) -> tuple[Options, Pages]:
+    """What the viewer's first picture was chosen with."""
+    entries = options.opened or ()
+    pairs = (entry.split("=", 1) for entry in reversed(entries) if entry.startswith(_CHOOSING))
+    changes: dict[str, Any] = dict(pairs)
+    pages = WINDOW if _IN_WINDOW in entries else SHEETS
+    return dataclasses.replace(options, opened=None, **changes), pages
 
 
-def modifiers(entries: Sequence[str]) -> list[str]:
-    """The entries that are not simply ids."""
-    return [e for e in entries if e.startswith(("+", *_CHOOSING)) or e.endswith("!")]
+def modifiers(view: View) -> list[str] | None:
+    """The entries besides ids that give this view. None if its options do without `opened`."""
+    if view.options.opened is None:
+        return [_IN_WINDOW] if view.pages == WINDOW else None
+    return list(filter(_is_modifier, view.options.opened))
+
+
+def _is_modifier(entry: str) -> bool:
+    return entry.startswith(("+", *_CHOOSING, _IN_WINDOW)) or entry.endswith("!")
 
 
 def reopened(first: View, entries: Sequence[str]) -> View:
     said = set(entries)
-    wanted = said.difference(modifiers(entries))
+    wanted = {entry for entry in said if not _is_modifier(entry)}
     sight, before = first.sight.copy(), first.sight
     in_sight = list(shown(sight.roots, lambda item: item.id in wanted or item.card.inline))
     if unknown := wanted - {item.id for item in in_sight}:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jpviz._view.extent import SHEETS, Pages
 from jpviz._view.flows import Flow
 from jpviz._view.items import Item
 from jpviz._view.options import Options
@@ -24,3 +25,4 @@ class View(NamedTuple):
     """The most nodes that the picture may have."""
     focus: Item | None = None
     remarks: Sequence[str] = ()
+    pages: Pages = SHEETS

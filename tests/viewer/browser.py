@@ -2,6 +2,7 @@
 
 import base64
 
+from tests.pictures import Picture, assert_exact
 from tests.viewer.drivers import eventually
 
 _FIND = """(selector, text) => [...document.querySelectorAll(selector)].filter((element) =>
@@ -127,6 +128,12 @@ class Viewer:
         self.tab.run(_CATCH_DOWNLOAD)
         return base64.b64decode(self.click(f"#{format}").tab.run(_READ_DOWNLOAD).partition(",")[2])
 
+    def call(self):
+        """What "copy as Python" gives."""
+        text = self.click("#copy").tab.run("() => document.querySelector('#call').value")
+        self.press("Escape")
+        return text
+
     @property
     def selected(self):
         return " ".join(self.texts("#canvas .selected"))
@@ -138,3 +145,17 @@ class Viewer:
             [box.dataset.id, box.ariaExpanded, box.ariaSelected].join()),
           document.querySelector("#colour").value, document.querySelector("#search").value,
         ]""")
+
+
+def assert_same_nodes(viewer, program):
+    call = viewer.call()
+    dot = eval(call, {"program": program})
+    drawn = {
+        n.id
+        for n in Picture(dot).nodes.values()
+        if not {"tag", "border", "legend"} & set(n.classes)
+    }
+    shown = viewer.attribute("#canvas .node[data-id]", "data-id")
+    assert drawn == {id_.removeprefix("+") for id_ in shown}, call
+    if "focus=" not in call.partition("opened=")[0]:
+        assert_exact(program._graph, dot)

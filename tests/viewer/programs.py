@@ -50,6 +50,37 @@ def gradient():
     return jpviz.trace(jax.grad(loss))([{"w": jnp.ones((8, 8))}] * LAYERS, jnp.ones((5, 8)))
 
 
+@functools.cache
+def tall():
+    """Its static picture takes a whole sheet."""
+
+    def encode(x, w):
+        a = jnp.sin(x @ w)
+        b = jnp.cos(a @ w)
+        c = jnp.tanh(b) * 2
+        d = jnp.exp(c) - 1
+        e = jnp.abs(d) / 3
+        f = jnp.sqrt(e) + 1
+        g = jnp.log(f) ** 2
+        return jnp.floor(g) + 4
+
+    def decode(x):
+        a = jnp.sinh(x @ x)
+        b = jnp.cosh(a @ a)
+        c = jnp.tan(b) * 2
+        d = jnp.expm1(c) - 1
+        e = jnp.sign(d) / 3
+        f = jnp.cbrt(e) + 1
+        g = jnp.log1p(f) ** 2
+        return jnp.ceil(g) + 4
+
+    def codec(x, w):
+        code = encode(x, w)
+        return decode(code)
+
+    return jpviz.trace(codec)(jnp.ones((4, 4)), jnp.ones((4, 4)))
+
+
 def operations(program):
     """The place, pass and result types of every equation of every call."""
     bodies, pending = program._graph.bodies, [((), program._graph.root, "")]

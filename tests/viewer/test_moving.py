@@ -8,9 +8,11 @@ import pytest
 
 import jpviz
 from jpviz._view.diagram import FONTS
+from tests.pictures import Picture
 from tests.programs import science
+from tests.viewer.browser import assert_same_nodes
 from tests.viewer.drivers import eventually
-from tests.viewer.programs import LAYERS, gradient, places, stack
+from tests.viewer.programs import LAYERS, gradient, places, stack, tall
 
 pytestmark = pytest.mark.once
 
@@ -37,6 +39,13 @@ def test_the_first_view_is_the_static_picture_whole_and_legible(tab, visit):
     assert viewer.on_screen() == len(viewer.texts())
     scale = tab.run("() => document.querySelector('#world').getCTM().a")
     assert FONTS["title"].size * scale >= 8.5  # Pixels.
+
+
+def test_a_picture_too_tall_for_the_window_starts_more_folded(chromium_tab, visit):
+    viewer = visit(chromium_tab, tall())
+    assert 8 < len(viewer.texts()) < len(Picture(tall().draw()).nodes)
+    assert viewer.on_screen() == len(viewer.texts())
+    assert_same_nodes(viewer, tall())
 
 
 def test_a_group_opens_and_closes_under_the_pointer(tab, visit):

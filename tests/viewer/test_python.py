@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import pytest
 
 import jpviz
-from tests.pictures import Picture, assert_exact
 from tests.programs import science
+from tests.viewer.browser import assert_same_nodes
 from tests.viewer.programs import gradient, network, stack
 
 pytestmark = pytest.mark.once
@@ -18,26 +18,6 @@ TOGGLE = """(share) => {
   all[Math.floor(share * all.length)].dispatchEvent(new MouseEvent("click", { bubbles: true }));
 }"""
 QUERIES = ["broadcast_in_dim", "convert_element_type", "mul", "add", "sin"]
-
-
-def call_of(viewer):
-    text = viewer.click("#copy").tab.run("() => document.querySelector('#call').value")
-    viewer.press("Escape")
-    return text
-
-
-def assert_same_nodes(viewer, program):
-    call = call_of(viewer)
-    dot = eval(call, {"program": program})
-    drawn = {
-        n.id
-        for n in Picture(dot).nodes.values()
-        if not {"tag", "border", "legend"} & set(n.classes)
-    }
-    shown = viewer.attribute("#canvas .node[data-id]", "data-id")
-    assert drawn == {id_.removeprefix("+") for id_ in shown}, call
-    if "focus=" not in call.partition("opened=")[0]:
-        assert_exact(program._graph, dot)
 
 
 def wander(viewer, program, seed, steps):
@@ -59,9 +39,9 @@ def wander(viewer, program, seed, steps):
 
 def test_the_call_has_the_options_and_the_colours(tab, visit):
     viewer = visit(tab, gradient(), show_avals=False)
-    assert call_of(viewer) == "program.draw(show_avals=False)"
+    assert viewer.call() == "program.draw(show_avals=False)"
     viewer.go_to("tanh").choose("#colour", "flops")
-    dot = eval(call_of(viewer), {"program": gradient()}).to_string()
+    dot = eval(viewer.call(), {"program": gradient()}).to_string()
     assert "FLOP" in dot and "f32" not in dot
     assert_same_nodes(viewer, gradient())
 
@@ -71,7 +51,7 @@ def test_the_colours_of_a_run_can_be_left_out(chromium_tab, visit):
     viewer = visit(chromium_tab, program).choose("#colour", "")
     summary = "Values:"
     assert summary in program.draw().to_string()
-    assert summary not in eval(call_of(viewer), {"program": program}).to_string()
+    assert summary not in eval(viewer.call(), {"program": program}).to_string()
 
 
 @functools.cache
@@ -89,5 +69,5 @@ def test_the_call_draws_the_same_nodes_after_anything(chromium_tab, visit, progr
     assert_same_nodes(viewer.go_to("broadcast_in_dim" if program is solver else "sin"), program())
     wander(viewer, program(), 0, 6)
     # A page that is saved with the copied options goes on from there.
-    copied = eval(call_of(viewer).replace("program.draw", "dict"))
+    copied = eval(viewer.call().replace("program.draw", "dict"))
     wander(visit(chromium_tab, program(), **copied), program(), 1, 2)

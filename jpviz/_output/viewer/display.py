@@ -12,7 +12,7 @@ from jpviz._output.viewer.document import page, page_of
 from jpviz._report.registry import Facts
 from jpviz._view.compose import compose
 from jpviz._view.options import Options
-from jpviz._view.pictures import view_of
+from jpviz._view.pictures import window_view_of
 
 _HEIGHT = 640
 _FALLBACK_SECONDS = 10
@@ -25,7 +25,7 @@ _STYLE = (
 
 def notebook_bundle(facts: Facts, options: Options) -> dict[str, str]:
     """The frame lies over a static picture, which is what is left where frames are removed."""
-    graph, view = facts.graph, view_of(facts, options)
+    graph, view = facts.graph, window_view_of(facts, options)
     name = printable(graph.name)
     text = f"<jpviz.Program {name}: {counted(graph.root.size, 'operation')}>"
     bundle, fallback = {"text/plain": text}, html.escape(text)

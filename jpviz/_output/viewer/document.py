@@ -23,7 +23,7 @@ from jpviz._view.compose import compose
 from jpviz._view.diagram import FONTS, Diagram, plain_text
 from jpviz._view.heading import subtitle_of
 from jpviz._view.options import Options
-from jpviz._view.pictures import painter_of, view_of
+from jpviz._view.pictures import painter_of, window_view_of
 from jpviz._view.reopen import modifiers
 from jpviz._view.theme import THEMES
 from jpviz._view.view import View
@@ -32,7 +32,7 @@ _SET_IN_THE_PAGE = ("focus", "color_by", "theme", "opened")
 
 
 def page(facts: Facts, options: Options) -> str:
-    view = view_of(facts, options)
+    view = window_view_of(facts, options)
     return page_of(facts, view, compose(view))
 
 
@@ -83,7 +83,7 @@ def _start(facts: Facts, view: View) -> dict[str, Any]:
         ),
         "options": _keywords(options),
         "focus": options.focus,
-        "reopened": None if options.opened is None else modifiers(options.opened),
+        "reopened": modifiers(view),
         "overlays": [
             {"name": o.name, "title": printable(o.title), "summary": printable(o.summary)}
             for o in facts.overlays()

@@ -92,7 +92,7 @@ export interface Start {
   /** The keyword arguments that chose the cards, as Python text. */
   options: string[];
   focus: string | null;
-  /** If it was drawn with `opened`: the entries that are not simply ids. */
+  /** If the first picture needs `opened`: the entries of that which are not simply ids. */
   reopened: string[] | null;
   overlays: Record<"name" | "title" | "summary", string>[];
   colouring: string;
