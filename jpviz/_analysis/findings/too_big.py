@@ -46,7 +46,7 @@ def excess_memory(graph: Graph, capacity: int) -> Excess | None:
         *_by_donating(graph, estimate),
         *_by_checkpointing(graph, contents),
         *_by_sharding(graph, contents.peak),
-        *_by_shrinking(contents),
+        *_by_shrinking(graph, contents),
     ]
     worthwhile = (saving for saving in savings if saving.nbytes >= _LEAST_SHARE * estimate.peak)
     return Excess(needed, contents.peak, sorted(worthwhile, key=lambda s: -s.nbytes))
@@ -118,9 +118,13 @@ def _by_sharding(graph: Graph, peak: Peak) -> Iterator[Saving]:
         yield Saving("shard", names, sum(whole[name] for name in names) * (devices - 1) // devices)
 
 
-def _by_shrinking(contents: Contents) -> Iterator[Saving]:
+def _by_shrinking(graph: Graph, contents: Contents) -> Iterator[Saving]:
     """The saving from splitting an array that dominates the peak, such as a matrix of all pairs."""
     made = [a for a in contents.peak.arrays if a.category in ("activation", "temporary")]
     largest = max(made, key=lambda array: array.nbytes, default=None)
     if largest is not None and 4 * largest.nbytes >= sum(array.nbytes for array in made):
-        yield Saving("shrink", (f"{largest.name} {largest.type.text}".strip(),), largest.nbytes)
+        text, source = largest.type.text, source_of(graph, largest.path)
+        name = (
+            f"the {text} at {source}" if source and not largest.name else f"{largest.name} {text}"
+        )
+        yield Saving("shrink", (name.strip(),), largest.nbytes)
