@@ -6,7 +6,7 @@ import { Pen } from "./canvas/draw";
 import { layOut } from "./canvas/layout";
 import { Picture } from "./canvas/picture";
 import type { Runner } from "./canvas/runner";
-import { announce } from "./dom";
+import { announce, say } from "./dom";
 import { readFragment, writeFragment } from "./fragment";
 import { append } from "./model/collections";
 import { itemAt, shown } from "./model/items";
@@ -41,7 +41,8 @@ export class Viewer {
     readonly program: Program,
     private readonly runner: Runner,
   ) {
-    this.canvas = new Canvas(program.start.across, () => this.tell("moved"));
+    const [, , , turns] = program.start.picture;
+    this.canvas = new Canvas(program.start.across || turns, () => this.tell("moved"));
     this.pen = new Pen(program.start, false);
   }
 
@@ -77,6 +78,7 @@ export class Viewer {
     if (this.isBusy) return void (await this.busy(change));
     if (!name || name !== this.latestStep) this.tell("stepping");
     this.latestStep = name;
+    say("");
     await this.busy(change);
   }
 
@@ -151,7 +153,9 @@ export class Viewer {
       }
       this.select(item, path);
       this.canvas.camera.measure();
-      this.canvas.camera.bringIntoView(this.canvas.picture!.rectOf(item));
+      // What has just been opened is looked at closely; otherwise the picture stays if it can.
+      const least = closed.length ? Infinity : undefined;
+      this.canvas.camera.bringIntoView(this.canvas.picture!.rectOf(item), least);
     }, name);
   }
 
@@ -178,7 +182,10 @@ export class Viewer {
   colourBy(name: string): Promise<void> {
     return this.step(async () => {
       this.colouring = name;
-      if (await this.draw(this.selected ?? this.nodeInTheMiddle())) this.tell("coloured");
+      const isUnmoved = this.canvas.isAtFirstPosition;
+      if (!(await this.draw(this.selected ?? this.nodeInTheMiddle()))) return;
+      this.tell("coloured");
+      if (isUnmoved) this.canvas.lookAgain();
     });
   }
 

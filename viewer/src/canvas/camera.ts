@@ -113,13 +113,12 @@ export class Camera {
     return this.panned(slide(x, width, this.size[0]), slide(y, height, this.size[1]), from);
   }
 
-  /** Move only if it cannot be read where it is. */
-  bringIntoView(rect: Rect): void {
+  /** Move only if it is out of sight, or the scale is below the least. */
+  bringIntoView(rect: Rect, least = LEGIBLE * 0.75): void {
     const [{ x, y, width, height }, [right, bottom]] = [this.onScreen(rect), this.size];
     const { scale } = this.goal;
     const isInside = x >= 0 && y >= 0 && x + width <= right && y + height <= bottom;
-    if (!isInside || scale < LEGIBLE * 0.75)
-      this.glide(this.fitted(rect, LEGIBLE, Math.max(scale, 1.2)));
+    if (!isInside || scale < least) this.glide(this.fitted(rect, LEGIBLE, Math.max(scale, 1.2)));
   }
 
   /** Step back about its corner, which stays where it is, as far as text can still be read. */

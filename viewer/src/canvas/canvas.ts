@@ -23,11 +23,16 @@ export class Canvas {
   private firstPosition?: Position;
 
   constructor(
-    private readonly runsAcross: boolean,
+    /** The picture runs across, or its forward pass is on the left. */
+    private readonly startsLeft: boolean,
     moved: () => void,
   ) {
     this.camera = new Camera(this.screen, this.world, moved);
     new ResizeObserver(() => this.onResize()).observe(this.screen.parentElement!);
+  }
+
+  get isAtFirstPosition(): boolean {
+    return this.camera.position === this.firstPosition && !this.selected;
   }
 
   /** The corner of `anchor` stays where it is on the screen, and the rest moves round it. */
@@ -48,21 +53,27 @@ export class Canvas {
   }
 
   /** All of it if that can be read; otherwise what is selected or marked, or else the start. */
-  lookFirst(): void {
+  lookFirst(least = OVERVIEW): void {
     const { camera, selected } = this;
     const picture = this.picture!;
     const whole = selected ? picture.rectOf(selected) : picture.bounds;
     let position = camera.fitted(whole);
-    if (position.scale < OVERVIEW) {
+    if (position.scale < least) {
       const marked = (mark: string) =>
         picture.nodes.find(([item]) => picture.boxOf(item)!.paint?.mark === mark);
       const target = selected ? undefined : (marked("alert") ?? marked("changed"));
       const across = camera.fitted({ ...whole, height: 1 }, OVERVIEW, LEGIBLE).scale;
       position = camera.fitted(target?.[1] ?? whole, across, across);
-      if (!target && this.runsAcross) position = camera.showing({ ...whole, width: 1 }, position);
+      if (!target && this.startsLeft) position = camera.showing({ ...whole, width: 1 }, position);
     }
     camera.jump(camera.neverBlank(position));
     this.firstPosition = camera.position;
+  }
+
+  /** For a first view that has grown a little: what was all in sight stays so. */
+  lookAgain(): void {
+    this.camera.measure();
+    this.lookFirst(OVERVIEW * 0.8);
   }
 
   boxAt(target: EventTarget | null): Box | undefined {
@@ -85,7 +96,7 @@ export class Canvas {
     const before = camera.size;
     camera.measure();
     if (!picture || `${before}` === `${camera.size}`) return;
-    if (camera.position === this.firstPosition && !selected) return this.lookFirst();
+    if (this.isAtFirstPosition) return this.lookFirst();
     camera.glide(selected ? camera.showing(picture.rectOf(selected), camera.goal) : camera.goal);
   }
 }

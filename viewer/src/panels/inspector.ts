@@ -25,12 +25,17 @@ export async function inspectorPanel(viewer: Viewer, navigation: Navigation): Pr
     const show = (link: Link) => linkRow(viewer, link, () => navigation.go(item, link, direction));
     return few(await navigation.links(item, direction), show, 6);
   };
-  const kind = equation?.primitive ?? (card.kind === "group" ? card.subkind : card.kind);
+  const groupKind = card.subkind === "primitive" ? "JAX function" : card.subkind;
+  const kind = equation?.primitive ?? (card.kind === "group" ? groupKind : card.kind);
   const frame = canvas.picture.frameAround(item);
   const button = (label: string, click: () => unknown) => html("button", { click }, label);
   return [
     html("h2", {}, ...breakable(card.title)),
-    html("p", { class: "dim" }, [kind, card.detail, whereIs(item)].filter(Boolean).join(" · ")),
+    html(
+      "p",
+      { class: "dim" },
+      distinct([kind, card.detail, whereIs(item)].filter(Boolean)).join(" · "),
+    ),
     html(
       "p",
       { class: "actions" },

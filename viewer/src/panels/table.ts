@@ -10,6 +10,8 @@ import { showMatches } from "./source";
 const FIGURE = /^(?:[<≥≤~+−-]?\s?\d[\d.,e+-]*\s?[^\s\d]{0,8}|unknown|—)$/;
 /** The panel is narrow, so a table with more has its words in one column, on two lines. */
 const MOST_COLUMNS = 3;
+/** With more figures than this, the words have a line of their own above them. */
+const MOST_FIGURES = 3;
 const AT_A_TIME = 200;
 
 export async function tablePanel(viewer: Viewer): Promise<Child[]> {
@@ -38,7 +40,12 @@ export function tableOf(viewer: Viewer, { columns, rows }: TableData, atFirst = 
     const [first = "", ...rest] = texts.filter(Boolean);
     return [...prose(first), small(rest.join(" · "))];
   };
-  const kind = (at: number) => (words.includes(at) ? undefined : "figure");
+  // Every row gives a figure the same room, so that stacked rows keep their columns.
+  const looks = all.map((at) => {
+    const texts = [...columns[at].split(" "), ...rows.map(([cells]) => cells[at])];
+    const longest = texts.reduce((most, { length }) => Math.max(most, length), 0);
+    return words.includes(at) ? {} : { class: "figure", style: `flex-basis:${longest + 1}ch` };
+  });
   let [count, ordered] = [atFirst, rows];
   let current: Row | undefined;
 
@@ -57,7 +64,7 @@ export function tableOf(viewer: Viewer, { columns, rows }: TableData, atFirst = 
         const inside = content(cells, at);
         const isButton = leads && at === kept[0];
         const button = isButton && html("button", { "data-member": "", tabindex: -1 }, ...inside);
-        return html("td", { class: kind(at) }, ...(button ? [button] : inside));
+        return html("td", looks[at], ...(button ? [button] : inside));
       }),
     );
     return element;
@@ -91,9 +98,10 @@ export function tableOf(viewer: Viewer, { columns, rows }: TableData, atFirst = 
     const inside = content(columns, at);
     const click = () => sortBy(at, headings[kept.indexOf(at)]);
     const button = rows[0][3].length > 0 && html("button", { click }, ...inside);
-    return html("th", { class: kind(at), scope: "col" }, ...(button ? [button] : inside));
+    return html("th", { ...looks[at], scope: "col" }, ...(button ? [button] : inside));
   });
   show();
   const table = html("table", {}, html("thead", {}, html("tr", {}, ...headings)), roving(body));
-  return html("div", { class: "table" }, table, footer);
+  const isStacked = words.includes(0) && all.length - words.length > MOST_FIGURES;
+  return html("div", { class: isStacked ? "table stacked" : "table" }, table, footer);
 }
