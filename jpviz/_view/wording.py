@@ -48,7 +48,7 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
     details = [_transformed(item), "" if is_repeated else card.detail]
     if item.phase and item.phase != phase_around and card.kind != "op":
         details.append(_PHASE_WORDS[item.phase])
-    title, code = _own_name(item), card.code.removeprefix("return ")
+    title, code = own_name(item), card.code.removeprefix("return ")
     if card.subkind == "hoisted":
         title, code, details = "loop invariants", "", [f"of {card.title}"]
     if card.kind == "op" and code and item.phase and scene.is_spelled_out:
@@ -134,7 +134,7 @@ def _filled(text: str, width: int) -> list[str]:
     return rows
 
 
-def _own_name(item: Item) -> str:
+def own_name(item: Item) -> str:
     """A module's name, less that of the module round it: `conv` inside `blocks[2]`."""
     title = item.card.title
     around = (a.card.title for a in item.ancestors() if a.card.is_module and a.card.kind == "group")

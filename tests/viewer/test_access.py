@@ -17,16 +17,20 @@ FAULTS = """async () => (await axe.run({ resultTypes: ["violations"] })).violati
 FOCUS = "() => document.activeElement.id || document.activeElement.closest('[id]')?.id"
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_axe_finds_no_serious_fault(chromium_tab, visit, theme):
+@pytest.mark.parametrize(
+    ("tab", "theme"),
+    [("chromium", "light"), ("chromium", "dark"), ("firefox", "light")],
+    indirect=["tab"],
+)
+def test_axe_finds_no_serious_fault(tab, visit, theme):
     if not AXE.exists():
         pytest.skip("run `npm ci` in tests/viewer")
-    viewer = visit(chromium_tab, with_energy(), theme=theme)
-    chromium_tab.page.evaluate(AXE.read_text())
+    viewer = visit(tab, with_energy(), theme=theme)
+    tab.run(f"() => {{ {AXE.read_text()} }}")
     viewer.go_to("dot_general")
     for name in ("Details", "Overlay", "Findings", "Table", "Source"):
         viewer.click(f"#tab-{name}").text(f"#panel-{name} > *")
-        assert chromium_tab.run(FAULTS) == []
+        assert tab.run(FAULTS) == []
     for dialog in ("#help", "#copy"):
         assert viewer.click(dialog).tab.run(FAULTS) == []
         viewer.press("Escape")

@@ -36,6 +36,31 @@ def test_counts_are_the_programs_own(chromium_tab, visit, model):
         assert viewer.search("dot_general Block_1 forward") == 8
 
 
+def test_any_row_of_the_table_can_be_pasted(chromium_tab, visit):
+    import flax.linen as nn
+
+    class Numbered(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            for at in range(12):
+                x = nn.Dense(2, name=str(at))(x)
+            return x
+
+    class Model(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            return nn.LayerNorm(name="last")(Numbered(name="layer")(x))
+
+    x = jnp.ones((1, 2))
+    program = jpviz.trace(Model().apply)(jax.eval_shape(Model().init, jax.random.key(0), x), x)
+    viewer = visit(chromium_tab, program)
+    for by in ("module", "function"):
+        rows = {row["name"]: row["operations"] for row in program.table(by=by)}
+        found = {name: viewer.search(f"in:{name} type:f32") for name in rows if name != "apply"}
+        assert len(found) > 3 and found == {name: rows[name] for name in found}
+    assert viewer.go_to("Model/layer/1").selected == "layer[1]"
+
+
 def test_words_in_any_order(tab, visit):
     viewer = visit(tab, stack())
     counts = {
@@ -47,6 +72,7 @@ def test_words_in_any_order(tab, visit):
         "float16": 0,
         f"programs.py:{TANH_LINE}": LAYERS,
         f"/home/someone/tests/viewer/programs.py:{TANH_LINE} tanh": LAYERS,
+        f'File "/a b/tests/viewer/programs.py", line {TANH_LINE}, in dense': LAYERS,
         f"add programs.py:{TANH_LINE}": 0,
         "layers[7]['w']": 1,
         "layers/7/w": 1,

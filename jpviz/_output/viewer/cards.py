@@ -9,10 +9,11 @@ from jpviz._output.viewer.columns import Strings, lists, or_none, table
 from jpviz._view.cards import Card
 from jpviz._view.items import Item
 from jpviz._view.view import View
+from jpviz._view.wording import own_name
 
 _COLUMNS = (
-    "key kind title detail subkind phase home start stop index body frame inline named place "
-    "first children"
+    "key kind title detail alias subkind phase home start stop index body frame inline named "
+    "place first children"
 )
 _NAMED = ("group", "higher_order", "region")
 
@@ -52,7 +53,11 @@ class Cards:
     def data(self, joined_titles: Sequence[str]) -> dict[str, Any]:
         strings, rows = Strings({"": 0}), []
         ends = [*self.starts[1:], len(self.cards)]
-        titles = dict(zip(self.joined_rows, joined_titles))
+        joined = dict(zip(self.joined_rows, joined_titles))
+        # A module that is named by its number alone goes by its list's name too: `layer[3]`.
+        items = (item for items in self.bodies for item in items if item.card.title.isdecimal())
+        titles = {self.rows[item.card]: own_name(item) for item in items if item.card.is_module}
+        titles |= joined
         for home, (start, stop) in enumerate(zip(self.starts, ends)):
             for row in range(start, stop):
                 card = self.cards[row]
@@ -62,8 +67,8 @@ class Cards:
                     first, count = row + 1, len(self.roots) + len(self.joined)
                 texts = (
                     "" if card.key == f"op{card.start}" else card.key,
-                    "joined" if row in titles else card.kind, titles.get(row) or _title(card),
-                    card.detail, card.subkind, card.phase,
+                    "joined" if row in joined else card.kind, titles.get(row) or _title(card),
+                    card.detail, _alias(card), card.subkind, card.phase,
                 )  # fmt: skip
                 rows.append((
                     *map(strings.__getitem__, texts), home, card.start, card.stop,
@@ -99,6 +104,13 @@ def route_to(item: Item, owner: Item | None, top: Sequence[Item]) -> list[int]:
 
 def _title(card: Card) -> str:
     return card.code if card.code and card.kind in ("op", "statement") else card.title
+
+
+def _alias(card: Card) -> str:
+    """Another name to find it by: a module's class, or the function that a branch is."""
+    if card.kind == "region":
+        return card.detail
+    return card.stem if card.is_module and card.kind in _NAMED else ""
 
 
 def _is_place(card: Card) -> bool:

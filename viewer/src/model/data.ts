@@ -101,8 +101,8 @@ export interface Start {
 
 // prettier-ignore
 export type CardColumn =
-  | "key" | "kind" | "title" | "detail" | "subkind" | "phase" | "home" | "start" | "stop" | "index"
-  | "body" | "frame" | "inline" | "named" | "place" | "first" | "children";
+  | "key" | "kind" | "title" | "detail" | "alias" | "subkind" | "phase" | "home" | "start" | "stop"
+  | "index" | "body" | "frame" | "inline" | "named" | "place" | "first" | "children";
 
 /** Text is an index into `strings`. */
 export interface SceneData {

@@ -23,12 +23,13 @@ export interface Query {
 }
 
 const WORD = /(\w+:)?"([^"]*)"?|(?:\[[^\]]*\]|\([^)]*\)|\S)+/g;
+const TRACEBACK = /file "([^"]+)", line (\d+)(?:, in \S+)?/;
 const FIELD = /^(in|pass|op|type|finding|name):(.+)$/s;
 const DTYPE = /^(?:(?:bf|f|i|u|c)(?:8|16|32|64|128)(?:_?e\d\w*)?|bool)$/;
 
 export function parse(given: string, index: Index): Query {
   const query: Query = { terms: [], passes: [], findings: [], wantsLoops: false };
-  let text = given.toLowerCase();
+  let text = given.toLowerCase().replace(TRACEBACK, '"$1:$2"');
   // A file's name may hold spaces.
   for (const file of index.details.activeLines.keys()) {
     const lower = file.toLowerCase();
@@ -131,11 +132,13 @@ function nameTerms(word: string, index: Index, kind: "name" | "place"): Term[] {
   return tests.map((fits) => {
     const flags = Uint8Array.from(index.names, (name) => +fits(name));
     const { titles, details, valueNames, operations, scene } = index;
+    const { named, alias } = scene.cards;
+    const isCalled = (row: number) => flags[titles[row]] === 1 || flags[alias[row]] === 1;
     const test =
       kind === "place"
-        ? (row: number) => scene.cards.named[row] === 1 && flags[titles[row]] === 1
+        ? (row: number) => named[row] === 1 && isCalled(row)
         : (row: number) =>
-            flags[titles[row]] === 1 ||
+            isCalled(row) ||
             (operations[row] === 1 && index.anyValue(row, details.values.name, flags, valueNames));
     return { kind, test };
   });
