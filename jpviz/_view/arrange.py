@@ -9,6 +9,7 @@ from jpviz._view.cards import GIVEN
 from jpviz._view.columns import in_columns
 from jpviz._view.diagram import Arrow, Box
 from jpviz._view.extent import box_width
+from jpviz._view.flows import feeding
 from jpviz._view.items import Item
 from jpviz._view.links import Link, gather_at_frames
 from jpviz._view.ranks import Spans, depths_of, ranks_of
@@ -59,6 +60,26 @@ class Arrangement:
         below = self._titles_below(frames)
         self.frames = [frame._replace(title_below=frame.id in below) for frame in frames]
         self._hold_columns()
+
+    def anchors(self) -> dict[str, int]:
+        """The rows of the nodes that keep each unconnected piece level with the largest one.
+
+        Graphviz would put such a piece at the top, and stretch the frames round it.
+        """
+        ends = [(arrow.source, arrow.target) for arrow in self.arrows if arrow.rows is not None]
+        both = [*ends, *(pair[::-1] for pair in ends)]
+        pieces: list[set[str]] = []
+        for id_ in self.rows:
+            if not any(id_ in piece for piece in pieces):
+                pieces.append(feeding(both, [id_]))
+        largest = max(pieces, key=len, default=set())
+        beside = {row: id_ for id_, row in self.rows.items() if id_ in largest}
+        anchors = {}
+        for piece in pieces:
+            level = (id_ for id_, row in self.rows.items() if id_ in piece and row in beside)
+            if piece is not largest and (id_ := next(level, "")):
+                anchors[id_] = anchors[beside[self.rows[id_]]] = self.rows[id_]
+        return anchors
 
     def _ranked(self, links: list[Link]) -> tuple[list[Link], dict[Item, int]]:
         view, nodes = self._view, self._view.nodes

@@ -21,8 +21,8 @@ def arrow_of(view: View, link: Link, source: str, target: str) -> Arrow:
     if link.is_lit or link.is_tagged:
         look = "path" if link.is_lit else "tag"
     elif link.kind == "data" and view.scene.statements:
-        is_in_backward = link.source.is_backward and link.target.card.kind == "port"
-        look = "backward" if link.target.is_backward or is_in_backward else look
+        ends = (link.source, link.target) if link.target.card.kind == "port" else (link.target,)
+        look = "backward" if any(map(view.nodes.is_backward, ends)) else look
     elif is_residual and view.painter.colouring is None:
         look = "backward"
     is_thick = link.is_lit or (len(link.values) > 1 and not link.is_tagged)

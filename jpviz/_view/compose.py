@@ -45,7 +45,8 @@ def compose(view: View, border: dict[Item, Box] | None = None) -> Diagram:
         arranged = _arranged(view, boxes, frames, links)
         frames, nodes, arrows = arranged.frames, arranged.nodes, arranged.arrows
         turns = bool(arranged.turn.upward)
-        for id_, row in sorted(arranged.rows.items(), key=lambda pair: pair[1]) if turns else ():
+        held = arranged.rows if turns else arranged.anchors()
+        for id_, row in sorted(held.items(), key=lambda pair: pair[1]):
             rows.setdefault(row, []).append(id_)
     else:
         nodes, arrows = (

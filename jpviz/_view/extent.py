@@ -50,6 +50,7 @@ def extent(
         widths[parent][top] += _KEPT_GAP if top == bottom else 0
         for row in range(top + 1, bottom):
             widths[parent][row] += _EDGE
+    crossed = _crossed_sides(parents, arrows, rows)
     above: dict[str | None, dict[int, float]] = {}
     below: dict[str | None, dict[int, float]] = {}
     for frame in reversed(frames):
@@ -57,7 +58,10 @@ def extent(
         if not used:
             continue
         margin = FRAME_MARGIN if frame.lines else 0
-        width = max(*widths[frame.id], box_width(frame)) + 2 * margin - COLUMN_GAP
+        content = max(widths[frame.id]) - COLUMN_GAP
+        # An edge that runs through its top and its bottom leaves the title only one side.
+        beside = content / 2 if crossed[frame.id] >= {"top", "bottom"} and frame.lines else 0
+        width = max(content, box_width(frame) - COLUMN_GAP + beside) + 2 * margin
         for row in range(used[0], used[-1] + 1):
             widths[frame.parent][row] += width + COLUMN_GAP
         title = 14 * (1 + len(frame.paint.lines)) + 6 if frame.lines else 0
@@ -70,3 +74,19 @@ def extent(
             outer[row] = max(outer.get(row, 0), depth)
             total[row] = max(total[row], depth)
     return max(widths[None]), sum(heights) + sum(tops) + sum(bottoms) + ROW_GAP * count
+
+
+def _crossed_sides(
+    parents: Mapping[str, str | None], arrows: Sequence[Arrow], rows: Mapping[str, int]
+) -> dict[str, set[str]]:
+    """For each frame, whether arrows come through its `top` and its `bottom`."""
+    around: dict[str, set[str]] = {}
+    for id_, parent in parents.items():
+        around[id_] = {parent, *around[parent]} if parent else set()
+    crossed: dict[str, set[str]] = {id_: set() for id_ in parents}
+    for arrow in arrows:
+        upper, lower = sorted((arrow.source, arrow.target), key=rows.__getitem__)
+        for inner, outer, side in ((lower, upper, "top"), (upper, lower, "bottom")):
+            for frame in around[inner] - around[outer] if rows[upper] < rows[lower] else ():
+                crossed[frame].add(side)
+    return crossed

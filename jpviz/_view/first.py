@@ -26,8 +26,8 @@ _MINOR = 0.08
 """A smaller share of the work and the parameters is a small part."""
 _HOT = 0.05
 """With an overlay of amounts, the least share that is worth opening."""
-_MOST_LISTED = 6
-"""A repeat with more members never shows them all."""
+_MOST_LISTED, _MOST_EQUAL = 6, 4
+"""A repeat with more members never shows them all: if they differ, and if they are equal."""
 _DEEPEST = 5
 _MOST_REFUSALS = 6
 _LARGE_CALL = 24
@@ -211,7 +211,8 @@ class FirstPicture:
             return _steps(item) > 1
         alike = Counter((i.card.stem, i.card.size) for i in self._calls_in_sight())
         is_only_step = item.parent is not None and _steps(item.parent) == 1
-        return (_steps(item) > 1 or is_only_step) and alike[card.stem, card.size] <= 1
+        calls_back = len(self._contents.callbacks(item.body, card)) > 1
+        return (_steps(item) > 1 or is_only_step or calls_back) and alike[card.stem, card.size] <= 1
 
     def _is_detail(self, module: Item) -> bool:
         """A library's module is a building block inside the user's modules, and inside a repeat."""
@@ -246,7 +247,8 @@ class FirstPicture:
         )
         inside = self._changes(first) if first.card.can_open and not is_crowded else []
         one_open = [_all_of([_opening(item), change]) for change in inside]
-        if card.count > _MOST_LISTED or (_are_equal(item) and not card.is_module):
+        most = _MOST_LISTED if not _are_equal(item) else _MOST_EQUAL if card.is_module else 0
+        if card.count > most:
             return one_open
         listed = self._mirrored(item, _list_members)
         return [*one_open, listed] if _are_equal(item) else [listed]

@@ -15,7 +15,7 @@ from jpviz._view.names import is_anonymous
 _PORT_WORDS = {
     "next": "next carry", "written": "final {}", "ref": "Ref {}", "join": "join shards",
     "index": "which", "test": "go on?", "returned": "result", "result": "result", "final": "final",
-    "passed": "unchanged", "stack": "stack", "literal": "{}",
+    "passed": "{} unchanged", "stack": "stack", "literal": "{}",
 }  # fmt: skip
 """What a port reads, round the name of its value. Any other reads as its role, then the name."""
 _FOLDED_PORT_WORDS = _PORT_WORDS | {"carry": "↻ {}", "next": "next {} ↻", "stack": "stack {}"}
@@ -160,7 +160,8 @@ def higher_order_children(
 
 def _terminal(port: PortOf, value: Value) -> Terminal:
     path = (value.literal or "",) if port.role == "literal" else keys_of(value.name)
-    return Terminal(port.key, path, value.type, port.note)
+    note = f"if {port.note}" if port.role.startswith("passed") else port.note
+    return Terminal(port.key, path, value.type, note)
 
 
 def _region_card(
@@ -171,7 +172,8 @@ def _region_card(
     name = "" if is_anonymous(body.name) else body.name
     if not body.ops and op.form == "cond":
         name = name or "no operations"
-    title = region.title or name or "body"
+    is_users = op.form == "opaque" and body.origin == "user"  # Its parameter's name says less.
+    title = (name if is_users else "") or region.title or name or "body"
     return Card(
         f"{owner.key}_{number}", "region", title, "branch" if region.title else "group",
         name if name != title else "", owner.start, owner.stop, body.size, frame=owner.frame,

@@ -24,6 +24,7 @@ def open_way(sight: Sight, way: Sequence[Item]) -> None:
     Of the library's functions on the way only the first has a frame, and of its loops the first.
     """
     in_library = has_loop = False
+    ends_with_user = way[-1].card.origin == "user"
     for item, following in itertools.pairwise(way):
         card = item.card
         sight.open.add(item)
@@ -31,6 +32,8 @@ def open_way(sight: Sight, way: Sequence[Item]) -> None:
         is_own = card.kind in ("group", "higher_order") and card.subkind != "scope"
         is_users = card.kind == "region" and (card.origin == "user" or card.is_module)
         is_users &= card.title != "solve"
+        if card.is_module and card.origin != "user" and ends_with_user:
+            is_own = is_users = False  # A solver wraps the user's function in modules of its own.
         if is_foreign(item) and not in_library and card.kind != "region":
             in_library, has_loop = True, card.is_loop
         elif (is_own and not is_foreign(item)) or is_users:
@@ -39,6 +42,8 @@ def open_way(sight: Sight, way: Sequence[Item]) -> None:
             has_loop = True
         elif in_library and item not in sight.whole:
             sight.unframed.add(item)
+        if card.subkind == "opaque":  # Such as a linear solve, whose loop only XLA is given.
+            sight.whole.update(child for child in item.children if child.card.kind == "op")
         if in_library:
             sight.flattened.add(item)
         elif card.subkind == "while" and following.card.index == 1:

@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from jpviz._ir import Graph, Group, Value
+from jpviz._ir import Body, Graph, Group, Region, Value
 from jpviz._ir.keys import keys_of
 from jpviz._view.borders import Border, PortOf
 from jpviz._view.bundles import Terminal, bundle
@@ -142,14 +142,27 @@ def _with_inherited_names(graph: Graph) -> list[list[Value]]:
     for index, body in reversed(list(enumerate(graph.bodies))):
         for op in body.ops:
             for region in op.regions:
+                inner = values[region.body]
+                counter = _counter(graph.bodies[region.body], region)
+                if counter is not None:
+                    inner[counter] = inner[counter]._replace(name="counter")
                 if uses[region.body] > 1:
                     continue
-                inner = values[region.body]
                 for at, port in zip(graph.bodies[region.body].inputs, region.inputs):
                     if port.role == "pass" and port.slot is not None and not inner[at].name:
                         name = values[index][op.operands[port.slot]].name
                         inner[at] = inner[at]._replace(name=name) if name else inner[at]
     return values
+
+
+def _counter(body: Body, region: Region) -> int | None:
+    """The carry that `fori_loop` adds, if the user has no name for it."""
+    carries = (value for value, port in zip(body.inputs, region.inputs) if port.role == "carry")
+    first, step = next(carries, None), next(iter(body.ops), None)
+    if first is None or step is None or body.values[first].name or step.frame is not None:
+        return None
+    is_counted = step.primitive == "add" and step.operands[0] == first
+    return first if is_counted and step.results == body.outputs[:1] else None
 
 
 class Panel:

@@ -74,6 +74,10 @@ class Nodes:
             yield frame
             frame = self.frame_of[frame]
 
+    def is_backward(self, node: Item) -> bool:
+        """Whether all that a node stands for is part of a backward pass."""
+        return all(item.is_backward for item in self.members.get(node, [node]))
+
     def _place(self) -> list[Item]:
         sight = self._sight
         inside: dict[Item | None, Item | None] = {None: None}

@@ -42,6 +42,8 @@ class Statements:
         self._graph, self._body, self._contents, self._pack = graph, body, contents, pack
         self._ops = graph.bodies[body].ops
         self._values = graph.bodies[body].values
+        self._lines: dict[Card, Frame | None] = {}
+        """For each card, its place in the statement that it belongs to."""
 
     def gather(self, cards: list[Card], scope: int | None, is_one_pass: bool) -> list[Card]:
         """`cards` are the work of one function, which was called from the frame `scope`."""
@@ -49,8 +51,9 @@ class Statements:
         has_calls = any(card.origin == "user" for card in cards)
         if not has_calls and not any(lines.values()):
             return cards
+        self._lines.update((card, lines[card.frame]) for card in cards)
         gathered: list[Card] = []
-        for line, members in self._executions(cards, lines, is_one_pass):
+        for line, members in self._executions(cards, is_one_pass):
             if line is not None:
                 gathered += self._statement(line, members)
             elif sum(not card.is_added for card in members) > 2 and has_calls:
@@ -71,14 +74,14 @@ class Statements:
         return next(named, readable[0] if readable else None)
 
     def _executions(
-        self, cards: list[Card], lines: dict[int | None, Frame | None], is_one_pass: bool
+        self, cards: list[Card], is_one_pass: bool
     ) -> Iterator[tuple[Frame | None, list[Card]]]:
         """Consecutive cards, by each time that a statement was run."""
         members: list[Card] = []
         line: Frame | None = None
         key: object = None
         for card in cards:
-            own = lines[card.frame]
+            own = self._lines[card]
             if own is None and not self._is_glue(card):
                 yield from self._finished(line, members)
                 yield None, [card]
@@ -117,7 +120,12 @@ class Statements:
         last = members[-1]
         frame = None if card.frame is None else self._graph.frames[card.frame]
         is_mapped = is_anonymous(card.stem) or (frame is not None and frame.function in _ANONYMOUS)
-        if is_mapped or (card.phase != last.phase and card.transforms):
+        # `vmap` ends with a transpose of each result.
+        if (
+            is_mapped
+            or card.subkind == "transpose"
+            or (card.phase != last.phase and card.transforms)
+        ):
             return False
         if last.frame != card.frame:
             recent = itertools.islice(reversed(members), 64)
@@ -128,7 +136,7 @@ class Statements:
         return is_named and not card.phase and last.stem == card.stem
 
     def _statement(self, line: Frame, members: list[Card]) -> list[Card]:
-        text = line.text or self._graph.sources.get(line.file, {}).get(line.line, "").strip()
+        text = self._graph.statement_text(line)
         self._mark_added(members)
         self._mark_expressions(members)
         if text.startswith("return "):  # Of a tuple, only what is computed here.
@@ -159,6 +167,9 @@ class Statements:
         pieces: list[Card] = []
         for whole, run in runs:
             if whole or not any(run is other for other in real):
+                for card in run:
+                    if is_anonymous(card.stem):  # The line says more than `lambda x` does.
+                        card.expression = self._expression([card])
                 pieces += run
                 continue
             own = [card for card in run if card.frame not in calls]
@@ -173,7 +184,7 @@ class Statements:
         return card
 
     def _expression(self, run: list[Card]) -> str:
-        frames = [self._line(card.frame, None) for card in run]
+        frames = [self._lines[card] for card in run]
         texts = list(dict.fromkeys(frame.expression for frame in frames if frame))
         outermost = [t for t in texts if not any(t in other and t != other for other in texts)]
         return ", ".join(outermost)

@@ -22,7 +22,7 @@ _MANY_READERS = 4
 _MOST_NESTED = 5
 _ROW, _STEP, _DETOUR = 56, 36, 130
 """In points: a row that an edge passes, an edge to the next row, and going round a node."""
-_MEAN_LENGTH = 88
+_MEAN_LENGTH = 82
 
 
 def choose_tags(nodes: Nodes, links: Sequence[Link], spans: Spans, turn: Turn, room: float) -> None:
@@ -148,7 +148,7 @@ class _Tagger:
         return refused
 
     def _keeping_one_piece(self, tagged: list[Link]) -> list[Link]:
-        """A part that only tags joined to the rest would float off to the top."""
+        """A short edge is better than a part that only tags join to the rest."""
         piece = {node: {node} for node in self._ranks}
 
         def join(link: Link) -> bool:
@@ -161,4 +161,8 @@ class _Tagger:
         for link in self._drawn:
             if link not in tagged and link.kind != "carry":
                 join(link)
-        return [k for k in sorted(tagged, key=self._span) if k.kind == "carry" or not join(k)]
+        return [
+            link
+            for link in sorted(tagged, key=self._span)
+            if link.kind == "carry" or self._span(link) > _FARTHEST_SKIP or not join(link)
+        ]

@@ -43,7 +43,7 @@ def turned(view: View, links: list[Link]) -> tuple[Turn, list[Link]]:
     order = list(view.nodes.members)
     upward: set[Item] = set()
     paired = {node for _, backward in pairs for node in backward}
-    for is_backward, run in itertools.groupby(order, lambda node: _is_backward(view, node)):
+    for is_backward, run in itertools.groupby(order, view.nodes.is_backward):
         members = set(run)
         upward |= members if is_backward and not paired.isdisjoint(members) else set()
     level = []
@@ -84,10 +84,6 @@ def _in_rows(
     return rows
 
 
-def _is_backward(view: View, node: Item) -> bool:
-    return all(item.is_backward for item in view.nodes.members[node])
-
-
 def _gradient_pairs(view: View, links: Sequence[Link]) -> list[tuple[list[Item], list[Item]]]:
     """The nodes of some forward work and those of its derivative; one side is a single node."""
     nodes, sight = view.nodes, view.sight
@@ -118,7 +114,7 @@ def _gradient_pairs(view: View, links: Sequence[Link]) -> list[tuple[list[Item],
     for link in sorted(loose, key=lambda link: -_bytes([link])):
         ends = link.source, link.target
         if (
-            _is_backward(view, link.target)
+            nodes.is_backward(link.target)
             and taken.isdisjoint(ends)
             and not any(e.is_terminal for e in ends)
         ):
@@ -216,6 +212,8 @@ def _u_turn(view: View, links: Sequence[Link]) -> Turn:
             [n for n in steps[chain[-1][1] :] if n in upward],
         )
     ]
+    if not all(columns[0]):  # Its two sides are in different frames.
+        return STRAIGHT
     serial = _in_rows(
         view, [*columns[0][0], *steps[chain[-1][0] + 1 : first]], {n: n for n, _ in level}, links
     )

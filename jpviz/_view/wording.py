@@ -9,6 +9,7 @@ from typing import NamedTuple
 from jpviz._analysis.parameters import parameters_of
 from jpviz._format import counted, shorten
 from jpviz._view.bundles import parameters_text
+from jpviz._view.cards import Card
 from jpviz._view.items import Item
 from jpviz._view.names import brief, common_name, cut
 from jpviz._view.results import types_text
@@ -24,6 +25,8 @@ _MOST_NAMED = 2
 _LONGEST_ASIDE = 24
 _METHOD_WEIGHT = 5
 """`Tsit5.step` says more than `loop` does."""
+_PUBLIC = re.compile(r"(?!_|lambda)\w+(\.\w+)?")
+"""A function or a method, but not a path through a library's objects."""
 _PIECE = re.compile(r"(?:[^ (\[]|\[[^\]]{0,24}\]|\[|(?<![\w)])\(|\((?=\)))*(?:\(| +|$)")
 """What a line of source may break after."""
 
@@ -223,7 +226,12 @@ def _function_name(item: Item, frame: Item | None) -> str:
     for each in itertools.takewhile(lambda above: above is not frame, (item, *item.ancestors())):
         card = each.card
         is_call = card.subkind in ("function", "module", "call") and card.origin != "jax"
-        if is_call and not card.title.startswith(("_", "lambda")):
+        if is_call and _PUBLIC.fullmatch(card.title) and not _is_wrapper(card):
             is_derivative = card.phase == "backward" and card.origin == "user"
             names.append(f"∂ {card.title}" if is_derivative else card.title)
     return next((name for name in names if "." in name or "∂" in name), names[0] if names else "")
+
+
+def _is_wrapper(card: Card) -> bool:
+    """A library's module that is no attribute of anything, and so goes by its class."""
+    return card.is_module and card.origin == "library" and card.title == card.stem
