@@ -93,7 +93,9 @@ def _arranged(
 
 
 def _fits(arranged: Arrangement, pages: Pages) -> bool:
-    width, height = extent(arranged.frames, arranged.nodes, arranged.arrows, arranged.rows)
+    rows, turn = arranged.rows, arranged.turn
+    top = min((rows[n.id] for down, _ in turn.columns for n in down if n.id in rows), default=0)
+    width, height = extent(arranged.frames, arranged.nodes, arranged.arrows, rows, top)
     return any(width <= w and height <= h for w, h in pages)
 
 

@@ -30,6 +30,13 @@ class Contents:
         """Whether the line that made a card is the user's own."""
         return card.frame is not None and not self._graph.frames[card.frame].library
 
+    def method(self, body: int, card: Card) -> str:
+        """The name of the Python function that a group is a call of; empty if it is not known."""
+        frames, at = self._graph.frames, self._graph.bodies[body].ops[card.start].frame
+        while at is not None and frames[at].caller != card.frame:
+            at = frames[at].caller
+        return "" if at is None else frames[at].function
+
     def has_module(self, body: int, card: Card) -> bool:
         """Whether a module is called from inside a card."""
         if card.body is not None:

@@ -14,6 +14,10 @@ WINDOW: Pages = SHEETS[1:]
 _KEPT_GAP = 90
 """The room for an arrow between two columns."""
 _EDGE = 16
+_COLUMN = 260
+"""The usual width of a column of statements."""
+_INPUT_ROWS = 6
+"""So few rows above a turn hold only its inputs, which spread over all of its columns."""
 
 
 def text_width(words: Line) -> float:
@@ -34,9 +38,13 @@ def _box_height(box: Box) -> float:
 
 
 def extent(
-    frames: Sequence[Box], nodes: Sequence[Box], arrows: Sequence[Arrow], rows: Mapping[str, int]
+    frames: Sequence[Box],
+    nodes: Sequence[Box],
+    arrows: Sequence[Arrow],
+    rows: Mapping[str, int],
+    turn_row: int = 0,
 ) -> tuple[float, float]:
-    """The width and the height, without the heading."""
+    """The width and the height, without the heading. A turn starts at `turn_row`."""
     count = max(rows.values(), default=0) + 1
     parents = {box.id: box.parent for box in (*frames, *nodes)}
     widths: dict[str | None, list[float]] = {id_: [0.0] * count for id_ in (None, *parents)}
@@ -73,7 +81,10 @@ def extent(
             outer = stacked.setdefault(frame.parent, {})
             outer[row] = max(outer.get(row, 0), depth)
             total[row] = max(total[row], depth)
-    return max(widths[None]), sum(heights) + sum(tops) + sum(bottoms) + ROW_GAP * count
+    before, beside = max(widths[None][:turn_row], default=0), max(widths[None][turn_row:])
+    # A turn's first column lies under the middle of what comes before, and the rest beside it.
+    shift = max(before - _COLUMN, 0) / 2 if turn_row > _INPUT_ROWS else 0
+    return max(before, beside + shift), sum(heights) + sum(tops) + sum(bottoms) + ROW_GAP * count
 
 
 def _crossed_sides(

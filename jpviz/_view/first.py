@@ -46,7 +46,7 @@ class FirstPicture:
         self._folding, self._fits = folding, fits
         self._contents = scene.contents
         self._parameters = parameters_of(scene.graph)
-        self._opened_stems: set[tuple[str, bool]] = set()
+        self._opened_stems: set[tuple[str, str, bool]] = set()
         self._heaviest = 0.0
         self._work = sum(
             scene.contents.work(0, card) for card in scene.roots if card.body is not None
@@ -132,7 +132,7 @@ class FirstPicture:
             fits = functools.partial(self._fits, is_major)
             if any(folding.attempt(change, fits) for change in changes):
                 self._heaviest = max(self._heaviest, -weight)
-                self._opened_stems.update(_stem(i) for i in folding.sight.open if i.is_level)
+                self._opened_stems.update(self._stem(i) for i in folding.sight.open if i.is_level)
                 offer()
             else:
                 refusals += bool(changes)
@@ -199,7 +199,7 @@ class FirstPicture:
             return True
         if card.kind == "region":
             return card.origin == "user" and self._is_branch_worth_opening(item)
-        if _stem(item) in self._opened_stems:
+        if self._stem(item) in self._opened_stems:
             return False  # One of its kind is in sight.
         if card.origin != "user" and self._is_detail(item):
             return False
@@ -211,8 +211,17 @@ class FirstPicture:
             return _steps(item) > 1
         alike = Counter((i.card.stem, i.card.size) for i in self._calls_in_sight())
         is_only_step = item.parent is not None and _steps(item.parent) == 1
-        calls_back = len(self._contents.callbacks(item.body, card)) > 1
-        return (_steps(item) > 1 or is_only_step or calls_back) and alike[card.stem, card.size] <= 1
+        contents = self._contents
+        goes_on = len(contents.callbacks(item.body, card)) > 1 or contents.has_module(
+            item.body, card
+        )
+        return (_steps(item) > 1 or is_only_step or goes_on) and alike[card.stem, card.size] <= 1
+
+    def _stem(self, item: Item) -> tuple[str, str, bool]:
+        """What is the same for calls of one kind. `model.encode` is not `model.decode`."""
+        is_method = item.card.is_module and item.card.subkind == "module"
+        method = self._contents.method(item.body, item.card) if is_method else ""
+        return item.card.stem, method, item.is_backward
 
     def _is_detail(self, module: Item) -> bool:
         """A library's module is a building block inside the user's modules, and inside a repeat."""
@@ -362,10 +371,6 @@ def _all_of(changes: Iterable[Change]) -> Change:
 
 def _are_equal(repeat: Item) -> bool:
     return repeat.children[0].card.size * repeat.card.count == repeat.card.size
-
-
-def _stem(item: Item) -> tuple[str, bool]:
-    return item.card.stem, item.is_backward
 
 
 def _steps(item: Item) -> int:

@@ -42,10 +42,12 @@ class Results:
             # Under `grad` nothing reads the loss itself.
             made = (value for op in body.ops[card.start : card.stop] for value in op.results)
             given = onward or [v for v in made if v not in self.last_uses[0]][-1:] or given
-        if card.phase == "forward" and len(given) > 1:  # A body returns its residuals too.
-            given = [value for value in given if body.values[value].name] or given
-        # A module's output comes after the statistics that it updates.
         is_layer = card.is_module and card.kind in ("group", "repeat", "part")
+        read = [value for value in given if self.last_uses[1].get(value, 0) < len(body.ops)]
+        if is_layer and read:  # The statistics that it updates are only returned.
+            given = read
+        elif card.phase == "forward" and len(given) > 1:  # A body returns its residuals too.
+            given = [value for value in given if body.values[value].name] or given
         return given[-1:] if is_layer or (card.kind == "repeat" and len(given) > 3) else given
 
     @functools.cached_property

@@ -31,7 +31,7 @@ def _sections(cards: list[Card], depth: int, pack: Pack) -> list[Card]:
         members = [card for _, card in run]
         roles = {without_numbers(card.title) for card in members if card.is_module}
         # `dense_1`, `dense_2` are repeats, not a section.
-        if not prefix or len(roles) < (3 if depth else 2):
+        if not prefix or len(members) < 3 or len(roles) < (3 if depth else 2):
             grouped += members
         elif len(members) == len(cards):
             return _sections(cards, depth + 1, pack)

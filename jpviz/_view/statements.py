@@ -56,7 +56,7 @@ class Statements:
         for line, members in self._executions(cards, is_one_pass):
             if line is not None:
                 gathered += self._statement(line, members)
-            elif sum(not card.is_added for card in members) > 2 and has_calls:
+            elif sum(not card.is_added for card in members) > 1 and has_calls:
                 gathered.append(self._card(members, "", "s"))
                 gathered[-1].title, gathered[-1].look = "added by JAX", "library"
             else:

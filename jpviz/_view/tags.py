@@ -131,7 +131,7 @@ class _Tagger:
                 if not any(a < top < b < bottom or top < a < bottom < b for a, b in side)
                 and sum(a < bottom and top < b for a, b in side) < most
             ]
-            cost = (self._span(link) - 1) * _ROW + _DETOUR * (2 if is_wide else 1)
+            cost = (self._span(link) - 1) * _ROW + _DETOUR * (3 if is_wide else 1)
             is_exit = is_up and link.target not in self._turn.upward
             is_spine = self._span(link) == 2 and self._readers[link.source] <= 2
             if (
