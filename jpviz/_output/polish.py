@@ -6,9 +6,12 @@ its titles are moved. This happens on a copy, when the picture is rendered.
 """
 
 import copy
+import math
 import random
 from collections.abc import Callable
 from typing import Any, NamedTuple
+
+import pydot
 
 from jpviz._output.geometry import Geometry
 from jpviz._output.graphviz import Picture, render
@@ -17,7 +20,9 @@ from jpviz._output.titles import clusters_of, move_title, struck_titles
 
 _MOST_EDGES = 120
 """A larger graph takes too long to lay out more than once."""
-_ORDERS, _TITLE_PASSES = 10, 6
+_ORDERS, _MOST_ORDERS = 10, 24
+"""How many layouts are tried for a picture with blemishes, and for one that stays hard to read."""
+_TITLE_PASSES = 6
 _DEFAULTS = ("node", "edge", "graph")
 _LONG = 90
 """A mean length of edge, in points, above which a shorter one is looked for."""
@@ -67,13 +72,38 @@ def _polished(picture: Picture, svg_of: Callable[[Picture], bytes]) -> _Layout:
 
     best = laid_out(picture)
     fewest = _faults(best)
-    for number in range(1, _ORDERS):
-        if fewest < 1:
+    start, start_faults = None, math.inf
+    """The best of the braced layouts, from which the next order is made."""
+    for number in range(_MOST_ORDERS):
+        if fewest < (1 if number < _ORDERS else 3):
             break
-        other = laid_out(_reordered(best.graph, number))
-        if (faults := _faults(other)) < fewest:
+        graph = _braced(picture) if start is None else _reordered(start, number)
+        other = laid_out(graph)
+        faults = _faults(other)
+        if faults < start_faults:
+            start, start_faults = graph, faults
+        if faults < fewest:
             best, fewest = other, faults
     return _with_clear_titles(best, laid_out)
+
+
+def _braced(picture: Picture) -> Picture:
+    """Graphviz counts no crossing of an edge along a row, so each gets an invisible V below it."""
+    graph = copy.deepcopy(picture)
+    around: dict[str, list[Any]] = {}
+    pending = [[graph]]
+    for scopes in pending:
+        around.update((node.get_name(), scopes) for node in scopes[-1].get_nodes())
+        pending += [[*scopes, inner] for inner in scopes[-1].get_subgraphs()]
+    for number, edge in enumerate(graph.get_edges()):
+        ends = edge.get_source(), edge.get_destination()
+        if "level" in str(edge.get("class")) and all(end in around for end in ends):
+            shared = [a for a, b in zip(*map(around.__getitem__, ends)) if a is b]
+            point = pydot.Node(f"brace{number}", style="invis", shape="point", width=0, label='""')
+            shared[-1].add_node(point)
+            for end in ends:
+                graph.add_edge(pydot.Edge(end, point.get_name(), style="invis"))
+    return graph
 
 
 def _faults(layout: _Layout) -> float:
@@ -111,6 +141,11 @@ def _reordered(picture: Picture, number: int) -> Picture:
             shuffle(places)
         for member, place in zip(members, places):
             member["sequence"] = place
+    edges = [edge.obj_dict for edge in graph.get_edges()] if number > 2 and number % 2 else []
+    places = [edge["sequence"] for edge in edges]
+    shuffle(places)
+    for edge, place in zip(edges, places):
+        edge["sequence"] = place
     return graph
 
 

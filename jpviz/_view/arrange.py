@@ -141,9 +141,7 @@ class Arrangement:
             words = node_words(self._view, link.source)
             source = tag_of(link, f"tag{len(self._nodes)}", source, words)
             self._put_before(source, link.target)
-        arrow = arrow_of(self._view, link, source.id, self._boxes[link.target].id)
-        is_level = (link.source, link.target) in self.turn.level
-        return arrow._replace(classes=f"{arrow.classes} level") if is_level else arrow
+        return arrow_of(self._view, link, source.id, self._boxes[link.target].id)
 
     def _weighted(self, arrow: Arrow, link: Link, fed: set[Item]) -> Arrow:
         if not link.is_tagged and (link.is_implied or link.kind == "carry"):
@@ -157,9 +155,9 @@ class Arrangement:
             weight = 1
         else:
             weight = MAIN if link.kind == "data" and link.source in fed else _SIDE
-        return arrow._replace(
-            weight=weight, rows=abs(self.rows[arrow.target] - self.rows[arrow.source])
-        )
+        rows = abs(self.rows[arrow.target] - self.rows[arrow.source])
+        classes = arrow.classes if rows else f"{arrow.classes} level"
+        return arrow._replace(weight=weight, rows=rows, classes=classes)
 
     def _move_kept_labels(self) -> None:
         """Graphviz runs an upright arrow through its own label, so the derivative says it."""

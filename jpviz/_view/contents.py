@@ -4,7 +4,7 @@ import bisect
 import functools
 import itertools
 
-from jpviz._ir import Frame, Graph, Op, primitives
+from jpviz._ir import Body, Frame, Graph, Op, primitives
 from jpviz._ir.index import index_of
 from jpviz._view.cards import Card
 
@@ -25,6 +25,10 @@ class Contents:
             return self._users_in[card.body]
         ops = self._graph.bodies[body].ops[card.start : card.stop]
         return self._users(ops, self._user_frame(card.frame), self._users_in)
+
+    def users_modules(self, body: int, card: Card) -> list[str]:
+        """The classes of the user's modules that are called from inside a card."""
+        return self._classes(self._graph.bodies[body], card.start, card.stop, self._classes_in)
 
     def is_users(self, card: Card) -> bool:
         """Whether the line that made a card is the user's own."""
@@ -70,6 +74,20 @@ class Contents:
         found: list[list[Frame]] = []
         for body in self._graph.bodies:
             found.append(self._users(body.ops, None, found))
+        return found
+
+    def _classes(self, body: Body, start: int, stop: int, below: list[list[str]]) -> list[str]:
+        own = (g for g in body.groups if g.kind == "module" and not g.library)
+        found = [group.class_name for group in own if start <= group.start < stop]
+        found += [name for op in body.ops[start:stop] for r in op.regions for name in below[r.body]]
+        return list(dict.fromkeys(found))
+
+    @functools.cached_property
+    def _classes_in(self) -> list[list[str]]:
+        found: list[list[str]] = []
+        for body in self._graph.bodies:
+            own = [body.class_name] if body.class_name and body.origin == "user" else []
+            found.append(own + self._classes(body, 0, len(body.ops), found))
         return found
 
     @functools.cached_property

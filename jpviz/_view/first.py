@@ -28,7 +28,7 @@ _HOT = 0.05
 """With an overlay of amounts, the least share that is worth opening."""
 _MOST_LISTED, _MOST_EQUAL = 6, 4
 """A repeat with more members never shows them all: if they differ, and if they are equal."""
-_DEEPEST = 5
+_DEEPEST = 6
 _MOST_REFUSALS = 6
 _LARGE_CALL = 24
 """A library's call of more operations opens if the picture is sparse."""
@@ -144,7 +144,9 @@ class FirstPicture:
             return self._painter.amount(item).value * times / (self._painter.total or 1)
         card = item.card
         trips = 2 ** sum(above.card.is_loop for above in item.ancestors())
-        work = self._contents.work(item.body, card) * trips / max(self._work, 1)
+        twin = self._twins.of(item) if item.phase == "forward" else None
+        both = sum(self._contents.work(each.body, each.card) for each in (item, twin) if each)
+        work = both * trips / max(self._work, 1)
         held = self._parameters.in_range(item.path, card.start, card.stop) if card.is_module else 0
         return times * max(work, held / max(self._parameters.total, 1))
 
@@ -244,7 +246,8 @@ class FirstPicture:
 
     def _depth(self, item: Item) -> int:
         unframed = self._folding.sight.unframed
-        return sum(a.card.framed and a not in unframed and _steps(a) > 1 for a in item.ancestors())
+        framed = (a for a in item.ancestors() if a.card.framed and not a.card.itself)
+        return sum(above not in unframed and _steps(above) > 1 for above in framed)
 
     def _repeat_changes(self, item: Item) -> list[Change]:
         card = item.card

@@ -212,12 +212,18 @@ def _operations(item: Item, has_parameters: bool) -> tuple[str, ...]:
 
 def _calls(scene: Scene, items: Sequence[Item]) -> tuple[str, ...]:
     """The user's functions inside a library's node, or inside a closed loop or branch."""
-    foreign = [i for i in items if i.card.origin == "library" or i.card.is_control]
-    frames = (f for item in foreign for f in scene.contents.callbacks(item.body, item.card))
-    names = list(dict.fromkeys(f.function for f in frames if f.function[0] not in "<_"))
-    names = [name for name in names if name not in items[0].card.code + items[0].card.detail]
-    is_told = not names or items[0].is_backward
-    return () if is_told else (f"calls {', '.join(names[:_MOST_NAMED])}",)
+    first, contents = items[0], scene.contents
+    names: list[str] = []
+    if first.card.subkind == "calls" and first.card.look == "library":
+        items = first.children
+    for item in () if first.is_backward else items:
+        card = item.card
+        if card.origin == "library" or card.is_control:
+            functions = [frame.function for frame in contents.callbacks(item.body, card)]
+            names += contents.users_modules(item.body, card) if "__call__" in functions else []
+            names += [name for name in functions if name[0] not in "<_"]
+    names = [n for n in dict.fromkeys(names) if n not in first.card.code + first.card.detail]
+    return (f"calls {', '.join(names[:_MOST_NAMED])}",) if names else ()
 
 
 def _function_name(item: Item, frame: Item | None) -> str:
