@@ -22,7 +22,7 @@ _MOST_EDGES = 120
 """A larger graph takes too long to lay out more than once."""
 _ORDERS, _MOST_ORDERS = 10, 24
 """How many layouts are tried for a picture with blemishes, and for one that stays hard to read."""
-_TITLE_PASSES = 6
+_TITLE_PASSES = 12
 _DEFAULTS = ("node", "edge", "graph")
 _LONG = 90
 """A mean length of edge, in points, above which a shorter one is looked for."""
@@ -124,28 +124,26 @@ def _faults(layout: _Layout) -> float:
 
 
 def _reordered(picture: Picture, number: int) -> Picture:
-    """The first other order swaps the columns of a turn, and the later ones shuffle the rest."""
-    graph, shuffle = copy.deepcopy(picture), random.Random(number).shuffle
+    """The first other order swaps the columns of a turn, and the second mirrors all the rest.
+
+    Each later one mirrors or shuffles some of the frames.
+    """
+    graph, chance = copy.deepcopy(picture), random.Random(number)
     for scope in (graph, *clusters_of(graph)):
         inside = scope.get_subgraphs()
         is_turn = len(inside) == 2 and all(
             each.get("style") == "invis" for each in (scope, *inside)
         )
-        if is_turn != (number == 1):
+        if is_turn != (number == 1) if number <= 2 else chance.random() < 0.5:
             continue
         nodes = (node for node in scope.get_nodes() if node.get_name() not in _DEFAULTS)
         members: list[Any] = [each.obj_dict for each in (*inside, *nodes)]
         members.sort(key=lambda member: member["sequence"])
         places = [member["sequence"] for member in reversed(members)]
-        if number > 2:
-            shuffle(places)
+        if number > 2 and number % 2:
+            chance.shuffle(places)
         for member, place in zip(members, places):
             member["sequence"] = place
-    edges = [edge.obj_dict for edge in graph.get_edges()] if number > 2 and number % 2 else []
-    places = [edge["sequence"] for edge in edges]
-    shuffle(places)
-    for edge, place in zip(edges, places):
-        edge["sequence"] = place
     return graph
 
 

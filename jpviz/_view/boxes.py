@@ -13,6 +13,7 @@ from jpviz._view.wording import (
     are_branches,
     frame_parameters,
     joined_words,
+    parts_text,
     words_of,
     wrapped,
 )
@@ -90,10 +91,11 @@ def frame_box(view: View, frame: Item) -> Box:
     small = " · ".join(filter(None, (words.detail, *words.holds)))
     title = line((words.code, "code") if words.code else (words.title, "title"), (small, "small"))
     # A narrow title is less often in the way of an edge.
-    is_long = text_width(title) > _WIDEST_TITLE and len(title) > 1
+    rows = (title[:1], title[1:]) if text_width(title) > _WIDEST_TITLE and title[1:] else (title,)
+    if words.detail and words.holds and text_width(title[1:]) > 1.5 * _WIDEST_TITLE:
+        rows = (title[:1], *(line((text, "small")) for text in (words.detail, *words.holds)))
     return Box(
-        frame.id, _class(frame), _look(frame), (title[:1], title[1:]) if is_long else (title,),
-        _tooltip(view, frame),
+        frame.id, _class(frame), _look(frame), rows, _tooltip(view, frame),
         around.id if around else None, view.painter.paint(frame, True),
         items=tuple(item.id for item in view.nodes.frames[frame]),
     )  # fmt: skip
@@ -117,7 +119,8 @@ def _node_lines(words: Words, classes: str, is_plain: bool) -> tuple[Line, ...]:
     else:
         first = [line((words.title, "plain" if is_plain else "title"), (words.detail, "small"))]
         small = [*words.holds, result]
-    return tuple(filter(None, (*first, line((" · ".join(filter(None, small)), "small")))))
+    rest = (line((row, "small")) for row in (*parts_text(words), " · ".join(filter(None, small))))
+    return tuple(filter(None, (*first, *rest)))
 
 
 def _class(item: Item) -> str:

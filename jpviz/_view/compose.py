@@ -1,5 +1,7 @@
 """From a view to a diagram: its boxes and arrows, and whether they make a legible page."""
 
+import itertools
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -75,11 +77,24 @@ def legibility_of(view: View) -> Legibility:
     )
     is_tangled = sum(min(count, 2) for count in tags.values()) > 3 + len(view.nodes.members) / 4
     is_tangled |= len(arranged.arrows) > _MOST_ARROWS or len(arranged.turn.columns) > 1
+    is_tangled |= _forced_crossings(arranged) > max(1, len(arranged.arrows) // 12)
     page, glance = (not is_tangled and _fits(arranged, sizes) for sizes in (view.pages, _GLANCE))
     level = arranged.turn.level
     is_whole = all(node.card.kind != "part" for node in view.nodes.members)
     is_u_net = bool(level) and not level[0][1].is_backward and is_whole
     return Legibility(page, glance, arranged.turn.is_tall, is_u_net)
+
+
+def _forced_crossings(arranged: Arrangement) -> int:
+    """Where two nodes of one row both feed two of another, no layout keeps their arrows apart."""
+    rows = arranged.rows
+    fed: dict[tuple[int, int], dict[str, set[str]]] = {}
+    for arrow in arranged.arrows:
+        if arrow.rows:
+            between = fed.setdefault((rows[arrow.source], rows[arrow.target]), {})
+            between.setdefault(arrow.source, set()).add(arrow.target)
+    pairs = (pair for each in fed.values() for pair in itertools.combinations(each.values(), 2))
+    return sum(math.comb(len(first & second), 2) for first, second in pairs)
 
 
 def _arranged(

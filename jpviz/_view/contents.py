@@ -5,6 +5,7 @@ import functools
 import itertools
 
 from jpviz._ir import Body, Frame, Graph, Op, primitives
+from jpviz._ir.graph import LOOP_FORMS
 from jpviz._ir.index import index_of
 from jpviz._view.cards import Card
 
@@ -61,6 +62,10 @@ class Contents:
             return self._work_before[card.body][-1]
         return self._work_before[body][card.stop] - self._work_before[body][card.start]
 
+    def share(self, body: int, card: Card) -> float:
+        """Its `work` over that of the whole program."""
+        return self.work(body, card) / max(self._work_before[-1][-1], 1)
+
     def _users(
         self, ops: tuple[Op, ...], outside: Frame | None, below: list[list[Frame]]
     ) -> list[Frame]:
@@ -113,7 +118,7 @@ class Contents:
         def work(op: Op) -> int:
             if not op.regions:
                 return _PRODUCT_WEIGHT if op.primitive in primitives.CONTRACTIONS else 1
-            length = op.param("length") if op.form in ("scan", "while") else 1
+            length = op.param("length") if op.form in LOOP_FORMS else 1
             trips = min(length, _LOOP_WEIGHT) if isinstance(length, int) else _LOOP_WEIGHT
             return max(trips, 1) * sum(found[region.body][-1] for region in op.regions)
 

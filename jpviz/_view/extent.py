@@ -72,7 +72,9 @@ def extent(
         width = max(content, box_width(frame) - COLUMN_GAP + beside) + 2 * margin
         for row in range(used[0], used[-1] + 1):
             widths[frame.parent][row] += width + COLUMN_GAP
-        title = 14 * (1 + len(frame.paint.lines)) + 6 if frame.lines else 0
+        title = (
+            14 * (max(len(frame.lines) - 1, 1) + len(frame.paint.lines)) + 6 if frame.lines else 0
+        )
         for stacked, total, row, extra in (
             (above, tops, used[0], title),
             (below, bottoms, used[-1], 0),

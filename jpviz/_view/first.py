@@ -48,9 +48,6 @@ class FirstPicture:
         self._parameters = parameters_of(scene.graph)
         self._opened_stems: set[tuple[str, str, bool]] = set()
         self._heaviest = 0.0
-        self._work = sum(
-            scene.contents.work(0, card) for card in scene.roots if card.body is not None
-        )
 
     def fill(self, may_open: Rule) -> None:
         self._mirror_what_is_open()
@@ -145,8 +142,7 @@ class FirstPicture:
         card = item.card
         trips = 2 ** sum(above.card.is_loop for above in item.ancestors())
         twin = self._twins.of(item) if item.phase == "forward" else None
-        both = sum(self._contents.work(each.body, each.card) for each in (item, twin) if each)
-        work = both * trips / max(self._work, 1)
+        work = trips * sum(self._contents.share(i.body, i.card) for i in (item, twin) if i)
         held = self._parameters.in_range(item.path, card.start, card.stop) if card.is_module else 0
         return times * max(work, held / max(self._parameters.total, 1))
 
@@ -201,7 +197,10 @@ class FirstPicture:
             return True
         if card.kind == "region":
             return card.origin == "user" and self._is_branch_worth_opening(item)
-        if self._stem(item) in self._opened_stems:
+        is_nested = card.origin != "user" and any(
+            a.card.stem == card.stem for a in item.ancestors()
+        )
+        if self._stem(item) in self._opened_stems and not (is_nested and card.kind == "group"):
             return False  # One of its kind is in sight.
         if card.origin != "user" and self._is_detail(item):
             return False

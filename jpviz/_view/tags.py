@@ -102,6 +102,8 @@ class _Tagger:
             if is_boxed_in and self._first_frame(source) is not self._nodes.frame_of[target]:
                 return span > 1 or self._first_frame(source) is not None
             return span > (1 if is_everywhere or is_boxed_in else _FARTHEST_GIVEN)
+        if target in self._downward and source not in self._downward:
+            return span > _FARTHEST_ACROSS  # It could go round the whole turn.
         if not self._crosses_a_frame(link):
             return span > _FARTHEST
         is_skip = self._readers[source] == 1 or len(link.values) == 1

@@ -12,6 +12,7 @@ from jpviz._view.bundles import parameters_text
 from jpviz._view.cards import Card
 from jpviz._view.items import Item
 from jpviz._view.names import brief, common_name, cut
+from jpviz._view.parts import part_names
 from jpviz._view.results import types_text
 from jpviz._view.scene import Scene
 from jpviz._view.statements import assigned_in
@@ -41,6 +42,8 @@ class Words(NamedTuple):
     type: str = ""
     holds: tuple[str, ...] = ()
     """What it hides: parameters, operations, callbacks."""
+    parts: tuple[str, ...] = ()
+    """For much of the program: the names of the modules and functions that it hides."""
 
 
 def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Words:
@@ -81,8 +84,11 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
     if card.kind == "repeat" or (card.is_module and not is_telling):
         name = ""
     layers = [c.title for c in card.children if c.is_module] if card.subkind == "calls" else []
-    holds = (*layers[:1], *parameters, *_operations(item, bool(parameters)), *_calls(scene, [item]))
-    return Words(title, code, detail, name, type_, holds)
+    parts = tuple(part_names(scene, item))
+    holds = (*layers[:1], *parameters, *_operations(item, bool(parameters)))
+    return Words(
+        title, code, detail, name, type_, holds + (() if parts else _calls(scene, [item])), parts
+    )
 
 
 def are_branches(members: Sequence[Item]) -> bool:
@@ -126,6 +132,14 @@ def wrapped(code: str) -> list[str]:
             rows[_CODE_LINES - 1 :] = ["".join(rows[_CODE_LINES - 1 :])]
         lines += [cut(row.rstrip(), _CODE_WIDTH + 6) for row in rows]
     return lines
+
+
+def parts_text(words: Words) -> list[str]:
+    return (
+        [row.rstrip() for row in _filled(f"calls {', '.join(words.parts)}", _CODE_WIDTH)]
+        if words.parts
+        else []
+    )
 
 
 def _filled(text: str, width: int) -> list[str]:
