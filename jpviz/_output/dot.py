@@ -13,7 +13,6 @@ from jpviz._output.graphviz import FONT, Picture
 from jpviz._output.graphviz.fonts import MONOSPACE
 from jpviz._output.layout import POINTS_PER_INCH, edge_hints, graph_hints
 from jpviz._output.polish import PolishedPicture
-from jpviz._output.titles import frame_label
 from jpviz._view.diagram import FONTS, Arrow, Box, Diagram, Line, Run
 from jpviz._view.extent import FRAME_MARGIN, text_width
 from jpviz._view.theme import THEMES, Theme
@@ -153,7 +152,7 @@ def _line(words: Line, size: int = 11) -> str:
 
 
 def _table(rows: list[str], align: str = "center") -> str:
-    if len(rows) == 1:
+    if len(rows) == 1 and align == "center":
         return rows[0]
     cells = "".join(f'<tr><td align="{align}">{row}</td></tr>' for row in rows)
     return f'<table border="0" cellspacing="0" cellpadding="1">{cells}</table>'
@@ -174,7 +173,7 @@ def _frame(box: Box, theme: Theme) -> dict[str, Any]:
     look, lines = theme.looks[box.look], (*box.lines, *box.paint.lines)
     return {
         **_common(box),
-        "label": frame_label([_line(words) for words in lines]),
+        "label": f"<{_table([_line(words) for words in lines], 'left')}>",
         "labelloc": "b" if box.title_below else "t",
         "style": '"rounded,filled"',
         "color": _quoted(theme.marks.get(box.paint.mark, look.frame_line)),

@@ -27,9 +27,11 @@ class Rectangle(NamedTuple):
 
 
 class Wire(NamedTuple):
+    name: str
     classes: list[str]
     points: list[Point]
     bounds: Rectangle
+    label: Rectangle | None
 
 
 class Outline(NamedTuple):
@@ -45,7 +47,7 @@ class Geometry:
         self.size = [float(side) for side in root.get("viewBox", "0 0 0 0").split()[2:]]
         self.wires: list[Wire] = []
         self.labels: list[Rectangle] = []
-        """The texts of nodes and edges."""
+        """The texts of nodes."""
         self.frames: dict[str, Outline] = {}
         for group in root.iter(f"{_SVG}g"):
             classes = group.get("class", "").split()
@@ -53,16 +55,14 @@ class Geometry:
                 continue
             texts = [_text_bounds(t) for t in group.iter(f"{_SVG}text") if (t.text or "").strip()]
             paths = [_points(path.get("d", "")) for path in group.iter(f"{_SVG}path")]
-            if "cluster" not in classes:
-                self.labels += texts
-            elif texts and paths:
-                title = bounds_of([corner for text in texts for corner in (text[:2], text[2:])])
-                self.frames[group.findtext(f"{_SVG}title", "")] = Outline(
-                    bounds_of(paths[0]), title
-                )
-            if classes[0] == "edge" and paths:
-                points = _along(paths[0])
-                self.wires.append(Wire(classes, points, bounds_of(points)))
+            name = group.findtext(f"{_SVG}title", "")
+            if classes[0] == "node":
+                self.labels += map(_ink, texts)
+            elif classes[0] == "cluster" and texts and paths:
+                self.frames[name] = Outline(bounds_of(paths[0]), _around(texts))
+            elif classes[0] == "edge" and paths:
+                points, label = _along(paths[0]), _ink(_around(texts)) if texts else None
+                self.wires.append(Wire(name, classes, points, bounds_of(points), label))
 
     def steps_near(self, area: Rectangle) -> list[Rectangle]:
         """The bounds of each short piece of an edge that enters an area."""
@@ -71,8 +71,9 @@ class Geometry:
         return [step for step in steps if step.meets(area)]
 
     def struck_labels(self) -> int:
-        inner = (Rectangle(a + 3, b + 3, c - 3, d - 2) for a, b, c, d in self.labels)
-        return sum(bool(self.steps_near(area)) for area in inner)
+        """Those of nodes and edges."""
+        areas = [*self.labels, *(wire.label for wire in self.wires if wire.label)]
+        return sum(bool(self.steps_near(area)) for area in areas)
 
     def crossings(self) -> int:
         pairs = itertools.combinations(self.wires, 2)
@@ -86,6 +87,15 @@ class Geometry:
 def bounds_of(points: list[Point] | tuple[Point, ...]) -> Rectangle:
     xs, ys = zip(*points)
     return Rectangle(min(xs) - 0.01, min(ys) - 0.01, max(xs), max(ys))
+
+
+def _around(texts: list[Rectangle]) -> Rectangle:
+    return bounds_of([corner for text in texts for corner in (text[:2], text[2:])])
+
+
+def _ink(text: Rectangle) -> Rectangle:
+    """Less the blank edges of its letters, which an edge may touch."""
+    return Rectangle(text.left + 3, text.top + 3, text.right - 3, text.bottom - 2)
 
 
 def _text_bounds(text: ElementTree.Element) -> Rectangle:

@@ -2,7 +2,7 @@
 
 Its result depends on the order of a graph's statements, differently in each version, and it routes
 edges through titles. So a picture that comes out with faults is laid out again in other orders, and
-its titles are moved. This happens on a copy, when the picture is rendered.
+its labels are moved. This happens on a copy, when the picture is rendered.
 """
 
 import copy
@@ -13,17 +13,19 @@ from typing import Any, NamedTuple
 
 import pydot
 
+from jpviz._output.clearance import Mover, clusters_of
 from jpviz._output.geometry import Geometry
 from jpviz._output.graphviz import Picture, render
 from jpviz._output.graphviz.process import Prog
-from jpviz._output.titles import clusters_of, move_title, struck_titles
 
 _MOST_EDGES = 120
 """A larger graph takes too long to lay out more than once."""
 _ORDERS, _MOST_ORDERS = 10, 24
 """How many layouts are tried for a picture with blemishes, and for one that stays hard to read."""
-_TITLE_PASSES = 12
+_LABEL_PASSES = 12
 _DEFAULTS = ("node", "edge", "graph")
+_ROOMY = 0.45
+"""Inches between two nodes."""
 _LONG = 90
 """A mean length of edge, in points, above which a shorter one is looked for."""
 _SHEET = (1130, 1580)
@@ -84,7 +86,7 @@ def _polished(picture: Picture, svg_of: Callable[[Picture], bytes]) -> _Layout:
             start, start_faults = graph, faults
         if faults < fewest:
             best, fewest = other, faults
-    return _with_clear_titles(best, laid_out)
+    return _with_clear_labels(best, laid_out)
 
 
 def _braced(picture: Picture) -> Picture:
@@ -112,13 +114,15 @@ def _faults(layout: _Layout) -> float:
     axis = 1 if layout.graph.get("rankdir") == "LR" else 0
     level = (wire.points for wire in geometry.wires if "level" in wire.classes)
     is_flipped = any(points[-1][axis] < points[0][axis] for points in level)
-    spare = len(geometry.wires) / 25 + 1.01
+    crossings, spare = geometry.crossings(), len(geometry.wires) / 25 + 1.01
+    is_tangled = crossings > max(1, len(geometry.wires) // 10)
     is_large = any(side > most for side, most in zip(sorted(geometry.size), _SHEET))
     return (
         3 * geometry.struck_labels()
         + (2.5 if is_flipped else 0)
-        + (2 if is_large else 0)
-        + 2 * geometry.crossings() / spare
+        + (3 if is_large else 0)
+        + (3 if is_tangled else 0)
+        + 2 * crossings / spare
         + max(geometry.mean_length() - _LONG, 0) / 10
     )
 
@@ -129,6 +133,8 @@ def _reordered(picture: Picture, number: int) -> Picture:
     Each later one mirrors or shuffles some of the frames.
     """
     graph, chance = copy.deepcopy(picture), random.Random(number)
+    if number % 6 == 0:  # More room can free a text that an edge grazes.
+        graph.set("nodesep", _ROOMY)
     for scope in (graph, *clusters_of(graph)):
         inside = scope.get_subgraphs()
         is_turn = len(inside) == 2 and all(
@@ -147,17 +153,15 @@ def _reordered(picture: Picture, number: int) -> Picture:
     return graph
 
 
-def _with_clear_titles(layout: _Layout, laid_out: Callable[[Picture], _Layout]) -> _Layout:
-    best, fewest = layout, len(struck_titles(layout.graph, layout.geometry))
-    flipped: set[str] = set()
-    for _ in range(_TITLE_PASSES):
+def _with_clear_labels(layout: _Layout, laid_out: Callable[[Picture], _Layout]) -> _Layout:
+    mover = Mover(layout.graph)
+    best, fewest = layout, len(mover.struck(layout.geometry))
+    for _ in range(_LABEL_PASSES):
         if not fewest:
             break
         graph = copy.deepcopy(layout.graph)
-        for cluster in struck_titles(graph, layout.geometry):
-            if move_title(cluster, layout.geometry, cluster.get_name() not in flipped):
-                flipped.add(cluster.get_name())
+        mover.move(graph, layout.geometry)
         layout = laid_out(graph)
-        if (struck := len(struck_titles(graph, layout.geometry))) < fewest:
+        if (struck := len(mover.struck(layout.geometry))) < fewest:
             best, fewest = layout, struck
     return best

@@ -21,7 +21,7 @@ def part_names(scene: Scene, item: Item) -> list[str]:
     is_own = card.is_module or (card.origin == "user" and card.look != "library")
     if not (scene.statements and card.can_open and is_own) or item.is_backward:
         return []
-    if not _is_large(scene, item):
+    if card.subkind == "rest" or not _is_large(scene, item):
         return []
     parts = list(_parts(card, _DEEPEST))
     # A collection of layers, or the call in a statement, adds nothing to what the node says.
@@ -31,7 +31,8 @@ def part_names(scene: Scene, item: Item) -> list[str]:
     for part in parts:
         sizes[_name(part)] += part.size
     largest = dict(sizes.most_common(_MOST_PARTS))
-    return [name for name in sizes if name in largest and name not in card.code]
+    names = [name for name in sizes if name in largest and name not in card.code]
+    return names if len(sizes) > 1 or not all(part.is_module for part in parts) else []
 
 
 def _is_large(scene: Scene, item: Item) -> bool:

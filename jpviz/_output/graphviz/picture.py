@@ -56,6 +56,9 @@ class Picture(pydot.Dot):
         write_whole(os.fsdecode(path), content)
         return True
 
+    def _text_to_render(self) -> str:
+        return self.to_string()
+
     def _repr_svg_(self) -> str:
         return svg_for_cell(renderer(self))
 
@@ -132,7 +135,7 @@ def view_pydot(dot_graph: pydot.Graph, *, timeout: float | None = None) -> None:
 
 def renderer(graph: pydot.Graph, timeout: float | None = None) -> Renderer:
     """Renders any pydot graph, with its own layout program and time limit."""
-    text = getattr(graph, "_text_to_render", graph.to_string)()
+    text = graph._text_to_render() if isinstance(graph, Picture) else graph.to_string()
     if isinstance(graph, pydot.Subgraph | pydot.Cluster):
         kind = "digraph" if graph.get_top_graph_type() == "digraph" else "graph"
         text = f"{kind} {{{text}}}"
