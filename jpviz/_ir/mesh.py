@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from jpviz._ir.graph import Op
+from jpviz._ir.graph import Graph, Op
 from jpviz._ir.types import Type
 
 Mesh: TypeAlias = tuple[tuple[str, int], ...]
@@ -13,6 +13,11 @@ Sharding: TypeAlias = tuple[tuple[str, ...], ...]
 """The mesh axes that split each dimension of an array."""
 Sizes: TypeAlias = Mapping[str, int | None]
 """The size of each axis, by name. None if a body runs under several meshes that disagree."""
+PMAP_WRAPPER = "_fun"
+"""From JAX 0.10, pmap is a jit of a function of this name, which holds a shard_map.
+
+Saved graphs have it as the name of a body, and are drawn without JAX.
+"""
 
 
 def shard_count(axes: tuple[str, ...], sizes: Sizes) -> int:
@@ -38,6 +43,14 @@ def axes_of(op: Op) -> tuple[str, ...]:
     """The device axes that a collective runs over. Those that vmap made local are integers."""
     axes = op.param("axes", op.param("axis_name", ()))
     return tuple(a for a in (axes if isinstance(axes, tuple) else (axes,)) if isinstance(a, str))
+
+
+def is_pmap(graph: Graph, op: Op) -> bool:
+    """Whether it is a pmap, or the jit or the shard_map that a newer JAX makes of one."""
+    if op.primitive == "shard_map":
+        return any(body.name == PMAP_WRAPPER and op in body.ops for body in graph.bodies)
+    is_wrapper = op.primitive == "jit" and graph.bodies[op.regions[0].body].name == PMAP_WRAPPER
+    return is_wrapper or op.primitive == "xla_pmap"
 
 
 def mesh_of(op: Op) -> dict[str, int]:

@@ -151,6 +151,165 @@ def is_ordered(effect: Any) -> bool:
     return ordered is not None and bool(ordered.contains(effect))
 
 
+def effect_name(effect: Any) -> str:
+    """The name of its class, less `Ordered` and `Effect`, in lower case: `debug`, `io`."""
+    return type(effect).__name__.removesuffix("Effect").removeprefix("Ordered").lower()
+
+
+BOOKKEEPING_EFFECTS = frozenset({"namedaxis", "read", "write", "accum", "internalmutablearray"})
+"""By `effect_name`, those with which JAX only tracks Refs and named axes."""
+
+# What equations hold. These classes are known by name: each is missing or has moved in some JAX.
+
+DROPPED_VARIABLE = "DropVar"
+"""The result of an equation that nothing reads."""
+TYPED_ARRAY = "TypedNdArray"
+"""JAX's wrapper around a NumPy constant."""
+WRAPPED_FUNCTION = "WrappedFun"
+UNSPECIFIED_SHARDING = "UnspecifiedValue"
+TEMPORARY_AXIS = "_TempAxisName"
+COST_ESTIMATE = "CostEstimate"
+DIMENSION_NUMBERS = "DimensionNumbers"
+"""The end of the class names of a gather's, a scatter's and a ragged product's."""
+
+
+def is_token(aval: Any) -> bool:
+    return "Token" in type(aval).__name__
+
+
+def array_in(const: Any) -> Any:
+    """The NumPy array in a `TYPED_ARRAY`; else None."""
+    return getattr(const, "val", None)
+
+
+def is_made_up_axis(name: str) -> bool:
+    """Whether JAX chose this name, for the axis of a pmap that was given none."""
+    return name.startswith(("_internal_pmap", "<axis "))
+
+
+def partitions(spec: Any) -> Any:
+    """A PartitionSpec's entries. A newer JAX refuses to iterate over one with unreduced axes."""
+    return getattr(spec, "partitions", spec)
+
+
+def is_high_level(eqn: Any) -> bool:
+    """Whether it applies a primitive that JAX expands to a function only when it lowers it."""
+    return "_prim" in eqn.params
+
+
+def high_level_primitive(eqn: Any) -> Any:
+    return eqn.params["_prim"]
+
+
+# Callbacks.
+
+PRINT_CALLBACK = "_format_print_callback"
+"""An older JAX's `debug.print` is a partial of this function, with the format first."""
+BREAKPOINT_CALLBACK = "_breakpoint_callback"
+
+
+def flattened_callback(eqn: Any) -> Any:
+    """The function of a `pure_callback` or `io_callback`; None for any other equation."""
+    return getattr(eqn.params.get("callback"), "callback_func", None)
+
+
+def callback_function(eqn: Any) -> Any:
+    """The function that was given to any of JAX's callbacks, without JAX's wrapper."""
+    if (callback := flattened_callback(eqn)) is None:
+        callback = eqn.params["callback"]
+    if getattr(callback, "__name__", "") != "_flat_callback":
+        return callback
+    cells = dict(zip(callback.__code__.co_freevars, callback.__closure__))
+    return cells["callback"].cell_contents if "callback" in cells else callback
+
+
+def breakpoint_frames(eqn: Any) -> Any:
+    """The tree that turns a breakpoint's operands into frames; None for any other equation."""
+    found = eqn.params.get("callback")
+    for _ in range(4):  # Under JAX's wrappers, which hold it in their closures.
+        found = getattr(found, "callback_func", found)
+        code = getattr(found, "__code__", None)
+        if code is None or not code.co_filename.startswith(os.path.dirname(jax.__file__)):
+            return None
+        cells = dict(zip(code.co_freevars, found.__closure__ or ()))
+        if code.co_name == BREAKPOINT_CALLBACK:
+            return cells["frames_tree"].cell_contents
+        inner = cells.get("callback") or cells.get(BREAKPOINT_CALLBACK)
+        found = inner and inner.cell_contents
+    return None
+
+
+def checkify_lines(error: Any) -> list[tuple[str, int]]:
+    """The file and line of each frame on the stack of the check that an error is from."""
+    frames = getattr(error.traceback_info, "frames", ())
+    return [(frame.file_name, frame.line_num) for frame in frames]
+
+
+# Pallas.
+
+
+class Grid(NamedTuple):
+    extents: tuple[Any, ...]
+    vmapped_dims: tuple[int, ...]
+    run_time_extents: int
+    """How many of the first operands are extents that are known only at run time."""
+    index_tables: int
+    """How many operands after those are tables for the index maps."""
+
+
+class Block(NamedTuple):
+    """How a kernel steps through one of its arrays."""
+
+    index_map: Any
+    """The jaxpr from a point of the grid to the block's number on each axis."""
+    array_shape: tuple[int, ...]
+    shape: tuple[int | None, ...]
+    """None on an axis that is not cut into equal blocks."""
+
+
+def pallas_grid(eqn: Any) -> Grid:
+    mapping = eqn.params["grid_mapping"]
+    counts = mapping.num_dynamic_grid_bounds, mapping.num_index_operands
+    return Grid(mapping.grid, mapping.vmapped_dims, *counts)
+
+
+def pallas_blocks(eqn: Any) -> Iterator[Block]:
+    for block in eqn.params["grid_mapping"].block_mappings:
+        array = getattr(block, "array_aval", None) or block.array_shape_dtype
+        shape = tuple(
+            {"Blocked": getattr(size, "block_size", None), "Squeezed": 1}.get(type(size).__name__)
+            for size in block.block_shape
+        )
+        yield Block(open_jaxpr(block.index_map_jaxpr)[0], array.shape, shape)
+
+
+def pallas_cores(eqn: Any) -> Mapping[str, int]:
+    """The axes of the mesh of a `pl.kernel` or `core_map`; none if it has several meshes."""
+    meshes = eqn.params.get("meshes") or (eqn.params["mesh"],)
+    return meshes[0].shape if len(meshes) == 1 else {}
+
+
+def pallas_tiles(eqn: Any) -> Iterator[tuple[int, ...]]:
+    """The shapes of a tensor core product's accumulator and left side, which are views of Refs."""
+    # A barrier, scales and sparsity metadata come before the indices of the views.
+    trees = [tree for name, tree in eqn.params.items() if name.endswith("_transforms_tree")]
+    count = sum(tree.num_leaves for tree in trees if tree is not None)
+    indices = [variable.aval for variable in eqn.invars[len(eqn.invars) - count :]]
+    for name, operand in zip(("acc", "a"), eqn.invars):
+        aval, tree = operand.aval, eqn.params.get(f"{name}_transforms_tree")
+        if tree is not None:
+            own, indices = indices[: tree.num_leaves], indices[tree.num_leaves :]
+            for transform in tree.unflatten(own):
+                aval = _transformed(aval, transform)
+        yield aval.shape
+
+
+def _transformed(aval: Any, transform: Any) -> Any:
+    if hasattr(transform, "transform_type"):
+        return transform.transform_type(aval)
+    return jax.core.ShapedArray(transform.transform_shape(aval.shape), aval.dtype)  # JAX 0.6
+
+
 # Settings and compiling.
 
 
@@ -221,7 +380,7 @@ def empty_copy(cache: Any) -> Any:
 
 def cached_function(first: Any) -> Any:
     """The function in a cache's first argument: an older jit's cache is given it wrapped."""
-    return first.f if type(first).__name__ == "WrappedFun" else first
+    return first.f if type(first).__name__ == WRAPPED_FUNCTION else first
 
 
 def cached_jaxpr(result: Any) -> tuple[Any, Sequence[Any]] | None:
@@ -441,6 +600,15 @@ def differentiation(frame: Any) -> tuple[Any, list[Any], list[Any], list[Any]] |
     return None
 
 
+def is_users_jvp(frame: FrameType) -> bool:
+    """Whether a frame that has tangents is that of `jax.jvp` itself, and not a part of `jacfwd`."""
+    return frame.f_back is not None and frame.f_back.f_code.co_name == "jvp"
+
+
+def makes_jacobian(frame: FrameType) -> bool:
+    return frame.f_code.co_name.startswith("jac")
+
+
 # JAX's own functions on a stack.
 
 API_WRAPPER = "reraise_with_filtered_traceback"
@@ -465,6 +633,13 @@ DIFFERENTIATING = ("vjp", "_vjp", "linearize", "jvp", "_jvp")
 RETURNING_DERIVATIVES = ("_jvp", "value_and_grad_f", "jacfun")
 CALLING_CUSTOM = ("custom_jvp.__call__", "custom_vjp.__call__")
 CALLING_RULES = ("_flatten_jvp", "_flatten_fwd", "_flatten_bwd")
+TRACING_BODIES = {
+    "cache_miss": "jit", "fun_remat": "checkpoint", "scan": "scan", "map": "map", "cond": "cond",
+    "switch": "switch", "while_loop": "while", "fori_loop": "fori_loop", "_shard_map": "shard_map",
+}  # fmt: skip
+"""For each of JAX's functions that traces a body, the name that users know it by."""
+SOLVER_FILES = r"/_src/scipy/(optimize|sparse)/|/experimental/ode\.py"
+"""A pattern for the paths of JAX's minimisers, and of its linear and ODE solvers."""
 
 
 def transform_of(code: CodeType) -> str:
@@ -649,19 +824,3 @@ def vmaps_around(eqn: Any) -> int:
     """How many vmaps are round an equation, within its body."""
     stack = eqn.source_info.name_stack.stack
     return sum(type(entry).__name__ == "Transform" and entry.name == "vmap" for entry in stack)
-
-
-def breakpoint_frames(eqn: Any) -> Any:
-    """The tree that turns a breakpoint's operands into frames; None for any other equation."""
-    found = eqn.params.get("callback")
-    for _ in range(4):  # Under JAX's wrappers, which hold it in their closures.
-        found = getattr(found, "callback_func", found)
-        code = getattr(found, "__code__", None)
-        if code is None or not code.co_filename.startswith(os.path.dirname(jax.__file__)):
-            return None
-        cells = dict(zip(code.co_freevars, found.__closure__ or ()))
-        if code.co_name == "_breakpoint_callback":
-            return cells["frames_tree"].cell_contents
-        inner = cells.get("callback") or cells.get("_breakpoint_callback")
-        found = inner and inner.cell_contents
-    return None

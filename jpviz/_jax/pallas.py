@@ -4,54 +4,46 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-import jax
-
 from jpviz._jax import compat
 
 
 def grid_params(eqn: Any) -> dict[str, Any]:
     """A `pallas_call`'s parameters. Its first operands are a run-time grid and index tables."""
-    mapping = eqn.params["grid_mapping"]
+    grid = compat.pallas_grid(eqn)
     return {
         **eqn.params,
         "grid_mapping": None,
-        "grid": mapping.grid,
-        "largest_grid": _largest_grid(mapping) if mapping.num_dynamic_grid_bounds else None,
-        "vmapped_dims": mapping.vmapped_dims or None,
-        "index_operands": mapping.num_dynamic_grid_bounds + mapping.num_index_operands or None,
+        "grid": grid.extents,
+        "largest_grid": _largest_grid(eqn, grid.extents) if grid.run_time_extents else None,
+        "vmapped_dims": grid.vmapped_dims or None,
+        "index_operands": grid.run_time_extents + grid.index_tables or None,
     }
 
 
-def _largest_grid(mapping: Any) -> tuple[int, ...] | None:
-    """A run-time extent cannot pass the end of an array that it indexes."""
-    limits = [(axis, n) for axis, n in enumerate(mapping.grid) if isinstance(n, int)]
-    with contextlib.suppress(
-        AttributeError, TypeError
-    ):  # Another JAX's blocks; then it is unknown.
-        for block in mapping.block_mappings:
-            limits += _index_limits(block, len(mapping.grid))
+def _largest_grid(eqn: Any, extents: tuple[Any, ...]) -> tuple[int, ...] | None:
+    """An upper bound for each extent, which cannot pass the end of an array that it indexes."""
+    limits = [(axis, n) for axis, n in enumerate(extents) if isinstance(n, int)]
+    with contextlib.suppress(AttributeError, TypeError):  # Another JAX's blocks: it is unknown.
+        for block in compat.pallas_blocks(eqn):
+            limits += _index_limits(block, len(extents))
     least = dict(sorted(limits, reverse=True))
-    return tuple(n for _, n in sorted(least.items())) if len(least) == len(mapping.grid) else None
+    return tuple(n for _, n in sorted(least.items())) if len(least) == len(extents) else None
 
 
-def _index_limits(block: Any, rank: int) -> Iterator[tuple[int, int]]:
-    """The grid axes that are used as they are, to number a block or to look one up in a table."""
-    index_map, _ = compat.open_jaxpr(block.index_map_jaxpr)
-    axes = {id(variable): axis for axis, variable in enumerate(index_map.invars[:rank])}
-    array = getattr(block, "array_aval", None) or block.array_shape_dtype
-    for index, extent, size in zip(index_map.outvars, array.shape, block.block_shape):
-        step = {"Blocked": getattr(size, "block_size", 0), "Squeezed": 1}.get(type(size).__name__)
+def _index_limits(block: compat.Block, rank: int) -> Iterator[tuple[int, int]]:
+    """Each grid axis that numbers a block or looks one up in a table, and the limit that sets."""
+    axes = {id(variable): axis for axis, variable in enumerate(block.index_map.invars[:rank])}
+    for index, extent, step in zip(block.index_map.outvars, block.array_shape, block.shape):
         if step and id(index) in axes:
             yield axes[id(index)], -(-extent // step)
-    for eqn in index_map.eqns:
+    for eqn in block.index_map.eqns:
         if eqn.primitive.name == "get" and len(eqn.invars) == 2 and id(eqn.invars[1]) in axes:
             yield axes[id(eqn.invars[1])], max(eqn.invars[0].aval.shape)
 
 
 def mesh_params(eqn: Any) -> dict[str, Any]:
     """The parameters of `pl.kernel` and `core_map`, with their mesh of cores as a named grid."""
-    meshes = eqn.params.get("meshes") or (eqn.params["mesh"],)
-    cores = meshes[0].shape if len(meshes) == 1 else {}
+    cores = compat.pallas_cores(eqn)
     return {
         **{name: eqn.params.get(name) for name in ("name", "cost_estimate", "interpret")},
         "grid": tuple(cores.values()),
@@ -60,25 +52,8 @@ def mesh_params(eqn: Any) -> dict[str, Any]:
 
 
 def tile_params(eqn: Any) -> dict[str, Any]:
-    """The shapes of a tensor core product's accumulator and left side, which are views of Refs."""
-    params = eqn.params
-    # A barrier, scales and sparsity metadata come before the indices of the views.
-    trees = [tree for name, tree in params.items() if name.endswith("_transforms_tree")]
-    count = sum(tree.num_leaves for tree in trees if tree is not None)
-    indices = [variable.aval for variable in eqn.invars[len(eqn.invars) - count :]]
-    shapes = []
+    """The shapes of a tensor core product's tiles, as far as they can be read."""
+    shapes: list[tuple[int, ...]] = []
     with contextlib.suppress(AttributeError, TypeError, ValueError, NotImplementedError):
-        for name, operand in zip(("acc", "a"), eqn.invars):
-            aval, tree = operand.aval, params.get(f"{name}_transforms_tree")
-            if tree is not None:
-                own, indices = indices[: tree.num_leaves], indices[tree.num_leaves :]
-                for transform in tree.unflatten(own):
-                    aval = _transformed(aval, transform)
-            shapes.append(aval.shape)
+        shapes += compat.pallas_tiles(eqn)
     return {"tiles": tuple(shapes)}
-
-
-def _transformed(aval: Any, transform: Any) -> Any:
-    if hasattr(transform, "transform_type"):
-        return transform.transform_type(aval)
-    return jax.core.ShapedArray(transform.transform_shape(aval.shape), aval.dtype)  # JAX 0.6

@@ -35,8 +35,7 @@ def type_of(aval: Any) -> Type:
     if hasattr(aval, "inner_aval"):
         return type_of(aval.inner_aval)._replace(kind="ref")
     if not isinstance(aval, jax.core.ShapedArray):
-        is_token = "Token" in type(aval).__name__
-        return Type("token" if is_token else stable_text(aval), (), 0, kind="opaque")
+        return Type("token" if compat.is_token(aval) else stable_text(aval), (), 0, kind="opaque")
     shape = tuple(int(n) if isinstance(n, int | np.integer) else str(n) for n in aval.shape)
     split = split_of(aval.sharding.spec, len(shape))
     kinds = {kind.name for kind in aval.sharding.mesh.axis_types or ()}
@@ -54,7 +53,7 @@ def type_of(aval: Any) -> Type:
 
 def split_of(spec: Any, rank: int) -> tuple[tuple[str, ...], ...]:
     """The mesh axes that a PartitionSpec gives to each dimension."""
-    entries = [*getattr(spec, "partitions", spec), *[None] * rank][:rank]
+    entries = [*compat.partitions(spec), *[None] * rank][:rank]
     return tuple(
         tuple(map(axis_name, entry))
         if isinstance(entry, tuple)
@@ -97,9 +96,10 @@ def plain(param: Any) -> Param:
         return param if param == param else "nan"
     if type(param) is tuple:
         return tuple([plain(member) for member in param])
-    if isinstance(param, str) or type(param).__name__ == "_TempAxisName":
+    kind = type(param).__name__
+    if isinstance(param, str) or kind == compat.TEMPORARY_AXIS:
         return axis_name(param)
-    if type(param).__name__ == "UnspecifiedValue":  # A jit has one for each operand.
+    if kind == compat.UNSPECIFIED_SHARDING:  # A jit has one for each operand.
         return None
     if isinstance(param, jax.sharding.PartitionSpec):
         return spec_text(param)
@@ -117,9 +117,9 @@ def plain(param: Any) -> Param:
         return tuple((axis_name(axis), size) for axis, size in param.shape.items())
     if isinstance(param, jax.sharding.NamedSharding):
         return spec_text(param.spec)
-    if dataclasses.is_dataclass(param) and type(param).__name__ == "CostEstimate":
+    if kind == compat.COST_ESTIMATE and dataclasses.is_dataclass(param):
         return tuple((f.name, plain(getattr(param, f.name))) for f in dataclasses.fields(param))
-    if dataclasses.is_dataclass(param) and type(param).__name__.endswith("DimensionNumbers"):
+    if kind.endswith(compat.DIMENSION_NUMBERS) and dataclasses.is_dataclass(param):
         return tuple(plain(getattr(param, field.name)) for field in dataclasses.fields(param))
     return stable_text(param)
 
@@ -139,25 +139,21 @@ def params_of(eqn: Any) -> tuple[tuple[str, Param], ...]:
 
 def _is_code(param: Any) -> bool:
     first = param[0] if isinstance(param, tuple | list) and param else param
-    return compat.is_jaxpr(first) or type(first).__name__ == "WrappedFun"
+    return compat.is_jaxpr(first) or type(first).__name__ == compat.WRAPPED_FUNCTION
 
 
 def _high_level(eqn: Any) -> dict[str, Any]:
-    primitive = eqn.params["_prim"]
+    primitive = compat.high_level_primitive(eqn)
     return {**getattr(primitive, "params", {}), "name": type(primitive).__name__}
 
 
 def _callback(eqn: Any) -> dict[str, Any]:
-    """Dig the user's function, or the format of an older JAX's print, out of JAX's wrapper."""
-    params = eqn.params
-    callback = getattr(params["callback"], "callback_func", params["callback"])
-    if getattr(callback, "__name__", "") == "_flat_callback":
-        cells = dict(zip(callback.__code__.co_freevars, callback.__closure__))
-        callback = cells["callback"].cell_contents if "callback" in cells else callback
+    """The parameters, with the user's function by name, or the format of an older JAX's print."""
+    callback = compat.callback_function(eqn)
     name = stable_text(callback)
-    if name == "_format_print_callback":
-        return {**params, "callback": None, "fmt": callback.args[0]}
-    return {**params, "callback": "breakpoint" if name == "_breakpoint_callback" else name}
+    if name == compat.PRINT_CALLBACK:
+        return {**eqn.params, "callback": None, "fmt": callback.args[0]}
+    return {**eqn.params, "callback": "breakpoint" if name == compat.BREAKPOINT_CALLBACK else name}
 
 
 _DESCRIBED = {

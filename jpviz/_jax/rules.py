@@ -152,7 +152,7 @@ def _linear_call(eqn: Any) -> Wiring:
 
 def _high_level(eqn: Any) -> Wiring:
     """A primitive that stands for a function: one operation, unless it wraps the user's code."""
-    function = eqn.params["_prim"]
+    function = compat.high_level_primitive(eqn)
     held = jax.tree.leaves(list(getattr(function, "params", {}).values()))
     if not any(compat.is_jaxpr(p) or isinstance(p, jax.stages.Traced | FunctionType) for p in held):
         return "", []
@@ -202,12 +202,12 @@ def _scan(eqn: Any) -> Wiring:
 
 def axis_name(axis: Any) -> str:
     """An unnamed pmap has an axis all the same, under a name of JAX's making."""
-    is_made_up = str(axis).startswith(("_internal_pmap", "<axis "))
-    return "pmap" if is_made_up else str(axis)
+    name = str(axis)
+    return "pmap" if compat.is_made_up_axis(name) else name
 
 
 def spec_text(spec: Any) -> str:
-    entries = [axis_name(e) if isinstance(e, str) else e for e in getattr(spec, "partitions", spec)]
+    entries = [axis_name(e) if isinstance(e, str) else e for e in compat.partitions(spec)]
     return f"P({', '.join(map(repr, entries))})"
 
 
@@ -251,7 +251,7 @@ def _linear_solve(eqn: Any) -> Wiring:
 
 def _pallas(eqn: Any) -> Wiring:
     aliased = {result: slot for slot, result in eqn.params["input_output_aliases"]}
-    first = eqn.params["grid_mapping"].num_dynamic_grid_bounds
+    first = compat.pallas_grid(eqn).run_time_extents
     return "kernel", [_kernel(eqn, eqn.params["jaxpr"], first, aliased)]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from jpviz._ir import Graph, Op, Value
 from jpviz._ir.keys import keys_of
+from jpviz._ir.mesh import is_pmap, manual_axes, mesh_of
 from jpviz._ir.primitives import primitive
 from jpviz._view.borders import Border, PortOf
 from jpviz._view.bundles import Terminal, bundle
@@ -25,17 +26,9 @@ _MOST_PORTS = 3
 """More ports of one role than this are one node."""
 
 
-def _is_pmap(graph: Graph, op: Op) -> bool:
-    """From JAX 0.10, pmap is a jit of a function `_fun` of JAX's, which holds a shard_map."""
-    if op.primitive == "shard_map":
-        return any(body.name == "_fun" and op in body.ops for body in graph.bodies)
-    is_wrapper = op.primitive == "jit" and graph.bodies[op.regions[0].body].name == "_fun"
-    return is_wrapper or op.primitive == "xla_pmap"
-
-
 def higher_order_name(graph: Graph, op: Op) -> str:
     """What the user would call it, and so what `expand` matches."""
-    if _is_pmap(graph, op):
+    if is_pmap(graph, op):
         return "pmap"
     if op.form != "call":
         return "switch" if op.form == "cond" and len(op.regions) > 2 else op.primitive
@@ -67,7 +60,7 @@ def higher_order_card(graph: Graph, owner: int, index: int) -> Card:
         if op.form == "scan":
             length = op.param("length")
             card.title += f" ×{length:,}" if isinstance(length, int) else f" ×{length}"
-    elif _is_pmap(graph, op):
+    elif is_pmap(graph, op):
         card.inline, card.framed = True, False
     else:
         body = bodies[0]
@@ -97,10 +90,9 @@ def _settings(op: Op) -> list[str]:
         words.append(f"unroll={op.param('unroll')}")
     if op.param("grid"):
         words.append(f"grid={op.param('grid')}")
-    mesh: Any = op.param("mesh") if op.primitive == "shard_map" else None
-    if mesh:
-        manual: Any = op.param("newly_manual_axes", op.param("manual_axes", ()))
-        axes = (f"{axis}={size}" + ("" if axis in manual else " (auto)") for axis, size in mesh)
+    if op.primitive == "shard_map" and (mesh := mesh_of(op)):
+        manual = manual_axes(op)
+        axes = (f"{axis}={n}" + ("" if axis in manual else " (auto)") for axis, n in mesh.items())
         words.append(f"mesh({', '.join(axes)})")
     if op.primitive == "xla_pmap":
         axis = str(op.param("axis_name"))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from jpviz._format import shorten
 from jpviz._ir.keys import keys_of
+from jpviz._ir.mesh import PMAP_WRAPPER
 
 _NUMBER = re.compile(r"\[\d+\]|_?\d+(?=_|$|\.)")
 
@@ -41,7 +42,7 @@ def without_numbers(name: str) -> str:
 
 def is_anonymous(name: str) -> bool:
     """Whether a function has no name of the user's: a lambda, or JAX's wrapper for pmap."""
-    return name in ("lambda", "_fun") or name.startswith("lambda ")
+    return name in ("lambda", PMAP_WRAPPER) or name.startswith("lambda ")
 
 
 def cut(text: str, limit: int) -> str:

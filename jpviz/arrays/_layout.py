@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec, Sharding
 
+from jpviz._jax.compat import partitions
+
 Tile = tuple[int, ...]  # The number of the part along each axis.
 
 _LISTED_DEVICES = 8
@@ -83,10 +85,8 @@ def layout_of(sharding: Sharding, shape: tuple[int, ...]) -> Layout:
 
 def spec_entries(spec: Any) -> list[tuple[Any, ...]]:
     """The mesh axes that split each axis of an array."""
-    # Newer versions refuse to iterate over a spec that has unreduced axes.
-    entries = getattr(spec, "partitions", spec)
     unsplit = (None, PartitionSpec.UNCONSTRAINED)
-    return [() if e in unsplit else e if isinstance(e, tuple) else (e,) for e in entries]
+    return [() if e in unsplit else e if isinstance(e, tuple) else (e,) for e in partitions(spec)]
 
 
 def spec_text(spec: PartitionSpec) -> str:

@@ -31,7 +31,7 @@ _INSTALLED = re.compile(r".*/(?:site|dist)-packages/(.*)")
 _UTILITIES = re.compile(
     r"(jaxtyping|beartype|typeguard|wrapt|plum|numpy|toolz|gin|absl|decorator)\b"
 )
-_SOLVERS = re.compile(r"/_src/scipy/(optimize|sparse)/|/experimental/ode\.py")
+_SOLVERS = re.compile(compat.SOLVER_FILES)
 _WRAPPER_NAME = re.compile(r"_*(wrapper|wrapped|decorated)(_\w+)?|\w+_(wrapper|wrapped)")
 _COMPREHENSIONS = frozenset({"<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>"})
 _CROSSINGS = {

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jpviz._jax import compat
 from jpviz._jax.capture.live import ATOMS, Live
 
 _array_names: dict[int, tuple[weakref.ref[Any], str]] = {}
@@ -29,7 +30,7 @@ def _remember(array: Any, name: str) -> None:
 
 def array_name(const: Any) -> str:
     """The global or closed-over variable that held a constant of a jaxpr."""
-    wrapped = getattr(const, "val", None) if not isinstance(const, np.ndarray) else const.base
+    wrapped = const.base if isinstance(const, np.ndarray) else compat.array_in(const)
     for array in (const, wrapped):
         reference, name = _array_names.get(id(array), (None, ""))
         if reference is not None and reference() is array and _same_view(array, const):

@@ -24,11 +24,11 @@ def derivatives_in(frame: FrameType, recording: Recording) -> list[Derivative]:
     recording.made_at += map(compat.staged, outputs)
     kind: Any
     if not xs:
-        if frame.f_back is None or frame.f_back.f_code.co_name != "jvp":
-            return []  # It is a part of `jacfwd`.
+        if not compat.is_users_jvp(frame):
+            return []
         kind, pairs = "tangent", [(y, None) for y in ys]
     else:
-        kind = "jacobian" if frame.f_code.co_name.startswith("jac") else "gradient"
+        kind = "jacobian" if compat.makes_jacobian(frame) else "gradient"
         pairs = [(y, x) for y in ys for x in xs]
     if len(pairs) != len(derivatives):
         return []
@@ -57,7 +57,7 @@ class ZeroGradients:
     ) -> tuple[ZeroGradient, ...]:
         """`index_of` gives a value's index by the id of its variable."""
         for eqn in jaxpr.eqns if self._unsure else ():
-            if eqn.primitive.name == "broadcast_in_dim" and hasattr(eqn.invars[0], "val"):
+            if eqn.primitive.name == "broadcast_in_dim" and type(eqn.invars[0]) is compat.Literal:
                 result = eqn.outvars[0]
                 derivative = self._unsure.pop(id(origins.get(id(result), result)), None)
                 if derivative is not None and not np.any(eqn.invars[0].val):

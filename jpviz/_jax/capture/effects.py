@@ -6,18 +6,16 @@ from typing import Any
 from jpviz._ir import Body, Region, Value
 from jpviz._jax import compat
 
-_NOT_SHOWN = frozenset({"namedaxis", "read", "write", "accum", "internalmutablearray"})
-
 
 def effects_of(
     eqn: Any, operands: Sequence[Value], regions: Sequence[Region], bodies: Sequence[Body]
 ) -> tuple[str, ...]:
     found = set()
     for effect in eqn.effects:
-        name = type(effect).__name__.removesuffix("Effect").removeprefix("Ordered").lower()
+        name = compat.effect_name(effect)
         if compat.is_ordered(effect):
             found.add(f"ordered {name}")
-        elif name not in _NOT_SHOWN:
+        elif name not in compat.BOOKKEEPING_EFFECTS:
             found.add(name)
     for slot, operand in enumerate(operands):
         if operand.type.kind == "ref":

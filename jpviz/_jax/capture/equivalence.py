@@ -92,6 +92,5 @@ def _plain_params(eqn: Any) -> list[Any]:
 
 
 def _callback_code(eqn: Any) -> Any:
-    function = getattr(eqn.params.get("callback"), "callback_func", None)
-    code = getattr(function, "__code__", None)
+    code = getattr(compat.flattened_callback(eqn), "__code__", None)
     return code and (code.co_code, code.co_consts, code.co_names)

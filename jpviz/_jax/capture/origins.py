@@ -65,7 +65,7 @@ class Origins(dict[int, Any]):
         dropped = [
             eqn
             for eqn in jaxpr.eqns
-            if len(eqn.outvars) == 1 and type(eqn.outvars[0]).__name__ == "DropVar"
+            if len(eqn.outvars) == 1 and type(eqn.outvars[0]).__name__ == compat.DROPPED_VARIABLE
         ]
         if not dropped:
             return

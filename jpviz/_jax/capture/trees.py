@@ -7,6 +7,8 @@ import jax
 import numpy as np
 from jax.tree_util import DictKey, FlattenedIndexKey
 
+from jpviz._jax.compat import TYPED_ARRAY
+
 Keys = tuple[Any, ...]
 
 
@@ -43,9 +45,7 @@ def is_array(leaf: Any) -> bool:
         )
     is_ref = isinstance(leaf, getattr(jax, "Ref", ()))
     abstract = (jax.ShapeDtypeStruct, jax.core.ShapedArray, jax.core.Tracer)
-    return (
-        is_ref or isinstance(leaf, (jax.Array, *abstract)) or type(leaf).__name__ == "TypedNdArray"
-    )
+    return is_ref or isinstance(leaf, (jax.Array, *abstract)) or type(leaf).__name__ == TYPED_ARRAY
 
 
 def is_number(leaf: Any) -> bool:

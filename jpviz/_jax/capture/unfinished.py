@@ -18,11 +18,6 @@ from jpviz._jax.capture.recorder import source_info_at
 _MOST_OPERANDS = 8
 _SHAPES = (jax.ShapeDtypeStruct, jax.core.ShapedArray)
 _ERROR, _UNFINISHED = compat.Primitive("error"), compat.Primitive("unfinished")
-_TRANSFORMATIONS = {
-    "cache_miss": "jit", "fun_remat": "checkpoint", "scan": "scan", "map": "map", "cond": "cond",
-    "switch": "switch", "while_loop": "while", "fori_loop": "fori_loop", "_shard_map": "shard_map",
-}  # fmt: skip
-"""By the name of JAX's function."""
 
 
 class Unfinished(NamedTuple):
@@ -98,7 +93,7 @@ def _call_of(trace: Any, last: _Last, frames: Sequence[FailedFrame]) -> _Last:
     passed = [*outside, *compat.passed_to_body(inside[1:], count)]
     arrays = [array for array in passed if array is not None]
     slots = iter(range(len(arrays)))
-    names = (_TRANSFORMATIONS.get(frame.f_code.co_name) for frame in reversed(inside))
+    names = (compat.TRACING_BODIES.get(frame.f_code.co_name) for frame in reversed(inside))
     params = {
         "jaxpr": jaxpr,
         "slots": tuple(None if array is None else next(slots) for array in passed),

@@ -25,7 +25,7 @@ def tagged(graph: Graph, jaxpr: Any) -> Any:
         eqns = compat.open_jaxpr(original)[0].eqns
         for index, (op, eqn) in enumerate(zip(graph.bodies[key[0]].ops, eqns)):
             # JAX expands a high-level primitive itself, later: its inside cannot be tagged.
-            if not op.regions or "_prim" in eqn.params:
+            if not op.regions or compat.is_high_level(eqn):
                 continue
             for region, sub in zip(op.regions, rules.wiring(eqn)[1]):
                 callee = (region.body, len(found) if apart else 0)

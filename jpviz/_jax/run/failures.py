@@ -11,6 +11,7 @@ from jpviz._ir import Graph, Path, ops_along, place_of, source_of
 from jpviz._ir.call import Failure, Operand
 from jpviz._ir.index import index_of
 from jpviz._ir.sites import all_paths
+from jpviz._jax import compat
 from jpviz._jax.capture.tracing import Traced
 
 _LONGEST_NAME = 60
@@ -75,23 +76,19 @@ class Failures:
 
 def returned_error(traced: Traced, outputs: Sequence[Any]) -> Raised | None:
     """The error that a function under `checkify.checkify` returns, and does not raise."""
-
-    def is_error(node: Any) -> bool:
-        return type(node).__name__ == "Error" and "checkify" in type(node).__module__
-
-    if "jax.experimental.checkify" not in sys.modules:
+    if (checkify := sys.modules.get("jax.experimental.checkify")) is None:
         return None
     graph, result = traced.graph, traced.rebuild_result(outputs)
     parts = result if isinstance(result, tuple | list) else [result]
-    errors = (part.get_exception() for part in parts if is_error(part))
+    errors = (part.get_exception() for part in parts if isinstance(part, checkify.Error))
     error = next(filter(None, errors), None)
     if error is None:
         return None
     index, paths = index_of(graph), list(all_paths(graph))
-    for frame in getattr(error.traceback_info, "frames", ()):
+    for file, line in compat.checkify_lines(error):
         for path in reversed(paths):
             at = index.statement(path)
-            if at and at.line == frame.line_num and frame.file_name.endswith(at.file):
+            if at and at.line == line and file.endswith(at.file):
                 return Raised(error, path)
     return Raised(error, None)
 

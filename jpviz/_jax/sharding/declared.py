@@ -45,8 +45,7 @@ class Declared:
         """The axes that split each dimension; None unless all are stated over named axes."""
         if not isinstance(given, NamedSharding) or not self._add(given.mesh):
             return None
-        entries = getattr(given.spec, "partitions", given.spec)
-        if any(entry is PartitionSpec.UNCONSTRAINED for entry in entries):
+        if any(entry is PartitionSpec.UNCONSTRAINED for entry in compat.partitions(given.spec)):
             return None
         return plain.split_of(given.spec, rank)
 
