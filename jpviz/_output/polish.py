@@ -74,8 +74,7 @@ def _polished(picture: Picture, svg_of: Callable[[Picture], bytes]) -> _Layout:
 
     best = laid_out(picture)
     fewest = _faults(best)
-    start, start_faults = None, math.inf
-    """The best of the braced layouts, from which the next order is made."""
+    start, start_faults = None, math.inf  # The best braced layout; the next order varies it.
     for number in range(_MOST_ORDERS):
         if fewest < (1 if number < _ORDERS else 3):
             break
@@ -92,8 +91,8 @@ def _polished(picture: Picture, svg_of: Callable[[Picture], bytes]) -> _Layout:
 def _braced(picture: Picture) -> Picture:
     """Graphviz counts no crossing of an edge along a row, so each gets an invisible V below it."""
     graph = copy.deepcopy(picture)
-    around: dict[str, list[Any]] = {}
-    pending = [[graph]]
+    around: dict[object, list[pydot.Graph]] = {}
+    pending: list[list[pydot.Graph]] = [[graph]]
     for scopes in pending:
         around.update((node.get_name(), scopes) for node in scopes[-1].get_nodes())
         pending += [[*scopes, inner] for inner in scopes[-1].get_subgraphs()]

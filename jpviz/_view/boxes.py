@@ -90,10 +90,12 @@ def frame_box(view: View, frame: Item) -> Box:
     words, around = frame_words(view, frame), view.nodes.frame_of[frame]
     small = " · ".join(filter(None, (words.detail, *words.holds)))
     title = line((words.code, "code") if words.code else (words.title, "title"), (small, "small"))
+    rows: tuple[Line, ...] = (title,)
     # A narrow title is less often in the way of an edge.
-    rows = (title[:1], title[1:]) if text_width(title) > _WIDEST_TITLE and title[1:] else (title,)
     if words.detail and words.holds and text_width(title[1:]) > 1.5 * _WIDEST_TITLE:
         rows = (title[:1], *(line((text, "small")) for text in (words.detail, *words.holds)))
+    elif title[1:] and text_width(title) > _WIDEST_TITLE:
+        rows = (title[:1], title[1:])
     return Box(
         frame.id, _class(frame), _look(frame), rows, _tooltip(view, frame),
         around.id if around else None, view.painter.paint(frame, True),

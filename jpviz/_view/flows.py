@@ -3,7 +3,7 @@
 import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from jpviz._ir import Type, Value
 from jpviz._view.items import Item
@@ -16,6 +16,7 @@ Junction = tuple[Item, bool, Slot]
 Border = int
 """In place of a node outside what is drawn: the value that crosses, of the outermost body drawn."""
 End = Item | Border | Junction
+_Node = TypeVar("_Node", Item, str)
 
 
 class Carried(NamedTuple):
@@ -285,9 +286,9 @@ def _carried(value: Value | None, origin: object) -> Carried:
     return Carried(value.name, value.name, value.type, origin)
 
 
-def feeding(edges: Iterable[tuple[Item, Item]], targets: Iterable[Item]) -> set[Item]:
+def feeding(edges: Iterable[tuple[_Node, _Node]], targets: Iterable[_Node]) -> set[_Node]:
     """The targets, and every node that they depend on by (source, target) edges."""
-    sources: dict[Item, list[Item]] = {}
+    sources: dict[_Node, list[_Node]] = {}
     for source, target in edges:
         sources.setdefault(target, []).append(source)
     reached = set(targets)
