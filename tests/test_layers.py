@@ -19,7 +19,10 @@ LAYERS = [
 MAY_USE_JAX = set(LAYERS[LAYERS.index("_jax") :]) - {"_program", "_api", "__init__"}
 HELPERS = set(LAYERS[: LAYERS.index("_ir")])
 STANDARD_LIBRARY_ONLY = ("_ir", "_analysis", "_report", "_view")
-MODEL_LIBRARIES = re.compile(r"\b(flax|linen|nnx|equinox|eqx|haiku|keras)\b", re.IGNORECASE)
+MODEL_LIBRARIES = re.compile(
+    r"\b(flax|linen|nnx|equinox|eqx|haiku|keras|optax|eps_root|diffrax)\b", re.IGNORECASE
+)
+SENTENCE = re.compile(r".* .*\.", re.DOTALL)
 
 
 def module_name(file):
@@ -132,13 +135,44 @@ def test_one_file_touches_jaxs_private_names():
     assert users == {"_jax.compat"}
 
 
+def test_no_other_file_reads_a_private_attribute_of_jaxs_objects():
+    """A private attribute is ours if one of our classes sets or defines it."""
+
+    def is_private(name):
+        return re.fullmatch(r"_[a-zA-Z]\w*(?<!_)", name)
+
+    def defined(node):
+        is_set = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+        return node.attr if is_set else getattr(node, "name", "")
+
+    def read(node):
+        match node:
+            case ast.Attribute(attr=name):
+                return name
+            case ast.Call(ast.Name("getattr" | "hasattr"), [_, ast.Constant(str(name)), *_]):
+                return name
+        return ""
+
+    pythons = {"_replace", "_asdict", "_fields", "_make", "_getframe"}
+    strays = {
+        (module, name)
+        for module, file in FILES.items()
+        if layer(module) in ("_jax", "arrays", "timing")
+        and module != "_jax.compat"
+        and not module.startswith("_jax.libraries.")
+        for name in set(map(read, nodes(file))) - set(map(defined, nodes(file))) - pythons
+        if is_private(name)
+    }
+    assert strays == set()
+
+
 def test_only_its_adapter_knows_a_model_library():
     """Advice to the user, which is a sentence, may name one."""
     strays = {
         (module, words)
         for module, file in FILES.items()
         for words in code_words(file)
-        if not module.startswith("_jax.libraries.") and not words.rstrip().endswith(".")
+        if not module.startswith("_jax.libraries.") and not SENTENCE.fullmatch(words.rstrip())
         if MODEL_LIBRARIES.search(words)
     }
     assert strays == set()

@@ -68,6 +68,11 @@ class Region(NamedTuple):
         """The owner's operand that each carry starts from."""
         return [port.slot for port in self.inputs if port.role == "carry"]
 
+    def carry_positions(self) -> list[tuple[int, int]]:
+        """Each carry's position among the body's inputs, and among its outputs."""
+        outputs = (at for at, port in enumerate(self.outputs) if port.role == "carry")
+        return list(zip(self.carries(range(len(self.inputs))), outputs))
+
 
 class Op(NamedTuple):
     """One equation."""

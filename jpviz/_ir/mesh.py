@@ -1,7 +1,7 @@
 """Device meshes: the axes that an operation uses, and the part of an array on one device."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, TypeAlias
 
 from jpviz._ir.graph import Graph, Op
@@ -64,5 +64,10 @@ def mesh_of(op: Op) -> dict[str, int]:
 
 def manual_axes(op: Op) -> tuple[str, ...]:
     """The axes that a shard_map or pmap does not leave to the compiler."""
-    axes: Any = op.param("newly_manual_axes", op.param("manual_axes", tuple(mesh_of(op))))
+    axes: Any = op.param(manual_axes_key(dict(op.params)), tuple(mesh_of(op)))
     return tuple(axes)
+
+
+def manual_axes_key(params: Container[str]) -> str:
+    """The shard_map parameter that lists its own manual axes, which a newer JAX renamed."""
+    return "newly_manual_axes" if "newly_manual_axes" in params else "manual_axes"

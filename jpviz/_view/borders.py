@@ -120,7 +120,7 @@ class Border:
     def _leave(self, number: int) -> None:
         op, region = self._op, self._op.regions[number]
         inside = self._graph.bodies[region.body]
-        carries = iter([port.slot for port in region.inputs if port.role == "carry"])
+        carries = iter(region.carry_slots())
         for at, port in enumerate(region.outputs):
             inner = (region.body, inside.outputs[at])
             value = None if port.slot is None else op.results[port.slot]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from jpviz._format import counted
 from jpviz._ir import call_stack, place_of
+from jpviz._ir.places import line_of
 from jpviz._view.diagram import Box, Line, Stroke, line
 from jpviz._view.extent import text_width
 from jpviz._view.items import Item
@@ -196,5 +197,5 @@ def _tooltip(view: View, item: Item) -> str:
         own = (own or stack[:1]) + [frame for frame in stack if not frame.library][:1]
     for frame in dict.fromkeys(own):
         text = graph.sources.get(frame.file, {}).get(frame.line, "").strip()
-        lines.append(f"{frame.file}:{frame.line}  {text}".rstrip())
+        lines.append(f"{line_of(frame)}  {text}".rstrip())
     return "\n".join(lines)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from jpviz._format import counted, size
 from jpviz._ir import Type
+from jpviz._ir.graph import LOOP_FORMS
 
 Kind = Literal[
     "op",  # An equation without a body.
@@ -102,7 +103,7 @@ class Card:
 
     @property
     def is_loop(self) -> bool:
-        return self.kind == "higher_order" and self.subkind in ("scan", "while")
+        return self.kind == "higher_order" and self.subkind in LOOP_FORMS
 
 
 Pack = Callable[[list[Card]], list[Card]]

@@ -5,7 +5,7 @@ import string
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from jpviz._format import shorten
+from jpviz._format import ordinal, shorten
 from jpviz._ir import Body, Graph, Op, Value
 from jpviz._ir.index import index_of
 from jpviz._ir.primitives import primitive
@@ -181,15 +181,10 @@ def _roles(op: Op, count: int) -> list[str]:
     if op.primitive == "select_n" and count != len(roles):
         return ["index", *(f"case {n}" for n in range(count - 1))]
     if not roles:
-        return ["left", "right"] if count == 2 else [_ordinal(n + 1) for n in range(count)]
+        return ["left", "right"] if count == 2 else [ordinal(n + 1) for n in range(count)]
     if count > len(roles):
         roles[-1:] = [f"{roles[-1]} {n}" for n in range(count - len(roles) + 1)]
     return roles[:count]
-
-
-def _ordinal(number: int) -> str:
-    last = 0 if number % 100 in (11, 12, 13) else number % 10
-    return f"{number}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(last, 'th') }"
 
 
 def _is_matmul(op: Op, operands: Sequence[Value]) -> bool:

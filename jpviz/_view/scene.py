@@ -157,7 +157,7 @@ def _with_inherited_names(graph: Graph) -> list[list[Value]]:
 
 def _counter(body: Body, region: Region) -> int | None:
     """The carry that `fori_loop` adds, if the user has no name for it."""
-    carries = (value for value, port in zip(body.inputs, region.inputs) if port.role == "carry")
+    carries = iter(region.carries(body.inputs))
     first, step = next(carries, None), next(iter(body.ops), None)
     if first is None or step is None or body.values[first].name or step.frame is not None:
         return None

@@ -12,6 +12,7 @@ from jax.experimental.ode import odeint
 
 import jpviz
 from tests.programs import science
+from tests.programs.custom_rules import scale
 
 X = jnp.arange(1.0, 4.0)
 PARAMS = {"b": X + 1, "w": X + 2}
@@ -162,15 +163,6 @@ def test_a_callback_that_a_solver_replays_keeps_its_names():
 
 @pytest.mark.parametrize("around", [lambda f: f, jax.jit])
 def test_a_custom_rules_work_is_under_the_rules_name_and_lines(around):
-    @jax.custom_vjp
-    def scale(x):
-        return x * 1.5
-
-    def soften(_, cotangent):
-        return (jnp.tanh(cotangent) * 2,)
-
-    scale.defvjp(lambda x: (scale(x), None), soften)
-
     @jax.custom_jvp
     def square(x):
         return x * x

@@ -15,6 +15,7 @@ import jpviz
 from tests import legibility
 from tests.pictures import Picture, assert_exact, unquoted
 from tests.programs import everyday, learning, models, science
+from tests.programs.custom_rules import scale
 
 pytestmark = pytest.mark.once
 CASES = {**models.CASES, **science.CASES, **learning.CASES, **everyday.CASES}
@@ -225,14 +226,6 @@ def test_an_overlay_leaves_the_derivative_of_a_single_operation_closed():
 
 
 def test_a_backward_rule_shows_by_its_own_name():
-    @jax.custom_vjp
-    def scale(x):
-        return x * 1.5
-
-    def soften(_, cotangent):
-        return (jnp.tanh(cotangent) * 2,)
-
-    scale.defvjp(lambda x: (scale(x), None), soften)
     picture = Picture(jpviz.draw(jax.grad(lambda x: jnp.exp(scale(x)).sum()))(jnp.ones(4)))
     assert any(text.startswith("soften") for text in picture.texts("folded"))
 

@@ -130,8 +130,8 @@ def _integer(body: Body, value: int) -> float | None:
 def _strides(graph: Graph, step: Region) -> dict[int | None, float | None]:
     """By a loop's operand: what each trip adds to that carry, if it is a literal."""
     body = graph.bodies[step.body]
-    carries = [(p.slot, value) for p, value in zip(step.inputs, body.inputs) if p.role == "carry"]
-    return {slot: _stride(body, v, after) for (slot, v), after in zip(carries, body.outputs)}
+    carries = zip(step.carry_slots(), step.carries(body.inputs), body.outputs)
+    return {slot: _stride(body, before, after) for slot, before, after in carries}
 
 
 def _stride(body: Body, before: int, after: int) -> float | None:

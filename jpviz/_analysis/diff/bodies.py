@@ -209,11 +209,8 @@ def _nodes_at(ports: Sequence[Port], nodes: Sequence[int]) -> list[Pair]:
 
 
 def _carries_agree(inner: BodyDiff, first: Region, second: Region) -> bool:
-    def next_of(region: Region) -> dict[int, int]:
-        sides = (region.inputs, region.outputs)
-        return dict(zip(*([i for i, p in enumerate(side) if p.role == "carry"] for side in sides)))
-
-    was, now, outputs = next_of(first), next_of(second), dict(inner.outputs)
+    was, now = dict(first.carry_positions()), dict(second.carry_positions())
+    outputs = dict(inner.outputs)
     return all(
         outputs.get(was[a], now[b]) == now[b] for a, b in inner.inputs if a in was and b in now
     )

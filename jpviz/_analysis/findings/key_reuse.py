@@ -12,10 +12,10 @@ from jpviz._analysis.dtypes import is_inexact
 from jpviz._analysis.findings.lookup import is_builtin, is_users, outside_jax, primitives_in
 from jpviz._analysis.liveness import LiveSet, liveness_of
 from jpviz._analysis.recursion import solved
-from jpviz._ir import Frame, Graph, Op, Path, call_stack, ops_along, primitives
+from jpviz._ir import Frame, Graph, Op, Path, call_stack, primitives
 from jpviz._ir.graph import BACKWARD_PHASES, LOOP_FORMS
 from jpviz._ir.repetition import trips_of
-from jpviz._ir.sites import op_at
+from jpviz._ir.sites import body_at, op_at
 
 _CONSUMERS = primitives.family("random_bits random_split random_gamma")
 _SAME_VALUE = (primitives.VIEWS | primitives.PLACEMENTS | {"copy"}) - {"random_clone"}
@@ -215,7 +215,7 @@ def _are_alternatives(graph: Graph, first: Path, second: Path) -> bool:
     depth = next((n for n, (a, b) in enumerate(zip(first, second)) if a != b), 1)
     if depth % 2:
         return False
-    body = graph.bodies[ops_along(graph, first[: depth + 1])[-1][0]]
+    body = graph.bodies[body_at(graph, first[:depth])]
     reached = [set(body.ops[path[depth]].results) for path in (first, second)]
     for op in body.ops[min(first[depth], second[depth]) + 1 :]:
         touched = [values for values in reached if not values.isdisjoint(op.operands)]

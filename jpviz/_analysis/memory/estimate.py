@@ -143,12 +143,9 @@ class Estimate:
 def _use_of(step: Step, number: int, live: LiveSet) -> _Use:
     assert step.op is not None
     region: Region = step.op.regions[number]
-    inputs, outputs = (
-        [at for at, port in enumerate(ports) if port.role == "carry"]
-        for ports in (region.inputs, region.outputs)
-    )
+    aliases = tuple((output, input_) for input_, output in region.carry_positions())
     sliced = tuple(at for at, port in enumerate(region.inputs) if port.role == "each")
-    return _Use(live, tuple(zip(outputs, inputs)), sliced)
+    return _Use(live, aliases, sliced)
 
 
 def _moments(buffers: Buffers, at: int) -> Iterator[Moment]:

@@ -16,12 +16,13 @@ from jpviz._ir.sites import ValueKey, op_at, summary_at, value_at
 Kind = Literal[
     "", "input", "masked", "literal", "constant", "bad_index", "failed_solve", "blow_up",
     "repeated_values", "rank_deficient", "barely_indefinite", "indefinite", "singular",
-    "lost_epsilon", "lost_margin", "adam", "steep_root", "steep", "zero_times_inf", "inf_meets_inf",
-    "log_of_zero", "log_of_underflow",
+    "lost_epsilon", "lost_margin", "zero_epsilon", "steep_root", "steep", "zero_times_inf",
+    "inf_meets_inf", "log_of_zero", "log_of_underflow",
     "zero_divisor", "at_the_edge", "rounded_out", "out_of_domain", "negative_base",
     "half_overflow", "exp_overflow", "cast_overflow", "overflow",
 ]  # fmt: skip
 
+_EPSILON_IN_ROOT = re.compile(r"\bsqrt\([^()]*\+ *(\w*eps\w*)\)")
 _PRODUCTS = CONTRACTIONS | family("mul reduce_prod cumprod")
 _SUMS = family("add add_any sub reduce_sum cumsum psum psum_invariant")
 _GROWING = _PRODUCTS | _SUMS | family("square integer_pow pow sinh cosh div")
@@ -150,7 +151,14 @@ def _of_pole(graph: Graph, operation: Path, op: Op) -> Cause:
     makers = (source_of_value(graph, (operation[:-1], operand))[1] for operand in op.operands)
     if not any(maker and op_at(graph, maker).primitive == "sqrt" for maker in makers):
         return Cause("steep")
-    return Cause("adam" if "eps_root" in _line(graph, operation) else "steep_root")
+    return Cause("zero_epsilon" if epsilon_in_root(graph, operation) else "steep_root")
+
+
+def epsilon_in_root(graph: Graph, path: Path) -> str:
+    """The name of the epsilon that a library's statement adds inside a square root, if any."""
+    is_librarys = any(frame.library for frame in call_stack(graph, path)[:1])
+    found = _EPSILON_IN_ROOT.search(_line(graph, path)) if is_librarys else None
+    return found[1] if found else ""
 
 
 def _line(graph: Graph, path: Path) -> str:

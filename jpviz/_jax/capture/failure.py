@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from jpviz._ir import Graph, Path, ops_along, place_of, source_of
 from jpviz._ir.call import Failure, Operand
 from jpviz._ir.index import index_of
+from jpviz._ir.sites import body_at, op_at
 from jpviz._jax.capture.trees import safely
 
 _MACHINE_DETAILS = re.compile(r" at 0x[0-9a-f]+|(?<![\w.:/])/(?:[\w.@+-]+/)+(?=[\w-]+\.py\b)")
@@ -14,7 +15,7 @@ _MACHINE_DETAILS = re.compile(r" at 0x[0-9a-f]+|(?<![\w.:/])/(?:[\w.@+-]+/)+(?=[
 
 def failure_of(graph: Graph, error: Exception, operands: Sequence[Operand]) -> Failure:
     path: Path = (len(graph.root.ops) - 1,)
-    while (op := ops_along(graph, path)[-1][2]).regions:
+    while (op := op_at(graph, path)).regions:
         path = (*path, 0, len(graph.bodies[op.regions[0].body].ops) - 1)
     frame = index_of(graph).statement(path)
     described = tuple(
@@ -32,7 +33,7 @@ def failure_of(graph: Graph, error: Exception, operands: Sequence[Operand]) -> F
 
 def _with_origin(graph: Graph, user: Path, value: int, operand: Operand) -> Operand:
     """`value` is an operand of the operation at `user`."""
-    body = ops_along(graph, user)[-1][0]
+    body = body_at(graph, user[:-1])
     name = operand.name or graph.bodies[body].values[value].name
     inputs = tuple(graph.inputs[at].name for at in sorted(_inputs_behind(graph, user, {value})))
     while (maker := index_of(graph).maker(body, value)) is None:
@@ -41,7 +42,7 @@ def _with_origin(graph: Graph, user: Path, value: int, operand: Operand) -> Oper
             name = operand.name or graph.bodies[body].values[value].name or name
             return operand._replace(name=name, inputs=inputs)
         user, value = user[:-2], passed.pop()
-        body = ops_along(graph, user)[-1][0]
+        body = body_at(graph, user[:-1])
     path = (*user[:-1], maker)
     frame = index_of(graph).statement(path)
     expression = frame.expression if frame else ""
@@ -56,7 +57,7 @@ def _passed(graph: Graph, user: Path, values: set[int]) -> set[int]:
 
 
 def _inputs_behind(graph: Graph, user: Path, values: set[int]) -> set[int]:
-    for op in reversed(graph.bodies[ops_along(graph, user)[-1][0]].ops):
+    for op in reversed(graph.bodies[body_at(graph, user[:-1])].ops):
         if not values.isdisjoint(op.results):
             values.update(op.operands)
     if len(user) > 1:

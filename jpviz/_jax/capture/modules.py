@@ -80,13 +80,13 @@ def _member_path(owner: Live, module: Any) -> str:
     return owner.members.get(id(module)) or owner.members.get(id(type(module)), "")
 
 
-def _modules_in(holder: Any, name: str, depth: int = 4) -> dict[int, str]:
-    """The shortest attribute path from `holder` to each object near it, by the object's id.
+def _modules_in(container: Any, name: str, depth: int = 4) -> dict[int, str]:
+    """The shortest attribute path from `container` to each object near it, by the object's id.
 
     By the id of a class, the path to its only instance; empty if it has several.
     """
-    found = {id(holder): name}
-    level = [(holder, name)]
+    found = {id(container): name}
+    level = [(container, name)]
     for _ in range(depth):
         below = []
         for outer, path in level:
@@ -99,10 +99,10 @@ def _modules_in(holder: Any, name: str, depth: int = 4) -> dict[int, str]:
     return found
 
 
-def _parts(holder: Any) -> Iterable[tuple[str, Any]]:
-    if isinstance(holder, dict):
-        return ((key_text(DictKey(key)), member) for key, member in holder.items())
-    if isinstance(holder, list | tuple):
-        return ((f"[{index}]", member) for index, member in enumerate(holder))
-    library = _library_of(type(holder))
-    return () if library is None else library.members(holder)
+def _parts(container: Any) -> Iterable[tuple[str, Any]]:
+    if isinstance(container, dict):
+        return ((key_text(DictKey(key)), member) for key, member in container.items())
+    if isinstance(container, list | tuple):
+        return ((f"[{index}]", member) for index, member in enumerate(container))
+    library = _library_of(type(container))
+    return () if library is None else library.members(container)

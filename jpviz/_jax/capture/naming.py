@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from jpviz._ir import Body, Op, Region
+from jpviz._ir.graph import LOOP_FORMS
 from jpviz._jax.capture.calls import Call, Derivative, Naming, Recording
 from jpviz._jax.capture.origins import Origins
 from jpviz._jax.capture.sources import Sources
@@ -140,7 +141,7 @@ def _offers(
 
 def _carry_names(bodies: Sequence[Body], op: Op) -> list[str]:
     """For each carry of a loop, the best of its names in the test, the step and the step's end."""
-    if op.form not in ("while", "scan"):
+    if op.form not in LOOP_FORMS:
         return []
     sides = []
     for region in op.regions:

@@ -43,8 +43,8 @@ def runs_of(stacks: Sequence[Stack]) -> Run:
     reverse = outermost_reverse_pass(contexts)
     is_mixed = len({_pass_of(context, len(context.passes), reverse) for context in contexts}) > 1
     root = Run(None, _NO_PASS, 0, 0)
+    # The runs that the latest equation is in.
     live = [root]
-    """The runs that the latest equation is in."""
     previous: Sequence[Call | str] = ()
     earlier = None
     for index, (stack, path) in enumerate(zip(stacks, _paths(stacks))):

@@ -45,8 +45,8 @@ def one_line(source: str) -> str:
     if "\n" not in source and "#" not in source:
         return source.strip()
     words: list[str] = []
+    # For each open bracket, how many more commas it can hold and still be a one-item tuple.
     one_tuples: list[int] = []
-    """For each open bracket, how many more commas it can hold and still be a one-item tuple."""
     broken = False
     for token in _TOKEN.finditer(source.strip()):
         word, last = token[0], words[-1] if words else "("

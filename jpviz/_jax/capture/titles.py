@@ -3,12 +3,12 @@
 import functools
 import re
 
-from jpviz._jax import compat
+from jpviz._jax import compat, libraries
 from jpviz._jax.capture.calls import Call
 from jpviz._jax.capture.code import CONSTRUCTORS, FORWARD_METHODS, is_wrapper_name
 from jpviz._jax.capture.sources import Sources
 
-_JAX_MODULES = ("jax.", "jnp.", "lax.", "jsp.", "jr.", "jrandom.", "random.", "nn.", "nnx.")
+_JAX_MODULES = ("jax.", "jnp.", "lax.", "jsp.", "jr.", "jrandom.", "random.", "nn.")
 """How people spell them. What is called through one goes by that name, even if it is an alias."""
 _KNOWN_BY_CLASS = CONSTRUCTORS | {"__call__", "__new__"}
 _PLACEHOLDER = re.compile(r"lambda|<\w+>|__call__|_*(f|fn|fun|func|inner)")
@@ -79,7 +79,7 @@ def _as_spelled(name: str, spelled: str) -> str:
 
 def _jax_name(call: Call, spelled: str) -> str:
     name = call.code.co_name
-    if spelled.startswith(_JAX_MODULES):
+    if spelled.startswith(_JAX_MODULES) or ("." in spelled and libraries.reexports_jax(spelled)):
         return spelled
     if name in compat.NAMELESS and call.name in ("", *compat.NAMELESS):
         return spelled or call.applies

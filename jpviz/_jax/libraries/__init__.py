@@ -10,9 +10,9 @@ import re
 import sys
 import warnings
 
-from jpviz._jax.libraries._library import Interception, Library, Node, State, Variable
+from jpviz._jax.libraries._library import Interception, Library, Node, Solver, State, Variable
 
-__all__ = ["Interception", "Library", "Node", "State", "Variable"]
+__all__ = ["Interception", "Library", "Node", "Solver", "State", "Variable"]
 
 _ADAPTERS = {
     name: adapter
@@ -53,6 +53,11 @@ def is_plumbing(installed_path: str) -> bool:
 def transform_of(qualified_name: str) -> str:
     """The transformation that a plumbing function applies, where JAX's frames do not show it."""
     return next(filter(None, (one.transforms.get(qualified_name) for one in imported())), "")
+
+
+def reexports_jax(callee: str) -> bool:
+    """Whether a call is spelled through a library's module that re-exports JAX's functions."""
+    return any(callee.startswith(one.jax_prefixes) for one in imported())
 
 
 def is_class_scope(scope: str) -> bool:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
+from jpviz._ir import Frame
 from jpviz._ir.call import Role
 
 
@@ -51,6 +52,16 @@ class Interception(AbstractContextManager[Any], Protocol):
         """The lists of variables whose values a user may have passed as plain arrays."""
 
 
+class Solver(Protocol):
+    """How to read the result code of a solve that does not raise when it fails."""
+
+    def makes_result_code(self, frame: Frame) -> bool:
+        """Whether this line of the library computes a solve's final code."""
+
+    def failure(self, code: int) -> str:
+        """The library's message for a code; empty if the solve did not fail."""
+
+
 class Library:
     package = ""
     """Its folder in site-packages, if drawing one of its objects should not open its code."""
@@ -60,6 +71,9 @@ class Library:
     """The transformation that a plumbing function applies, by the function's qualified name."""
     class_scopes: tuple[str, ...] = ()
     """The prefixes of the named scopes that only repeat a module's class."""
+    jax_prefixes: tuple[str, ...] = ()
+    """How users spell the modules in which it re-exports JAX's functions, each with its dot."""
+    solver: Solver | None = None
     module_classes: tuple[type, ...] = ()
     stateful_classes: tuple[type, ...] = ()
     """The classes whose objects `split` takes."""

@@ -19,6 +19,7 @@ class Nnx(Library):
         r"flax/(core/|struct|nnx/(transforms|bridge/|graph|module|pytreelib|object|variablelib"
         r"|extract|statelib|compat))"
     )
+    jax_prefixes = ("nnx.",)
     module_classes = (nnx.Module,)
     stateful_classes = (_OBJECT, nnx.Variable)
 

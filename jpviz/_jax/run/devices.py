@@ -10,6 +10,7 @@ import numpy as np
 from jax import lax
 from jax.sharding import PartitionSpec
 
+from jpviz._ir.mesh import manual_axes_key
 from jpviz._jax import compat
 
 _CASTS = frozenset({"pvary", "pbroadcast_invariant", "reduced_vary_cast", "vary_unreduced_cast"})
@@ -45,7 +46,7 @@ def on_each(eqn: Any, body: Callable[..., Any], operands: list[Any], shared: Any
         )(operands, shared)
 
     mesh = params["mesh"]
-    manual = params["newly_manual_axes" if "newly_manual_axes" in params else "manual_axes"]
+    manual = params[manual_axes_key(params)]
     axes = tuple(axis for axis in mesh.axis_names if axis in manual)
 
     def local(shards: list[Any], shared: Any) -> Any:

@@ -1,33 +1,32 @@
-"""Diffrax solves that failed with `throw=False`, and so only returned an error code."""
+"""Solves that failed without raising, and so only returned an error code."""
 
-import sys
 from collections.abc import Iterator
 
 from jpviz._ir import Graph, Op, path_of, place_of
 from jpviz._ir.run import FailedSolve, Run
 from jpviz._ir.sites import body_at
+from jpviz._jax import libraries
 
 
 def failed_solves(graph: Graph, run: Run) -> Iterator[FailedSolve]:
-    results = getattr(sys.modules.get("diffrax"), "RESULTS", None)
-    if results is None:
-        return
-    reasons = getattr(results, "_index_to_message", ())
-    harmless = {results[results.successful], results[results.event_occurred]}
+    for library in libraries.imported():
+        if library.solver is not None:
+            yield from _failures(graph, run, library.solver)
+
+
+def _failures(graph: Graph, run: Run, solver: libraries.Solver) -> Iterator[FailedSolve]:
     for place, region in run.regions.items():
         prefix = path_of(place) or ()
         for at, op in enumerate(graph.bodies[body_at(graph, prefix)].ops):
-            codes = region.values.get(op.results[0]) if _gives_the_code(graph, op) else None
+            codes = region.values.get(op.results[0]) if _gives_code(graph, op, solver) else None
             if codes is not None and codes.elements:
-                said = (reasons[int(c)] for c in (codes.low, codes.high) if 0 <= c < len(reasons))
-                if reason := next((text for text in said if text not in harmless), ""):
+                reason = solver.failure(int(codes.low)) or solver.failure(int(codes.high))
+                if reason:
                     yield FailedSolve(place_of((*prefix, at)), reason)
 
 
-def _gives_the_code(graph: Graph, op: Op) -> bool:
-    """Whether it makes a solve's final result code, from `max_steps_reached` or the loop's."""
+def _gives_code(graph: Graph, op: Op, solver: libraries.Solver) -> bool:
+    """Whether it selects a solve's final result code."""
     if op.frame is None or len(op.results) != 1 or not (op.regions or op.primitive == "select_n"):
         return False
-    frame = graph.frames[op.frame]
-    is_in_loop = frame.file.endswith("diffrax/_integrate.py") and frame.function == "loop"
-    return is_in_loop and frame.callee == "RESULTS.where"
+    return solver.makes_result_code(graph.frames[op.frame])

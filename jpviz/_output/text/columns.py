@@ -111,8 +111,8 @@ def _usual_width(badges: Sequence[Text]) -> int:
 
 def _guides(rows: Sequence[Row], width: int) -> list[str]:
     """The lines of the tree. Past a third of the width, the outer levels give way."""
+    # For each depth, whether a later row hangs from the same parent.
     continues: list[bool] = []
-    """For each depth, whether a later row hangs from the same parent."""
     step, guides = 3 if width >= 100 else 2, []
     most = max(width // 3 // step, 2)
     for row in reversed(rows):

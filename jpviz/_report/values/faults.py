@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jpviz._analysis.values.blame import Blame, blames_of, callee_of
+from jpviz._format import ordinal
 from jpviz._ir import Finding, Graph, Op, Path, source_of
 from jpviz._ir.cache import per_graph
 from jpviz._ir.index import index_of
@@ -82,7 +83,7 @@ def _of_operation(graph: Graph, blame: Blame, path: Path) -> Explanation:
     if blame.made != blame.fault.kind:
         headline += "; it becomes NaN"
     trip = birth.trips[-1] if birth.trips else None
-    badge = f"first {made}" + ("" if trip is None else f", {words.ordinal(trip + 1)} iteration")
+    badge = f"first {made}" + ("" if trip is None else f", {ordinal(trip + 1)} iteration")
     finding = Finding(
         blame.fault.kind,
         " ".join(filter(None, sentences)),

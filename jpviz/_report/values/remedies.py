@@ -1,7 +1,7 @@
 """For each cause of a NaN or Inf: the evidence, and what to do."""
 
 from jpviz._analysis.values.blame import Blame
-from jpviz._analysis.values.causes import DOMAINS, Cause, Kind
+from jpviz._analysis.values.causes import DOMAINS, Cause, Kind, epsilon_in_root
 from jpviz._analysis.values.indices import OutOfBounds, described
 from jpviz._ir import Graph, Path
 from jpviz._ir.sites import op_at, value_at
@@ -33,7 +33,7 @@ REMEDIES: dict[Kind, str] = {
     "singular": "Regularise it with a small multiple of the identity, or use jnp.linalg.lstsq.",
     "lost_epsilon": "Do this step in float32, or use a larger epsilon, such as eps=1e-4.",
     "lost_margin": "Use a larger epsilon, or work from logits: jax.nn.log_sigmoid, log_softmax.",
-    "adam": "Set the optimiser's eps_root, which goes inside the root: eps_root=1e-8.",
+    "zero_epsilon": "Set {epsilon}, which goes inside the root: {epsilon}=1e-8.",
     "steep_root": "Put an epsilon inside the root, as in jnp.sqrt(x + eps) or "
     f"jnp.sqrt(jnp.sum(x**2) + eps), or guard it: {_SAFE_ARGUMENT}.",
     "steep": "The derivative is infinite at this point. Move the argument off it, with an epsilon "
@@ -67,7 +67,8 @@ def remedy(graph: Graph, blame: Blame) -> str:
         return indices.remedy(graph, _bad_index(graph, blame, blame.operation))
     name = op_at(graph, blame.operation).primitive if blame.operation else ""
     low, high = (words.roughly(bound) for bound in DOMAINS.get(name, (0.0, 0.0)))
-    return REMEDIES.get(blame.cause.kind, "").replace("{domain}", f"[{low}, {high}]")
+    epsilon = epsilon_in_root(graph, blame.operation) if blame.operation else ""
+    return REMEDIES.get(blame.cause.kind, "").format(domain=f"[{low}, {high}]", epsilon=epsilon)
 
 
 def evidence(graph: Graph, blame: Blame, operation: Path) -> str:
@@ -88,10 +89,8 @@ def evidence(graph: Graph, blame: Blame, operation: Path) -> str:
             return f"The epsilon{where} rounds to 0 in float16, as anything below 3e-8 does."
         case "lost_margin":
             return f"One minus the epsilon{where} rounds to 1."
-        case "adam":
-            return (
-                "The optimiser takes the sqrt of a second moment of 0, where its slope is infinite."
-            )
+        case "zero_epsilon":
+            return "The library takes the sqrt of 0, where its slope is infinite."
         case "steep_root":
             return "The slope of sqrt is infinite at 0."
     return _of_matrix(graph, cause)

@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Sequence
 
-from jpviz._format import counted
+from jpviz._format import counted, ordinal
 from jpviz._ir import Graph, Path, call_stack, source_of
 from jpviz._ir.places import line_of
 from jpviz._ir.run import Summary
@@ -89,11 +89,6 @@ def badge(summary: Summary, dtype: str, is_scalar: bool) -> str:
         return f"{summary.total:,.0f} of {summary.elements:,} true"
     size, low, high = _range(summary, dtype)
     return f"{size}{low} … {high}" if low != high else f"{size}{'=' if is_scalar else 'all'} {low}"
-
-
-def ordinal(number: int) -> str:
-    last = 0 if 10 < number % 100 < 14 else number % 10
-    return f"{number:,}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(last, 'th') }"
 
 
 def iterations(trips: Sequence[int | None]) -> str:
