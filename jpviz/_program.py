@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from jpviz._format import counted, printable
@@ -57,9 +58,15 @@ class Program:
 
     @property
     def flops(self) -> int:
-        """Floating-point operations in one call, leaving out any of unknown cost."""
-        from jpviz._analysis.cost import total_flops
+        """Floating-point operations in one call, leaving out what host callbacks do.
 
+        A `RuntimeWarning` says if it leaves out other work of unknown cost, or no cost is known.
+        """
+        from jpviz._analysis.cost import total_flops
+        from jpviz._report.cost import partial_flops_warning
+
+        if message := partial_flops_warning(self._graph):
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
         return total_flops(self._graph)
 
     @property
@@ -105,8 +112,9 @@ class Program:
         `flops` and `bytes`, and where measured `seconds` and `communication_bytes` (sent by each
         device). A gradient adds `forward_flops`, `backward_flops` and `recomputed_flops`, and the
         same for `seconds`. A device adds `least_seconds`, `bound` and, in a profile,
-        `share_of_peak`. An unknown figure is None. The row `(unplaced)` has unused parameters, and
-        kernels with no source.
+        `share_of_peak`. An unknown figure is None. If some cost is unknown, `uncounted_operations`
+        says how many operations each row's `flops` leaves out. The row `(unplaced)` has unused
+        parameters, and kernels with no source.
 
         Args:
             by: `"module"`, `"function"`, `"line"` or `"primitive"`. A module's or function's row

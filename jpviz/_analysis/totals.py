@@ -73,6 +73,14 @@ class Totals:
                 if op.regions and at not in self.own.get(body, ()):
                     reached.update(region.body for _, region in running_regions(op))
 
+    def unknown_ops(self) -> Iterator[tuple[int, int]]:
+        """Those of `counted_ops` whose own amount, or number of runs, is unknown."""
+        for body, at in self.counted_ops():
+            if self.ops[body][at].unknown:
+                op = self._graph.bodies[body].ops[at]
+                if at in self.own.get(body, ()) or self.runs(op) is None:
+                    yield body, at
+
     def _inside(self, op: Op) -> Total:
         inside = added(self.bodies[op.regions[slot].body] for slot in self.counted_regions(op))
         runs = self.runs(op)

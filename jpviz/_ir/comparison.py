@@ -63,7 +63,8 @@ class Change(NamedTuple):
 
 
 class Figures(NamedTuple):
-    flops: int = 0
+    flops: int | None = 0
+    """None if the total would leave out work of unknown cost."""
     peak_bytes: int = 0
     xla_bytes: int | None = None
     """All that XLA reserves on one device, if the program was compiled."""

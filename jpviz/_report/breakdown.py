@@ -25,7 +25,7 @@ class Entry:
     """The first operation that it counts."""
     amount: float = 0
     unknown: int = 0
-    phases: dict[Phase, float] = field(default_factory=dict)
+    phases: dict[Phase, Total] = field(default_factory=dict)
     """The amount in each pass of a gradient."""
     modules: tuple[str, ...] = ()
     """Of a module: the names of those round it, then its own."""
@@ -103,7 +103,7 @@ class Breakdown:
             inside = outside
 
     def _own(self, op: Op, total: Total) -> _Entries:
-        entry = Entry((), total.amount, total.unknown, {"": total.amount})
+        entry = Entry((), total.amount, total.unknown, {"": total})
         if self._by == "primitive":
             return {name_of(op): entry}
         if self._by == "line":
@@ -167,5 +167,6 @@ def _add(entries: _Entries, key: Any, part: Entry, step: Path, runs: int, phase:
         entry.path = min(entry.path, step + part.path)
     entry.amount += runs * part.amount
     entry.unknown += part.unknown
-    for inner, amount in part.phases.items():
-        entry.phases[inner or phase] = entry.phases.get(inner or phase, 0) + runs * amount
+    for inner, total in part.phases.items():
+        amount, unknown = entry.phases.get(inner or phase, (0, 0))
+        entry.phases[inner or phase] = Total(amount + runs * total.amount, unknown + total.unknown)

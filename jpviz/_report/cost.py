@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from jpviz._analysis.cost import kernels
+from jpviz._analysis.cost import are_flops_partial, kernels, live_flops
 from jpviz._analysis.liveness import liveness_of
 from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Total, Totals
-from jpviz._format import counted, quantity
+from jpviz._format import counted, printable, quantity
 from jpviz._ir import Graph, Note, Op, Overlay, Row, Table, primitives
 from jpviz._ir.index import source_of
 from jpviz._ir.places import place_of, shared_place
@@ -67,6 +67,20 @@ def assumptions(graph: Graph, totals: Totals, unit: str) -> list[str]:
     return phrases
 
 
+def partial_flops_warning(graph: Graph) -> str:
+    """What to tell someone who reads the total as a plain number; empty if it is whole."""
+    if not are_flops_partial(graph):
+        return ""
+    totals = live_flops(graph, False)
+    name, source = _unknown_table(graph, totals).rows[0].cells
+    example = printable(f"{name} at {source}" if source else name)
+    return (
+        f"program.flops is only a lower bound: it leaves out "
+        f"{counted(totals.total.unknown, 'operation')} of unknown cost, such as {example}. "
+        "program.totals has the same figures, with no warning."
+    )
+
+
 def _summary(graph: Graph, whole: Totals, each: Totals | None, unit: str) -> str:
     figure = quantity(whole.total.amount, unit)
     used = {badge for badges in _badges(graph, whole, unit).values() for badge in badges}
@@ -112,10 +126,8 @@ def _is_dear(op: Op) -> bool:
 
 def _unknown_table(graph: Graph, totals: Totals) -> Table:
     rows = {}
-    for body, at in totals.counted_ops():
-        op = graph.bodies[body].ops[at]
-        if totals.ops[body][at].unknown and (at in totals.own[body] or totals.runs(op) is None):
-            path = liveness_of(graph).path(body, at)
-            cells = (primitives.name_of(op), source_of(graph, path))
-            rows[cells] = Row(cells, place_of(path))
+    for body, at in totals.unknown_ops():
+        path = liveness_of(graph).path(body, at)
+        cells = (primitives.name_of(graph.bodies[body].ops[at]), source_of(graph, path))
+        rows[cells] = Row(cells, place_of(path))
     return Table("Of unknown cost", ("Primitive", "Line"), tuple(rows.values())[:MOST_ROWS])

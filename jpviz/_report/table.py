@@ -1,11 +1,12 @@
 """A program's numbers: by module, function, line or primitive, and in all."""
 
 import typing
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from jpviz._analysis.cost import live_bytes, live_flops
 from jpviz._analysis.parameters import parameters_of
-from jpviz._analysis.totals import operation_counts
+from jpviz._analysis.totals import Total, operation_counts
 from jpviz._format import printable, shorten
 from jpviz._ir import Graph, Path, call_stack, group_place, ops_along, place_of
 from jpviz._ir.cache import per_graph
@@ -17,6 +18,7 @@ from jpviz._report.rollup import Rollup
 
 GROUPINGS: tuple[By, ...] = typing.get_args(By)
 UNPLACED = "(unplaced)"
+UNCOUNTED = "uncounted_operations"
 
 _PASSES = {"forward": "forward", "backward": "backward", "recompute": "recomputed"}
 _IN_PASSES = ("flops", "seconds")
@@ -72,8 +74,7 @@ def lines_of(graph: Graph, by: By) -> list[Line]:
         place, source = _located(graph, by, name, firsts[name].path)
         row = {column: found.get(name, Entry(())) for column, found in entries.items()}
         values = {"name": name, "source": source, **_figures(graph, by, name, row)}
-        partial = frozenset(column for column, entry in row.items() if entry.unknown)
-        lines.append(Line(values, place, partial, firsts[name].modules))
+        lines.append(Line(values, place, frozenset(_partial(row)), firsts[name].modules))
     unplaced = {column: Entry((), *rollup.unplaced) for column, rollup in rollups(graph).items()}
     if any(entry.amount for entry in unplaced.values()):
         values = {"name": UNPLACED, "source": "", **_figures(graph, by, UNPLACED, unplaced)}
@@ -92,8 +93,8 @@ def totals_of(graph: Graph) -> dict[str, Any]:
         "xla_bytes": graph.compiled and graph.compiled.memory and graph.compiled.memory.total_bytes,
         "communication_bytes": sent and _figure("communication_bytes", *sent.total),
         "seconds": timed and timed.total.amount,
-        "least_seconds": least and least.seconds.total.amount,
-        "uncounted_operations": flops.unknown or None,
+        "least_seconds": least and _figure("least_seconds", *least.seconds.total),
+        UNCOUNTED: flops.unknown or None,
     }
     return {
         "parameters": parameters_of(graph).total if _has_roles(graph) else None,
@@ -108,9 +109,9 @@ def _figures(graph: Graph, by: By, name: str, row: dict[str, Entry]) -> dict[str
     for column, entry in row.items():
         values[column] = _figure(column, entry.amount, entry.unknown)
         for phase in _passes(graph) if column in _IN_PASSES else ():
-            is_known = values[column] is not None
-            figure = _figure(column, entry.phases.get(phase, 0), 0) if is_known else None
-            values[f"{_PASSES[phase]}_{column}"] = figure
+            values[_in_pass(column, phase)] = _figure(column, *entry.phases.get(phase, Total()))
+    if live_flops(graph, False).total.unknown:
+        values[UNCOUNTED] = row["flops"].unknown
     if (least := measures.least_time(graph)) is not None:
         best, taken = values["least_seconds"], values.get("seconds")
         values["bound"] = least.bound(by, name) if best else None
@@ -119,6 +120,19 @@ def _figures(graph: Graph, by: By, name: str, row: dict[str, Entry]) -> dict[str
     if not _has_roles(graph):
         values["parameters"] = None
     return values
+
+
+def _partial(row: dict[str, Entry]) -> Iterator[str]:
+    for column, entry in row.items():
+        if entry.unknown:
+            yield column
+        for phase, total in entry.phases.items():
+            if phase and total.unknown:
+                yield _in_pass(column, phase)
+
+
+def _in_pass(column: str, phase: str) -> str:
+    return f"{_PASSES[phase]}_{column}"
 
 
 def _has_roles(graph: Graph) -> bool:

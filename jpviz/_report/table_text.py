@@ -8,7 +8,7 @@ from jpviz._format import percent, quantity, size
 from jpviz._ir import Graph, Row, Table
 from jpviz._report.breakdown import NO_MODULE, By
 from jpviz._report.cost import assumptions
-from jpviz._report.table import Line, lines_of, rollups
+from jpviz._report.table import UNCOUNTED, Line, lines_of, rollups
 
 
 def _count(amount: float) -> str:
@@ -31,6 +31,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "forward_flops": ("Forward", _flops),
     "backward_flops": ("Backward", _flops),
     "recomputed_flops": ("Recomputed", _flops),
+    UNCOUNTED: ("Uncounted", _count),
     "bytes": ("Bytes", size),
     "seconds": ("Time", _time),
     "forward_seconds": ("Forward time", _time),
@@ -46,7 +47,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 DISPENSABLE = tuple(
     _COLUMNS[key][0]
     for key in (
-        "recomputed_seconds", "forward_seconds", "backward_seconds", "source", "bytes",
+        UNCOUNTED, "recomputed_seconds", "forward_seconds", "backward_seconds", "source", "bytes",
         "operations", "recomputed_flops", "forward_flops", "backward_flops",
     )
 )  # fmt: skip

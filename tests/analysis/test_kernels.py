@@ -109,7 +109,7 @@ def test_a_grid_set_at_run_time_is_bounded_by_the_blocks_that_it_numbers():
     assert program.flops == BLOCKED and summary(program).startswith("at most")
 
 
-def block_sparse(row_of):
+def block_sparse(row_of, around=lambda f: f, **options):
     def multiply(count, rows, a, b):
         def block(step, rows):
             return row_of(step, rows), 0
@@ -123,7 +123,7 @@ def block_sparse(row_of):
         call = pl.pallas_call(lambda _, *refs: product(*refs), f32(512, 512), grid_spec=spec)
         return call(jnp.cumsum(rows), a, b)
 
-    return jpviz.trace(multiply)(i32(), i32(3), f32(512, 256), f32(256, 512))
+    return jpviz.trace(around(multiply), **options)(i32(), i32(3), f32(512, 256), f32(256, 512))
 
 
 def test_or_by_the_table_that_it_reads():
@@ -134,6 +134,27 @@ def test_or_by_the_table_that_it_reads():
 def test_a_grid_with_no_bound_is_unknown():
     program = block_sparse(lambda step, rows: step % 4)
     assert program.totals["flops"] is None and summary(program).startswith("unknown")
+    with pytest.warns(RuntimeWarning, match="lower bound.* pallas_call at .*test_kernels") as seen:
+        assert program.flops == 0
+    assert seen[0].filename == __file__
+
+
+def test_known_work_beside_an_unknown_kernel_is_marked_as_partial():
+    def scaled(multiply):
+        return lambda *args: multiply(*args) * 2
+
+    program = block_sparse(lambda step, rows: step % 4, scaled, device="h100")
+    with pytest.warns(RuntimeWarning, match="leaves out 1 operation"):
+        assert program.flops == program.totals["flops"] == 512 * 512
+    assert program.totals["uncounted_operations"] == 1
+    rows = {row["name"]: row for row in program.table("primitive")}
+    assert [rows["pallas_call"][key] for key in ("flops", "uncounted_operations")] == [None, 1]
+    assert [rows["mul"][key] for key in ("flops", "uncounted_operations")] == [512 * 512, 0]
+    (whole,) = program.table("module")
+    assert (whole["flops"], whole["uncounted_operations"]) == (512 * 512, 1)
+    known = block_sparse(lambda step, rows: rows[step], scaled)
+    assert "uncounted_operations" not in known.table()[0]
+    assert "FLOPs" not in jpviz.diff(known, program)._facts.overlay("diff").summary
 
 
 def test_work_on_data_counts_even_if_it_only_picks_blocks():

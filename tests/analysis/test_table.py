@@ -217,6 +217,18 @@ def test_an_unknown_cost_is_none():
     assert "unknown" in str(program.table(by="line"))
 
 
+def test_a_pass_whose_cost_is_unknown_is_none_beside_one_that_is_known():
+    @jax.custom_vjp
+    def square(x):
+        return x @ x
+
+    square.defvjp(lambda x: (x @ x, None), lambda _, g: (jax.pure_callback(abs, M, g),))
+    program = jpviz.trace(lambda x: jax.vjp(square, x)[1](square(x)))(M)
+    (row,) = program.table(by="module")
+    assert row["flops"] == program.flops == PRODUCT and row["uncounted_operations"] == 1
+    assert row["backward_flops"] is None and "unknown" in program.table()._repr_html_()
+
+
 def test_measured_seconds_add_up():
     def walk(x):
         return lax.scan(lambda h, _: (jnp.tanh(h @ x), None), x, length=3)[0].sum()

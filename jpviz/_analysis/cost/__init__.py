@@ -10,16 +10,26 @@ from jpviz._analysis.cost.traffic import bytes_of
 from jpviz._analysis.liveness import dead_calls, liveness_of
 from jpviz._analysis.per_device import per_device_of
 from jpviz._analysis.totals import Totals
-from jpviz._ir import Graph, Op, Type
+from jpviz._ir import Graph, Op, Type, primitives
 from jpviz._ir.cache import per_graph
 from jpviz._ir.graph import LEAF_FORMS
 
 _Formula = Callable[[Op, Sequence[Type], Sequence[Type]], int | None]
 _Amounts = dict[int, dict[int, float | None]]
+_CALLBACKS = primitives.in_family("callback")
 
 
 def total_flops(graph: Graph) -> int:
     return int(live_flops(graph, False).total.amount)
+
+
+def are_flops_partial(graph: Graph) -> bool:
+    """Whether the total leaves out work on the device, or is 0 only for want of a known cost."""
+    totals = live_flops(graph, False)
+    if not totals.total.unknown:
+        return False
+    unknown = (graph.bodies[body].ops[at] for body, at in totals.unknown_ops())
+    return not totals.total.amount or any(op.primitive not in _CALLBACKS for op in unknown)
 
 
 @per_graph

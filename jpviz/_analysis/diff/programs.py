@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jpviz._analysis.cost import total_flops
+from jpviz._analysis.cost import are_flops_partial, total_flops
 from jpviz._analysis.diff.bodies import BodyDiff, BodyPair, compare
 from jpviz._analysis.diff.cache_keys import compare_calls, is_one_function
 from jpviz._analysis.diff.leaves import inputs_of, leaf_differences, outputs_of, paired_leaves
@@ -79,7 +79,8 @@ def _steps(diff: BodyDiff, old: Path, new: Path) -> Iterator[tuple[BodyDiff | No
 
 
 def _figures(graph: Graph) -> Figures:
-    figures = Figures(total_flops(graph), peak_bytes(graph))
+    flops = None if are_flops_partial(graph) else total_flops(graph)
+    figures = Figures(flops, peak_bytes(graph))
     if graph.compiled is None or (memory := graph.compiled.memory) is None:
         return figures
     return figures._replace(xla_bytes=memory.total_bytes, xla_temp_bytes=memory.temp_bytes)
