@@ -15,7 +15,7 @@ _thresholds: list[tuple[int, int, int]] = []
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Each collection would scan all of JAX's objects in vain.
+    """Hold off the cycle collector, each run of which would scan all of JAX's objects in vain.
 
     It still runs now and then, so that cyclic garbage in the user's code cannot fill the memory.
     """

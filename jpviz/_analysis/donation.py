@@ -18,7 +18,7 @@ class Donations(NamedTuple):
 
 @per_graph
 def donations_of(graph: Graph) -> Donations:
-    """Only the outermost `jit` can donate: JAX ignores what one inside it asks for."""
+    """The donations of the outermost `jit`. JAX ignores those of any inside it."""
     root, live = graph.root, liveness_of(graph).root
     positions = {value: at for at, value in enumerate(root.inputs)}
     usable: dict[int, Type] = {}
@@ -42,7 +42,7 @@ def donations_of(graph: Graph) -> Donations:
 
 
 def _matched(donated: Mapping[int, Type], results: Mapping[int, Type]) -> dict[int, int]:
-    """As JAX pairs them: in order by type, and then what is left by size."""
+    """Pair donated inputs with results as JAX does: in order by type, then by size."""
     pairs: dict[int, int] = {}
     for key in (_shape_and_dtype, _size):
         taken = set(pairs.values())

@@ -130,7 +130,7 @@ def _outside(
 
 
 def _through_map(graph: Graph, body: Body, op: Op, shardings: _Shardings) -> _Steps:
-    """A value is split by its spec, and further by the axes that this map leaves alone."""
+    """The shardings of a shard_map's results: their specs, and the axes that it leaves alone."""
     (region,) = op.regions
     inner, manual = graph.bodies[region.body], manual_axes(op)
     given = (

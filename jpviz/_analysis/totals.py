@@ -27,7 +27,9 @@ def added(totals: Iterable[Total]) -> Total:
 
 
 class Totals:
-    """A scan counts once for each step, a while loop once, and a cond as its largest branch.
+    """The amount of each operation, of each body and of the whole program.
+
+    A scan counts once for each step, a while loop once, and a cond as its largest branch.
 
     An amount that is given for an operation with bodies stands for all that is in them.
     """

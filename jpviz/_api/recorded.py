@@ -96,6 +96,6 @@ def _module_name(program: str) -> str:
 
 
 def _is_named_after(program: str, graph: Graph) -> bool:
-    """XLA calls a lambda's program `jit__lambda_`."""
+    """Whether a program bears the function's name, as `jit__lambda_` does a lambda's."""
     name = _module_name(program).removeprefix("jit_").removeprefix("pmap_")
     return name.strip("_") == graph.name.rpartition(".")[2].strip("<>_")

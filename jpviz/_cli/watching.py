@@ -63,7 +63,7 @@ def _run(command: list[str], is_module: bool) -> BaseException | None:
 
 
 def _execute(script: Path) -> None:
-    """Unlike `runpy.run_path`, this leaves `sys.argv[0]` as it was typed."""
+    """Run a script as `__main__`. Unlike `runpy.run_path`, leave `sys.argv[0]` as it was typed."""
     module = sys.modules["__main__"] = ModuleType("__main__")
     module.__file__ = str(script)
     exec(compile(script.read_bytes(), script, "exec", dont_inherit=True), vars(module))

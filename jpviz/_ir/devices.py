@@ -19,7 +19,7 @@ _TPU_SOURCE = (
 
 
 def _chip(name: str, memory: float, bandwidth: float, links: float, **rates: float) -> Device:
-    """From GB, GB/s one way, and dense TFLOP/s."""
+    """A device, from figures in GB, GB/s one way, and dense TFLOP/s."""
     source = _TPU_SOURCE if name.startswith("TPU") else _GPU_SOURCE
     flops = {dtype: rate * 1e12 for dtype, rate in rates.items()}
     return Device(name, round(memory * 1e9), bandwidth * 1e9, flops, links * 1e9, source)
@@ -69,7 +69,7 @@ def checked_device(option: object) -> Device | None:
 
 
 def _own_device(given: Mapping[Any, Any]) -> Device:
-    """A known device's name supplies the figures that are not given."""
+    """A device from the user's figures. A known device's name supplies those not given."""
     if unknown := [key for key in given if key not in ("name", *_FIGURES)]:
         raise ValueError(
             f"device has the unknown key {_shown(unknown[0])}: use name, {', '.join(_FIGURES)}"
@@ -91,7 +91,7 @@ def _own_device(given: Mapping[Any, Any]) -> Device:
 
 
 def _rates(given: object) -> dict[str, float]:
-    """One number is the rate for every type."""
+    """FLOP/s by type. A single number is the rate for every type."""
     if not isinstance(given, Mapping):
         return {"f32": _positive(given, "flops_per_second")}
     if not given or any(dtype not in _DTYPES for dtype in given):

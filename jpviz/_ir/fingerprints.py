@@ -61,7 +61,7 @@ class Fingerprints:
         return self._ranges[key]
 
     def of_body(self, body: int, detail: Detail = "shapes") -> int:
-        """Bodies with equal fingerprints also number their values alike."""
+        """A body's fingerprint. Bodies with equal ones also number their values alike."""
         pending = [body]
         while pending:  # Innermost first, so that nothing recurses.
             key = (pending[-1], detail)

@@ -26,7 +26,7 @@ def group_place(region: Path, group: int) -> str:
 
 
 def path_of(place: str) -> Path | None:
-    """None for a place that is not a path."""
+    """The path that a place names; None for any other kind of place."""
     is_path = place[:1].isdigit() and "g" not in place
     return tuple(map(int, place.split("."))) if is_path else None
 

@@ -35,7 +35,7 @@ def warn_once(lost: str) -> None:
 
 @contextlib.contextmanager
 def degrading(lost: str) -> Iterator[None]:
-    """Round code that reads JAX's private objects: if they have changed, warn and go on."""
+    """Warn and go on if the private objects that the block reads have changed."""
     try:
         yield
     except (AttributeError, TypeError, KeyError, AssertionError):
@@ -95,7 +95,7 @@ def hide_frames(file: str) -> None:
 
 
 def _core(name: str) -> Any:
-    """`jax.extend` is only the fallback, since importing it loads much more of JAX."""
+    """A class of JAX's core. `jax.extend` is only the fallback, as it loads much more of JAX."""
     return _private(f"core.{name}") or getattr(importlib.import_module("jax.extend.core"), name)
 
 
@@ -655,7 +655,7 @@ def transform_of(code: CodeType) -> str:
 
 
 def is_core_of_differentiation(code: CodeType) -> bool:
-    """Each differentiation passes through exactly one such function."""
+    """Whether it is the one function that each differentiation passes through exactly once."""
     name = code.co_name
     return name == "_jvp" or (name == "linearize" and code.co_filename.endswith(f"{os.sep}ad.py"))
 
@@ -687,7 +687,7 @@ def compiler_options(function: object) -> tuple[tuple[str, Any], ...]:
 
 
 def without_compiler_options(function: Any) -> Any:
-    """A jitted function that has them refuses to be traced inside another."""
+    """A jitted function less its compiler options, with which JAX cannot trace it in another."""
     if not compiler_options(function):
         return function
     jit = _private("pjit._cpp_pjit", "it cannot draw a function that has compiler_options")

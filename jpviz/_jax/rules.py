@@ -37,13 +37,13 @@ _OF_LAX = {
 
 
 def wirings(eqns: Sequence[Any]) -> dict[int, Wiring]:
-    """By the index of each equation that has bodies."""
+    """The wiring of each equation that has bodies, by its index."""
     found = {at: wiring(eqn) for at, eqn in enumerate(eqns) if eqn.primitive.name not in _BODILESS}
     return {at: each for at, each in found.items() if each[1]}
 
 
 def wiring(eqn: Any) -> Wiring:
-    """A rule that does not fit this JAX is dropped: no wiring is better than a wrong one."""
+    """An equation's form and bodies. If its rule does not fit this JAX, they are left unwired."""
     name = eqn.primitive.name
     rule = _RULES.get(primitive(name).wiring)
     if rule is not None:
@@ -201,7 +201,7 @@ def _scan(eqn: Any) -> Wiring:
 
 
 def axis_name(axis: Any) -> str:
-    """An unnamed pmap has an axis all the same, under a name of JAX's making."""
+    """An axis's name, or `pmap` for the one that JAX makes up for an unnamed pmap."""
     name = str(axis)
     return "pmap" if compat.is_made_up_axis(name) else name
 
@@ -303,7 +303,7 @@ def _unfinished(eqn: Any) -> Wiring:
 
 
 def _named_combiner(eqn: Any) -> Wiring:
-    """The primitive's name already says all that its one-operation body does."""
+    """No bodies, since the primitive's name already says what its combiner does."""
     return "", []
 
 

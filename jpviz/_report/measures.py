@@ -32,7 +32,7 @@ def communication(graph: Graph) -> Rollup | None:
 
 
 def _sent_bytes(graph: Graph) -> dict[str, float | None] | None:
-    """None if the program writes no collective, and what the compiler adds is not known."""
+    """Bytes sent, by place; None for an uncompiled program that writes no collective."""
     if (saved := _saved_overlay(graph, "communication")) is not None:
         return {**sent_bytes(graph), **_own_amounts(graph, saved)}
     return sent_bytes(graph) or (None if graph.compiled is None else {})
@@ -89,7 +89,7 @@ def _sending_seconds(graph: Graph, device: Device) -> dict[str, float | None]:
 
 
 def _saved_overlay(graph: Graph, name: str) -> Overlay | None:
-    """A file of format version 1 has finished overlays in place of records."""
+    """The finished overlay that a file of format version 1 has in place of records."""
     return next((overlay for overlay in graph.overlays if overlay.name == name), None)
 
 

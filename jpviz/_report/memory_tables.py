@@ -74,7 +74,7 @@ def arrays_table(graph: Graph, title: str, arrays: list[Stored], reserved_bytes:
 
 
 def grouped(graph: Graph, arrays: list[Stored]) -> list[Alike]:
-    """The largest first."""
+    """The arrays in groups of like names and modules, the largest first."""
     alike: dict[object, list[tuple[str, str, str, Stored]]] = {}
     for array in arrays:
         name = array.name or _expression(graph, array)

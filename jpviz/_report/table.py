@@ -136,7 +136,7 @@ def _in_pass(column: str, phase: str) -> str:
 
 
 def _has_roles(graph: Graph) -> bool:
-    """A file of format version 1 does not say which inputs are parameters."""
+    """Whether it says which inputs are parameters, as a file of format version 1 does not."""
     return graph.call is not None
 
 

@@ -58,7 +58,7 @@ def tables(graph: Graph) -> tuple[Table, ...]:
 
 
 def _rows(graph: Graph, buffers: Sequence[Buffer]) -> tuple[Row, ...]:
-    """One for each line and type, so that a model's layers do not each repeat it."""
+    """A row for each line and type, so that a model's layers do not each repeat it."""
     alike: dict[tuple[str, ...], list[Buffer]] = defaultdict(list)
     for buffer in buffers:
         alike[(buffer.array.text, *cause_cells(graph, path_of(buffer.place)))].append(buffer)

@@ -99,7 +99,7 @@ def _shards(sharding: Sharding, placed: Iterable[tuple[Any, Tile]]) -> tuple[Sha
 
 
 def _from_spec(sharding: NamedSharding, shape: tuple[int, ...]) -> Layout:
-    """Unlike `devices_indices_map`, this also serves uneven shapes and abstract meshes."""
+    """The layout of a spec, even for an uneven shape or an abstract mesh."""
     mesh, entries = sharding.mesh, spec_entries(sharding.spec)
     if any(entries[len(shape) :]):
         raise ValueError(f"{sharding.spec} shards more axes than the shape {shape} has")

@@ -53,7 +53,7 @@ def trace(
 
 
 def _trace_arrays_only(fun: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-    """For arguments that jit refuses, such as an Equinox model or a string."""
+    """Trace only the arrays, for arguments that jit refuses, such as a model or a string."""
     leaves, tree = jax.tree.flatten((args, kwargs))
 
     def call(arrays: list[Any]) -> list[Any]:

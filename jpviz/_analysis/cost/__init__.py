@@ -97,7 +97,7 @@ def _without_dead_calls(graph: Graph, own: _Amounts) -> _Amounts:
 def _memoized(
     formula: _Formula, type_of: Callable[[int, int], Type]
 ) -> Callable[[int, Op], int | None]:
-    """A program has far fewer kinds of operation than operations."""
+    """`formula`, cached by kind of operation, of which a program has few."""
     known: dict[Any, int | None] = {}
 
     def amount(body: int, op: Op) -> int | None:

@@ -18,7 +18,7 @@ _BLOCK_OF_RANDOM_BITS = 20 * 5 + 5 * 3 + 2
 
 
 def flops_of(op: Op, operands: Sequence[Type], results: Sequence[Type]) -> int | None:
-    """Less what is in its bodies. None if there is no formula, or a dimension is symbolic."""
+    """An operation's FLOPs, less its bodies'. None with no formula, or a symbolic dimension."""
     cost = primitive(name_of(op)).flops
     if cost == 0 and not op.regions:
         return 0

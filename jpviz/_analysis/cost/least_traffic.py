@@ -54,7 +54,7 @@ class Fusion:
         self._read_of = _largest([pair for pairs in self._reads.values() for pair in pairs])
 
     def kernels(self) -> list[Kernel]:
-        """A loop, a branch or a call that is not fused is a kernel only if it is a launch."""
+        """The body's kernels. An unfused loop, branch or call is one only if it is a launch."""
         members: dict[int, list[int]] = {}
         for at in self._leaders:
             members.setdefault(self._leader(at), []).append(at)
@@ -136,5 +136,5 @@ class Fusion:
 
 
 def _largest(reads: list[tuple[int, int]]) -> dict[int, int]:
-    """A kernel reads an array once, however many of its operations use it."""
+    """The largest read of each array: a kernel reads it once, however often it is used."""
     return dict(sorted(reads))

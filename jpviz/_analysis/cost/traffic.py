@@ -6,7 +6,7 @@ from jpviz._ir import Op, Type, primitives
 
 
 def bytes_of(op: Op, operands: Sequence[Type], results: Sequence[Type]) -> int | None:
-    """None if a dimension is symbolic."""
+    """The bytes that an operation reads and writes; None if a dimension is symbolic."""
     name = op.primitive
     if name in primitives.VIEWS or name in primitives.PLACEMENTS:
         return 0

@@ -183,7 +183,7 @@ def _unwired_slots(regions: Sequence[Region], operands: Sequence[int]) -> list[i
 
 
 def _paired_bodies(diff: BodyDiff, a: int, b: int, first: Region, second: Region) -> BodyPair:
-    """Inputs belong together if their operands do, and outputs if their results' uses do."""
+    """Two regions' bodies, with inputs paired by their operands and outputs by their uses."""
     old, new = diff.old, diff.new
 
     def used(flow: Dataflow, op: int, ports: Sequence[Port]) -> list[Pair]:

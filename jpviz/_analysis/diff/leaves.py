@@ -51,7 +51,7 @@ def leaf_differences(
 
 
 def paired_leaves(old: Leaves, new: Leaves) -> tuple[tuple[int, int], ...]:
-    """Equal paths pair up, except where an inserted layer has renumbered those that follow it."""
+    """Pairs of old and new leaves: by path, allowing for layers that an insertion renumbered."""
     pairs: list[tuple[int, int]] = []
     pending = [(list(range(len(old.paths))), list(range(len(new.paths))), 0)]
     for olds, news, depth in pending:

@@ -66,7 +66,7 @@ def _by_donating(graph: Graph, estimate: Estimate) -> Iterator[Saving]:
 
 
 def _by_checkpointing(graph: Graph, contents: Contents) -> Iterator[Saving]:
-    """A checkpoint keeps one call's residuals at a time, so it pays where there are many calls."""
+    """The saving from a checkpoint, which keeps only one call's residuals at a time."""
     alive = {array.path for array in contents.peak.arrays}
     functions: dict[str, Counter[_Call]] = defaultdict(Counter)
     lines: dict[str, Counter[_Call]] = defaultdict(Counter)

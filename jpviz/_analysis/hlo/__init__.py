@@ -26,7 +26,7 @@ def tagged_module(graph: Graph, text: str) -> Module:
 def compiled_facts(
     graph: Graph, module: Module, platform: str, meshes: Sequence[Mesh] = ()
 ) -> Compiled:
-    """`meshes` are those that the program uses, where it has several."""
+    """A module's transfers, kernels and buffers. `meshes` is for a program with several."""
     exchanges = collectives(graph, module, [*meshes, graph.mesh])
     placer, launched = Placer(graph, exchanges), launches(graph, module)
     kernels = (one for one in launched if not (holds_kernels(one) or one.opcode.endswith("-done")))

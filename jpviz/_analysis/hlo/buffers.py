@@ -69,7 +69,7 @@ def _original(copy: Instruction) -> Instruction:
 
 
 def _place(maker: Instruction, placer: Placer) -> str:
-    """A copy that feeds no operation goes with what it copies, or with the loop that it is in."""
+    """A buffer's place. A copy that feeds no operation takes that of its source, or its loop."""
     near = [maker, *(map(_beneath_views, maker.operands) if maker.opcode in _COPIES else ())]
     for instruction in near:
         if instruction.opcode != "parameter" and (

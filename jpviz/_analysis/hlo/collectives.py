@@ -65,7 +65,7 @@ def collectives(graph: Graph, module: Module, meshes: Sequence[Mesh]) -> list[Co
 
 
 def _kind(instruction: Instruction) -> str:
-    """A TPU writes a reduce-scatter as a fusion of an all-reduce and a slice."""
+    """The kind of collective. A TPU writes a reduce-scatter as an all-reduce and a slice."""
     kind, computation = instruction.opcode.removesuffix("-start"), instruction.computation
     if kind != "all-reduce" or not computation.is_fused:
         return kind
@@ -74,7 +74,7 @@ def _kind(instruction: Instruction) -> str:
 
 
 def _distinct(instructions: list[Instruction]) -> list[Instruction]:
-    """A TPU repeats an overlapped collective in every fusion from its start to its end."""
+    """Each collective once: a TPU repeats an overlapped one in every fusion that it spans."""
     steps: dict[object, list[Instruction]] = defaultdict(list)
     for instruction in instructions:
         caller, attributes = instruction.computation.caller, instruction.attributes
@@ -97,7 +97,7 @@ def _overlap_step(instruction: Instruction) -> str:
 
 
 def _parts(graph: Graph, collective: Collective) -> Iterator[Part]:
-    """XLA combines the collectives of several arrays into one, under the name of one or none."""
+    """The arrays in a collective. XLA combines several, under the name of one or none."""
     instruction, kind, axes = collective.instruction, collective.kind, collective.axes
     named = _named(instruction)
     is_written = named is not None and _is_written(graph, named, axes)
@@ -126,7 +126,7 @@ def _parts(graph: Graph, collective: Collective) -> Iterator[Part]:
 
 
 def _named(instruction: Instruction) -> Path | None:
-    """Its own name, or that of the fusion or asynchronous call that is there for it alone."""
+    """The path in an instruction's name, or in that of the fusion or call that only wraps it."""
     caller = instruction.computation.caller
     is_wrapped = caller is not None and caller.opcode in ("fusion", "async-start")
     return instruction.path or (caller.path if caller and is_wrapped else None)
@@ -206,7 +206,7 @@ def _has_written(graph: Graph, collective: Collective, held: Type) -> bool:
 
 
 def _outside_manual(graph: Graph, path: Path | None, axes: tuple[str, ...]) -> Path | None:
-    """Along a shard_map's own axes, XLA can move data only at its border."""
+    """The path, cut at a shard_map over these axes: XLA moves such data only at its border."""
     for depth, (_, _, op) in enumerate(ops_along(graph, path or ())):
         if path and op.form == "mapped" and (not axes or set(axes) & set(manual_axes(op))):
             return path[: 2 * depth + 1]

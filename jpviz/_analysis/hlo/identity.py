@@ -45,7 +45,10 @@ def mismatch(graph: Graph, module: Module, known: Signatures, is_namesake: bool)
 
 
 def _type_mismatches(graph: Graph, module: Module) -> Iterator[Mismatch]:
-    """Scalars may be static on one side, and JAX drops unused arguments."""
+    """The arguments and results whose types differ between the graph and the module.
+
+    Scalars may be static on one side, and JAX drops unused arguments.
+    """
     root, tiles = graph.root, None if module.is_partitioned else 1
     given = [root.values[value].type for value in root.inputs]
     given += [body.values[value].type for body in graph.bodies for value in body.consts]
@@ -112,7 +115,7 @@ def _primitive_mismatches(
 
 
 def _loop_mismatches(graph: Graph, known: Signatures) -> Iterator[Mismatch]:
-    """Some loop of a scan's line has the scan's length. XLA may peel trips off, or pair them up."""
+    """The scans whose length no loop of their line has, even with trips peeled or paired."""
     trips: dict[tuple[Signature, ...], set[int | None]] = defaultdict(set)
     for wanted, instructions in known.instructions.items():
         if loops := [one.trips for one in instructions if one.opcode == "while"]:

@@ -41,7 +41,7 @@ class Placer:
         return Kernel(name, places, bool(places) and not is_named)
 
     def _fractions(self, instruction: Instruction) -> Fractions:
-        """A combined collective, and what packs its arrays, is divided by their bytes."""
+        """Each operation's part of an instruction. A combined collective is divided by bytes."""
 
         def passes(other: Instruction) -> bool:
             return other.path is None and other not in self._collectives

@@ -83,12 +83,12 @@ def _products(graph: Graph, product: Instruction) -> Fractions:
 
 
 def _is_lowered_to_products(op: Op) -> bool:
-    """Such as a triangular solve, or a library's own primitive."""
+    """Whether XLA may make products of it, as of a triangular solve or an unknown primitive."""
     return not op.regions and primitive(op.primitive).family in ("", "decomposition")
 
 
 def _merged(graph: Graph, product: Instruction) -> Fractions:
-    """The result of merged products is cut into slices, and each slice keeps its own name."""
+    """The products that XLA merged into one, by size. The slices of its result keep their names."""
 
     def passes(user: Instruction) -> bool:
         return user.opcode in MOVES or _sums_parts(graph, user)

@@ -133,7 +133,7 @@ class Module(NamedTuple):
 
 
 def parse(text: str) -> Module:
-    """A line that cannot be read is left out, and so is any reference to it."""
+    """Parse a module. A line that cannot be read is left out, and so is any reference to it."""
     header, *lines = text.lstrip().split("\n")
     name, _, rest = header.removeprefix("HloModule ").partition(",")
     computations: dict[str, Computation] = {}

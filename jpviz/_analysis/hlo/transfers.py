@@ -50,7 +50,7 @@ def transfers(
 
 
 def _unwidened(graph: Graph, kind: str, part: Part) -> Type:
-    """A CPU computes narrow floats in a wider type, and sends them so. No accelerator does."""
+    """The type that an accelerator would send. Only a CPU widens narrow floats."""
     operands: list[Type] = []
     if part.path is None:
         results = [graph.root.values[value].type for value in graph.root.outputs]
@@ -87,7 +87,7 @@ def _afterwards(collective: Collective, held: Type) -> Type:
 
 
 def _arranged_like(array: Type, whole: Type) -> Type:
-    """XLA transposes and flattens an array as suits it. This is the shape that the user knows."""
+    """The array in the shape that the user knows, which XLA may have transposed or flattened."""
     if array.size == whole.size:
         return array._replace(shape=whole.shape)
     if len(array.shape) == len(whole.shape) <= _MOST_DIMENSIONS and array.size:

@@ -26,7 +26,7 @@ def peak_bytes(graph: Graph) -> int:
 
 
 def peak_bytes_per_device(graph: Graph) -> int | None:
-    """None for a program on one device."""
+    """The peak on each device; None for a program on one device."""
     return device_estimate(graph).peak if is_parallel(graph) else None
 
 

@@ -149,7 +149,7 @@ class Contents:
         return self._read_in[buffers]
 
     def _modules_of(self, at: int) -> tuple[str, ...]:
-        """An optimiser's moment is in the module of the parameter whose keys end its own."""
+        """An input's modules. An optimiser's moment has those of the parameter that it mirrors."""
         keys = self._graph.inputs[at].keys
         use = parameters_of(self._graph).first_use.get(at)
         if use is None and self._graph.inputs[at].role == "optimizer":
@@ -159,7 +159,7 @@ class Contents:
 
     @functools.cached_property
     def _uses_by_keys(self) -> dict[tuple[str, ...], Path]:
-        """By a parameter's keys, less the argument's name, and less a train state's field."""
+        """Each parameter's first use, by its keys less the argument or a train state's field."""
         uses = parameters_of(self._graph).first_use.items()
         return {self._graph.inputs[at].keys[cut:]: use for cut in (2, 1) for at, use in uses}
 

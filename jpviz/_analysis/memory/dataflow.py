@@ -99,7 +99,7 @@ class Inliner:
         )
 
     def computation(self, live: LiveSet, sliced: tuple[int, ...] = ()) -> Computation:
-        """`sliced` has the positions of the inputs that a scan cuts from a stack."""
+        """A body as steps. `sliced` has the positions of the inputs that a scan slices."""
         body = self._graph.bodies[live.body]
         top = _Call(live, (), "", 1, {}, iter(live.ops))
         found = Computation([self._new(top, value) for value in body.inputs], [], {}, set())
@@ -134,7 +134,7 @@ class Inliner:
         return array
 
     def _gather(self, call: _Call, at: int, found: Computation) -> None:
-        """XLA gathers a shard once, and keeps the copy for all the kernels that need it."""
+        """Add a step for each shard that is first gathered here. XLA keeps the copy."""
         for value, nbytes in self._sizes.gathered_for(call.live.body, at):
             if (shard := call.arrays.get(value)) is not None and shard not in found.gathered:
                 step = Step("kernel", (*call.path, at), call.phase, [shard])
@@ -211,7 +211,7 @@ class Inliner:
         return True
 
     def _add_carries(self, call: _Call, step: Step, op: Op, region: Region) -> None:
-        """A carry takes memory even where only the loop itself reads it."""
+        """Add a loop's carries as arrays: one takes memory even if only the loop reads it."""
         slots = region.carry_slots()
         only_read = {call.arrays.get(v) for slot, v in enumerate(op.operands) if slot not in slots}
         for position, slot in enumerate(slots):
@@ -231,7 +231,7 @@ def _kind(op: Op) -> Kind:
 
 
 def _add_partial_sums(step: Step, op: Op, body: Body) -> None:
-    """A GPU shares out a product with a small result by splitting its contraction (split-K)."""
+    """Add the partial sums of a small product whose contraction a GPU splits (split-K)."""
     dimensions: Any = op.param("dimension_numbers")
     left, right, result = (body.values[value].type for value in (*op.operands, *op.results))
     if not (left.size and right.size and result.size) or result.size > _SMALL_PRODUCT:
@@ -247,7 +247,7 @@ def _add_partial_sums(step: Step, op: Op, body: Body) -> None:
 
 
 def _add_window_positions(step: Step, pooled: Array) -> None:
-    """The gradient of max pooling first stores where each window's maximum is, along every axis."""
+    """Add the positions of each window's maximum, which the gradient of max pooling stores."""
     rank, itemsize = len(pooled.type.shape), pooled.type.itemsize
     type_ = Type("i32", (rank, *pooled.type.shape), 4)
     step.results.append(

@@ -17,7 +17,7 @@ _NEGLIGIBLE_SHARE = 1 / 64
 
 
 def scheduled(computation: Computation, replaced: Mapping[Array, Array]) -> list[Step]:
-    """`replaced` has, for each output that takes the place of an input, that input."""
+    """The steps in running order. `replaced` maps an output to the input that it overwrites."""
     steps, outputs = computation.steps, set(computation.outputs.values())
     readers: dict[Array, set[int]] = defaultdict(set)
     for at, step in enumerate(steps):

@@ -16,7 +16,7 @@ class Point(NamedTuple):
 
 
 def series_of(estimate: Estimate) -> list[Point]:
-    """A loop shows one iteration, and a cond its largest branch."""
+    """Memory over time. A loop shows one iteration, and a cond its largest branch."""
     points: dict[Buffers, list[Point]] = {}
     for buffers in estimate.computations:
         levels = estimate.totals if buffers is estimate.root else buffers.levels

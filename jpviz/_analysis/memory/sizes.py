@@ -41,7 +41,7 @@ class Sizes:
         return [(value, copy.nbytes) for value, copy in known if copy and at >= copy.first]
 
     def _likely_gathered(self, shards: PerDevice, body: int, op: Op) -> list[tuple[int, int]]:
-        """If a mesh axis splits unrelated dimensions of a product's operands, one is gathered."""
+        """The operand that a product gathers, if one mesh axis splits unrelated dimensions."""
         matched = _matched_dimensions(op)
         if matched is None:
             return []

@@ -86,7 +86,7 @@ def _is_weight(graph: Graph, transfer: Transfer) -> bool:
 
 
 def _is_gathered_again(graph: Graph, transfer: Transfer, weights: list[Transfer]) -> bool:
-    """The backward pass may gather a cast weight that the forward pass saved."""
+    """Whether the backward pass is gathering a cast weight that the forward pass saved."""
     return _phase(graph, transfer) == "backward" and any(
         weight.axes == transfer.axes and same_extents(weight.array, transfer.array)
         for weight in weights
@@ -106,7 +106,7 @@ def _is_right_operand(graph: Graph, argument: int, left: Value, right: Value) ->
 
 
 def _is_whole(graph: Graph, transfer: Transfer, around: list[Value]) -> bool:
-    """A gather among some devices may leave the array split among the others."""
+    """Whether a gather makes the whole array, and does not leave it split among other devices."""
     devices = graph.compiled.devices if graph.compiled else 1
     if transfer.devices == devices:
         return True

@@ -21,7 +21,10 @@ _BISECTIONS = 20
 
 
 def without_stalls(spans: Sequence[Span], module: Module) -> list[Span]:
-    """The profiler's buffer grows, or another process runs, in the middle of some launch."""
+    """The spans, with stalled launches cut to their usual length.
+
+    A launch stalls when the profiler's buffer grows, or another process runs.
+    """
     steady = {one.name for one in module.instructions() if one.opcode in _FIXED_WORK}
     lengths: dict[str, list[float]] = defaultdict(list)
     for span in spans:

@@ -36,7 +36,7 @@ class Sample(NamedTuple):
 def of_one_call(
     spans: Sequence[Span], run_seconds: float, expected: Mapping[Instruction, Runs] | None
 ) -> Sample:
-    """If only the start of the call was recorded, it is scaled up to the `expected` launches."""
+    """One call's sample, scaled up to the `expected` launches if only its start was recorded."""
     seconds, counts = seconds_by_kernel(spans), _launch_counts(spans)
     for instruction, runs in (expected or {}).items():
         name = instruction.name

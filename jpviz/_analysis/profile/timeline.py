@@ -47,7 +47,7 @@ def programs(lines: Sequence[Line]) -> list[str]:
 
 
 def kernel_spans(lines: Sequence[Line], program: str, module: Module) -> list[Span]:
-    """A loop's own event is left out where its body's kernels have theirs."""
+    """When each kernel ran. A loop's own event is left out where its body's kernels have theirs."""
     on = {kind: [one for one in lines if one.platform == kind] for kind in ("cpu", "gpu", "tpu")}
     spans = [*_on_gpu(on["gpu"], program, module), *_on_tpu(on["tpu"], program)]
     spans = spans or list(_on_cpu(on["cpu"], program))
@@ -68,7 +68,7 @@ def _span(line: Line, event: Event, name: str, kernel: str) -> Span:
 
 
 def _on_gpu(lines: Iterable[Line], program: str, module: Module) -> Iterator[Span]:
-    """A kernel in a command buffer is put down to the buffer, but is named after its fusion."""
+    """A GPU's spans. A kernel in a command buffer is found by the name of its fusion."""
     fusions = [one for one in module.instructions() if one.opcode == "fusion"]
     reused = Counter(re.findall(r'deduplicated_name="(.*?)"', "".join(map(_metadata, fusions))))
     by_kernel = {re.sub(r"\W", "_", one.name): one.name for one in fusions if not reused[one.name]}
@@ -86,7 +86,7 @@ def _metadata(instruction: Instruction) -> str:
 
 
 def _on_tpu(lines: Sequence[Line], program: str) -> Iterator[Span]:
-    """Asynchronous copies and collectives count only while the core waits for them."""
+    """A TPU's spans. Asynchronous copies and collectives count only while the core waits."""
     calls = {line.plane: line.events for line in lines if line.name == _TPU_CALLS}
     for line in lines:
         if line.name == _TPU_KERNELS:
@@ -100,7 +100,7 @@ def _on_tpu(lines: Sequence[Line], program: str) -> Iterator[Span]:
 
 
 def _on_cpu(threads: Iterable[Line], program: str) -> Iterator[Span]:
-    """A kernel that goes to the thread pool has an event for its launch, and an `end:` later."""
+    """A CPU's spans. A kernel in the thread pool has an event for its launch, and an `end:`."""
     launched: list[Span] = []
     ends: list[tuple[float, str, float, list[float]]] = []
     for thread in threads:
@@ -143,7 +143,7 @@ def device_count(spans: Iterable[Span]) -> int:
 
 
 def seconds_by_kernel(spans: Sequence[Span]) -> dict[str, float]:
-    """Kernels that run at once share each instant, so the sum is the time that any was running.
+    """Each kernel's time. Those that overlap share each instant, so the sum is the busy time.
 
     Accelerators are averaged. The CPU's devices are threads on the same cores, in one plane.
     """

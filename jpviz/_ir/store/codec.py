@@ -124,7 +124,7 @@ def _same(value: Any) -> Any:
 
 
 def _encode_number(number: Any) -> Any:
-    """JSON has no word for a number that is not finite."""
+    """A number for JSON. One that is not finite becomes `{"float": "inf"}` or the like."""
     if isinstance(number, int):
         return number
     return float(number) if math.isfinite(number) else {"float": str(float(number))}

@@ -108,7 +108,7 @@ class Attempt:
         return found._replace(numbers=frozenset(self.traced[at] for at in found.numbers))
 
     def _name_updates(self) -> None:
-        """A library's jit or scan hands back all of a model's state, changed or not."""
+        """Output only the state that changed: a library's jit or scan returns all of it."""
         outvars, count = compat.open_jaxpr(self.jaxpr)[0].outvars, len(self.outputs)
         rows = zip(self._changed, outvars[count:], forwarded_inputs(self.jaxpr)[count:])
         updates = {at: variable for at, variable, source in rows if source != at}
@@ -137,7 +137,7 @@ def with_fewest_statics(call: FlatCall, show: bool) -> Attempt:
 
 
 def _named(flat: Any, call: FlatCall, leaves: Sequence[Leaf]) -> Any:
-    """JAX's errors name the function, its line and the argument at fault: give the user's."""
+    """`flat` with the user's name, line and parameter names, which JAX's errors quote."""
     flat.__name__ = flat.__qualname__ = call.name
     names = [leaf.name for leaf in leaves]
     if len(set(names)) == len(names) and all(

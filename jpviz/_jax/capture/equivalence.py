@@ -72,7 +72,7 @@ def _outline(jaxpr: Any) -> list[Any]:
 
 
 def _same_array(one: Any, other: Any) -> bool:
-    """An array that cannot be read, such as a tracer, is given the benefit of the doubt."""
+    """Whether two arrays are equal. One that cannot be read, such as a tracer, equals any."""
     if one is other:
         return True
     contents = content_of(one), content_of(other)

@@ -48,7 +48,7 @@ def _is_within(inner: Any, outer: Any) -> bool:
 
 
 def failed_frames(traceback: TracebackType | None) -> list[FailedFrame]:
-    """Innermost first, without jpviz's own."""
+    """A traceback's frames, innermost first, without jpviz's own."""
     codes, frames = CodeIndex(), []
     while traceback is not None:
         frame = traceback.tb_frame
@@ -62,7 +62,7 @@ def failed_frames(traceback: TracebackType | None) -> list[FailedFrame]:
 
 
 def arrays_in(name: str, thing: Any, depth: int = _DEEPEST) -> Iterator[tuple[str, Any]]:
-    """With their paths, in pytrees, slices and the attributes of objects."""
+    """The arrays in pytrees, slices and the attributes of objects, each with its path."""
     if is_array(thing):
         yield name, thing
     elif depth and not isinstance(thing, type | ModuleType | str):
@@ -92,7 +92,7 @@ class Ancestry:
         self._known: dict[Any, dict[int, frozenset[int | None]]] = {}
 
     def inputs_of(self, tracer: Any) -> frozenset[int | None]:
-        """Their positions; None stands for an argument of an inner body."""
+        """The positions of the inputs behind a tracer; None is an argument of an inner body."""
         tracer = compat.innermost_tracer(tracer)
         if tracer is None:
             return frozenset()

@@ -32,7 +32,7 @@ def failure_of(graph: Graph, error: Exception, operands: Sequence[Operand]) -> F
 
 
 def _with_origin(graph: Graph, user: Path, value: int, operand: Operand) -> Operand:
-    """`value` is an operand of the operation at `user`."""
+    """`operand` with the name, line and inputs of `value`, which the operation at `user` takes."""
     body = body_at(graph, user[:-1])
     name = operand.name or graph.bodies[body].values[value].name
     inputs = tuple(graph.inputs[at].name for at in sorted(_inputs_behind(graph, user, {value})))

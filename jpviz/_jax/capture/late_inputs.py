@@ -20,7 +20,7 @@ class LateInputs:
 
     @contextlib.contextmanager
     def intercepting(self) -> Iterator[None]:
-        """To be entered outside the trace, so that a library can finish variables on leaving."""
+        """Intercept variables. Enter it outside the trace: a library may finish on leaving."""
         with contextlib.ExitStack() as entered:
             for library in libraries.imported():
                 interception = library.intercept(self._input_maker(len(self._interceptions)))
@@ -36,7 +36,7 @@ class LateInputs:
         return new_input
 
     def before_and_after(self) -> list[tuple[Any, Any]]:
-        """What an inner jit or grad assigned cannot leave it, and so does not count."""
+        """Each variable's first and last tracer, less what an inner jit or grad assigned."""
         pairs = [(old, self._interceptions[owner].current(old)) for owner, old in self._read]
         return [(old, new if compat.trace_of(new) is self.trace else old) for old, new in pairs]
 

@@ -98,7 +98,7 @@ def is_timed(file: str) -> bool:
 
 
 def _timed_cells() -> Iterator[Sequence[str]]:
-    """IPython compiles all that `%%time` runs under one name, and keeps only the magic's call."""
+    """The source of each `%%time` cell, read from the magic's call, which is all IPython keeps."""
     shell = _shell()
     for file in reversed(list(linecache.cache)) if shell else ():
         for line in linecache.getlines(file) if cell_name(file) else ():

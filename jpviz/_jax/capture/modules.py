@@ -17,7 +17,7 @@ def is_module(kind: type) -> bool:
 
 
 def _library_of(kind: type) -> libraries.Library | None:
-    """People who write a model library of their own call its base class `Module` too."""
+    """The library of a module class; a blank one for any other subclass of a `Module`."""
     return libraries.library_of(kind) or (_UNKNOWN_LIBRARY if inherits(kind, "Module") else None)
 
 
@@ -74,7 +74,10 @@ def _variable_holding(module: Any, caller: Live) -> str:
 
 
 def _member_path(owner: Live, module: Any) -> str:
-    """A library's scan or jit calls a copy, which is known if only one member has its class."""
+    """The attribute path from `owner` to a module.
+
+    A library's scan or jit calls a copy, which is known if only one member has its class.
+    """
     if owner.members is None:
         owner.members = _modules_in(owner.module, "")
     return owner.members.get(id(module)) or owner.members.get(id(type(module)), "")

@@ -16,7 +16,7 @@ _POSITION = re.compile(r"\w+\[\d+\]")
 
 
 class Names:
-    """Every table here is keyed by the id of a jaxpr's variable."""
+    """Chooses the name of each variable. Every table here is keyed by a variable's id."""
 
     def __init__(self, recording: Recording, sources: Sources, given: dict[int, str]) -> None:
         """`given` has the names of the whole function's inputs."""
@@ -53,7 +53,7 @@ class Names:
         outputs: Sequence[int],
         stacks: Sequence[Stack],
     ) -> dict[int, str]:
-        """By the index of the value, which `index_of` gives for the id of a variable."""
+        """The name of each value, by the index that `index_of` gives for the id of its variable."""
         results, arguments = self._recording.results, self._recording.arguments
         names: dict[int, str] = {}
         by_library: dict[int, Call] = {}
@@ -93,7 +93,7 @@ class Names:
 def _escaping(
     ops: Sequence[Op], outputs: Sequence[int], stacks: Sequence[Stack], named_in: dict[int, Call]
 ) -> set[int]:
-    """A library's name for a value means nothing to the code that it is returned to."""
+    """The values that leave the library call which named them, where that name means nothing."""
     named = named_in.keys()
     escaping = named & outputs
     for op, stack in zip(ops, stacks) if named else ():
@@ -104,7 +104,7 @@ def _escaping(
 
 
 def with_inherited_names(bodies: Sequence[Body]) -> tuple[Body, ...]:
-    """An input with no name of its own takes the one that all its callers give it."""
+    """The bodies, with each unnamed input named as all its callers name it."""
     named = list(bodies)
     offered: dict[int, dict[int, str]] = {}
     for number in reversed(range(len(named))):
@@ -153,5 +153,5 @@ def _carry_names(bodies: Sequence[Body], op: Op) -> list[str]:
 
 
 def _is_position(name: str) -> bool:
-    """`state[2]` says less than a variable that held the same value."""
+    """Whether a name is only an index, as `state[2]` is."""
     return _POSITION.fullmatch(name) is not None

@@ -30,7 +30,7 @@ class Origins(dict[int, Any]):
         wirings: Mapping[int, rules.Wiring],
         transposed: bool,
     ) -> None:
-        """The jaxprs inside it must have been matched. `transposed` is its owner's phase."""
+        """Match a jaxpr's variables, after those inside it. `transposed` is its owner's phase."""
         self._match_dropped(jaxpr)
         if all(_is_own(trace, jaxpr) for trace in {stack.site.call.trace for stack in stacks}):
             return
@@ -61,7 +61,7 @@ class Origins(dict[int, Any]):
                 tangents.add(id(eqn.outvars[0]))
 
     def _match_dropped(self, jaxpr: Any) -> None:
-        """An older JAX puts a new variable in the place of one that nothing reads."""
+        """Match the new variables that an older JAX puts in place of those that nothing reads."""
         dropped = [
             eqn
             for eqn in jaxpr.eqns

@@ -27,7 +27,7 @@ class _Output(NamedTuple):
 
 
 def output_names(graph: Graph, gradient: Sequence[str]) -> tuple[Keys, ...]:
-    """`gradient` names the leaves of the gradient, if the function is a `grad` of another."""
+    """Each output's name. `gradient` names the gradient's leaves, if the function is a `grad`."""
     returned = [leaf for leaf in graph.outputs if not leaf.held]
     makers: dict[int, dict[int, Op]] = {}
     outputs = [
@@ -42,7 +42,7 @@ def output_names(graph: Graph, gradient: Sequence[str]) -> tuple[Keys, ...]:
 
 
 def _numbered_if_alike(names: list[Keys], values: Sequence[int]) -> Iterator[Keys]:
-    """One expression can give several results: `jnp.split(x, 2)[0]`."""
+    """The names, with an index on those that one expression gave: `jnp.split(x, 2)[0]`."""
     alike: dict[Keys, dict[int, int]] = {}
     for name, value in zip(names, values):
         numbers = alike.setdefault(name, {})
@@ -85,7 +85,7 @@ def _is_input(body: Body, value: int) -> bool:
 def _name_gradient(
     outputs: list[_Output], transforms: Sequence[str], gradient: Sequence[str], function: str
 ) -> None:
-    """Two leaves of a gradient can be one value, or a literal, so their places name them."""
+    """Name a gradient's leaves by position, since two can be one value, or a literal."""
     grads = [name for name in transforms if name not in ("vmap", "pmap", "checkpoint")]
     if not grads or not grads[0].endswith("grad") or not 0 < len(gradient) <= len(outputs):
         return
@@ -111,7 +111,7 @@ class _Namer:
         self._trees = {name: _signature(leaves) for name, leaves in shapes.items() if leaves[0][0]}
 
     def names(self, outputs: list[_Output], depth: int) -> list[Keys]:
-        """For outputs whose paths share their first `depth` keys."""
+        """The names of outputs whose paths share their first `depth` keys."""
         if not outputs:
             return []
         paths = [output.path[depth:] for output in outputs]
@@ -188,7 +188,7 @@ class _Namer:
         return rest if rest.isidentifier() else ""
 
     def _user_frames(self, op: Op) -> list[Frame]:
-        """Outermost first."""
+        """The user's frames behind an operation, outermost first."""
         frames: list[Frame] = []
         index = op.frame
         while index is not None:

@@ -37,7 +37,10 @@ class Diagnosis(NamedTuple):
 def diagnose(
     error: Exception, trace: Any, numbers: Collection[int], integers: Collection[int]
 ) -> Diagnosis:
-    """To be called while `trace` is open, with a traceback that still has JAX's frames."""
+    """Find the traced numbers that may have caused an error.
+
+    To be called while `trace` is open, with a traceback that still has JAX's frames.
+    """
     frames = failed_frames(error.__traceback__)
     position = (type(error), *((one.frame.f_code, one.offset) for one in frames if one.is_users))
     if not numbers or isinstance(error, jax.errors.UnexpectedTracerError):

@@ -73,7 +73,7 @@ def _role_by_type(node: Node, adapters: Iterable[Library]) -> Role | None:
 def _with_unnamed_model(
     roles: list[Role | None], keys: Sequence[tuple[str, ...]]
 ) -> list[Role | None]:
-    """An argument is a model if it is named as one, or if some of its leaves are weights."""
+    """The roles, with unknown leaves as parameters if the argument's names are a model's."""
     unknown = [path for path, role in zip(keys, roles) if role is None]
     names = {_bare(path[-1]) for path in unknown}
     if names >= _VELOCITY or names >= _QUATERNION:
@@ -88,7 +88,10 @@ def _is_in_model(path: tuple[str, ...]) -> bool:
 
 
 def with_sibling_roles(leaves: Sequence[Leaf]) -> list[Leaf]:
-    """An argument `b` is a bias only beside a weight, and `w` is no weight beside `u` and `v`."""
+    """The leaves, with roles corrected by the arguments beside them.
+
+    An argument `b` is a bias only beside a weight, and `w` is no weight beside `u` and `v`.
+    """
     plain = [leaf for leaf in leaves if len(leaf.keys) == 1]
     if _VELOCITY.issubset(leaf.name for leaf in plain):
         return [leaf._replace(role="") if leaf.keys == ("w",) else leaf for leaf in leaves]
@@ -99,7 +102,7 @@ def with_sibling_roles(leaves: Sequence[Leaf]) -> list[Leaf]:
 
 
 def can_be_learnt(value: Any) -> bool:
-    """A Python number or a random key is no parameter, wherever it lies."""
+    """Whether a leaf can be a parameter: an array, and not a Python number or a random key."""
     dtype = getattr(value, "dtype", None)
     return dtype is not None and not jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key)
 

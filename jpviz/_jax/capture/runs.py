@@ -70,7 +70,7 @@ def runs_of(stacks: Sequence[Stack]) -> Run:
 
 
 def _passes(path: Sequence[Call | str], stack: Stack, reverse: int | None) -> list[_Pass]:
-    """A call is cut only by the differentiations outside it."""
+    """The pass of each call on a path, which only the differentiations outside it decide."""
     orders = [0 if isinstance(source, str) else source.order for source in path]
     # With none on the stack, the body or a replayed jaxpr was differentiated as a whole.
     order = 0 if any(orders) or stack.site.crossing & DIFFERENTIATED else 1

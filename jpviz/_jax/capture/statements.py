@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 
 
 class Span(NamedTuple):
-    """Lines count from 1; columns count UTF-8 bytes."""
+    """A range of source text. Lines count from 1; columns count UTF-8 bytes."""
 
     line: int
     column: int
@@ -41,7 +41,7 @@ def text_at(lines: Sequence[str], span: Span) -> str:
 
 
 def one_line(source: str) -> str:
-    """Without comments, line breaks, or the comma that ends a broken list."""
+    """The source without comments, line breaks, or the comma that ends a broken list."""
     if "\n" not in source and "#" not in source:
         return source.strip()
     words: list[str] = []
@@ -111,7 +111,7 @@ def _extent(statement: ast.stmt) -> Span:
 
 
 def statement_text(lines: Sequence[str], statement: ast.stmt) -> str:
-    """A compound statement reads as its header."""
+    """A statement as one line; of a compound statement, only the header."""
     span = span_of(statement)
     if isinstance(statement, ast.Match):
         return f"match {text_at(lines, span_of(statement.subject))}:"

@@ -71,7 +71,10 @@ def trace(
     show_errors: bool = False,
     comparable: bool = True,
 ) -> Traced:
-    """A `comparable` graph also has what only a diff reads: jit's cache key, and constants."""
+    """Trace one call into a graph.
+
+    A `comparable` graph also has what only a diff reads: jit's cache key, and constants.
+    """
     check_traceable(function)
     jaxpr = ready_made(function)
     if jaxpr is not None:

@@ -13,7 +13,7 @@ _BUILT_FROM = {
 
 
 def transforms_between(outer: Call | None, call: Call) -> tuple[str, ...]:
-    """Outermost first, from just inside `outer`; without it, from the nearest ordinary caller."""
+    """The transformations from `outer`, or the nearest ordinary caller, in to `call`."""
     found: tuple[str, ...] = call.transforms
     for caller in reversed(call.path):
         if caller is outer or (outer is None and not (caller.entry or caller.wrapper)):
@@ -25,7 +25,7 @@ def transforms_between(outer: Call | None, call: Call) -> tuple[str, ...]:
 
 
 def _as_written(transforms: Iterable[str]) -> tuple[str, ...]:
-    """Less those that JAX builds the others from."""
+    """The transformations, less those that JAX builds the others from."""
     written: list[str] = []
     implied: tuple[str, ...] = ()
     for name in transforms:

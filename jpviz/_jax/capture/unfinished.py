@@ -36,7 +36,10 @@ class _Last(NamedTuple):
 
 
 def unfinished(error: Exception, root: Any) -> Unfinished:
-    """To be called while `root` is open, with a traceback that still has JAX's frames."""
+    """The jaxpr that was being traced when `error` was raised.
+
+    To be called while `root` is open, with a traceback that still has JAX's frames.
+    """
     frames = failed_frames(error.__traceback__)
     traces = {at: trace for at, one in enumerate(frames) if (trace := compat.trace_in(one.frame))}
     statement = _failing_statement(frames)

@@ -65,7 +65,7 @@ def _role(variable: Any) -> Role:
 
 
 def _attributes(path: Sequence[Any]) -> tuple[str, ...]:
-    """The state is keyed like a dict, and ends in the variable's box; users write attributes."""
+    """A path in NNX's state as users write it: attributes, less the variable's own box."""
     keys = [key.key for key in path[1:] if isinstance(key, jax.tree_util.DictKey)]
     return tuple(f".{key}" if isinstance(key, str) else f"[{key}]" for key in keys)
 

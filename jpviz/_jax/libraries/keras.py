@@ -13,7 +13,7 @@ _entered: ContextVar["_Scope | None"] = ContextVar("entered", default=None)
 
 
 class _Scope(keras.StatelessScope):
-    """Keras asks the innermost scope for each variable's value, and gives it each assignment."""
+    """Intercepts variables: Keras reads and assigns each through the innermost scope."""
 
     def __init__(self, new_input: Callable[[Any], Any]) -> None:
         super().__init__(collect_losses=True)
@@ -61,7 +61,7 @@ class _Scope(keras.StatelessScope):
                 yield [Variable((), "optimizer", one.value) for one in optimizer.variables]
 
     def _described(self, variable: Any) -> Variable:
-        """Keras counts frozen weights, such as moving averages, among a model's parameters."""
+        """A variable with its role. As in Keras, frozen weights count as parameters."""
         is_weight = variable.trainable or id(variable) in self._weights
         keys = ("variables", *(f"[{part!r}]" for part in variable.path.split("/")))
         return Variable(keys, "parameter" if is_weight else "state", variable.value)

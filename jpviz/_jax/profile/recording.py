@@ -22,7 +22,7 @@ class Recording(NamedTuple):
 
 
 def record(call: Callable[[], float], limit: float | None) -> Recording:
-    """The profiler stops after `limit` seconds, since it keeps every event in memory."""
+    """Profile a call, for at most `limit` seconds: the profiler keeps every event in memory."""
     cut = threading.Event()
 
     def stop_early() -> None:

@@ -16,7 +16,7 @@ _REF = getattr(jax, "Ref", ())
 
 
 def xla_options() -> dict[str, str]:
-    """Kernels that a GPU launches as one command buffer do not carry their instructions' names."""
+    """Options that turn off a GPU's command buffers, which hide the names of kernels."""
     return {"xla_gpu_enable_command_buffer": ""} if jax.default_backend() == "gpu" else {}
 
 
@@ -102,7 +102,7 @@ class Runner:
 
 
 def _placed(value: Any, sharding: Any) -> Any:
-    """A committed array is where the function was compiled for, and in that layout."""
+    """The value on its devices. A committed array is already where it was compiled for."""
     if getattr(value, "committed", False) or getattr(value, "dtype", None) == jax.dtypes.float0:
         return value
     return jax.device_put(value, sharding)

@@ -66,7 +66,7 @@ def _event(name: str, start: float, seconds: float, stats: Mapping[str, Any]) ->
 
 
 def _read_json(file: Path) -> Trace:
-    """An older JAX cannot read its own trace, but writes it in the Trace Event format too."""
+    """Read the Trace Event copy of a trace, for an older JAX that cannot read its own."""
     twin = file.with_name(file.name.removesuffix(_SUFFIX) + ".trace.json.gz")
     if not twin.is_file():
         raise ValueError(

@@ -53,7 +53,7 @@ def on_each(eqn: Any, body: Callable[..., Any], operands: list[Any], shared: Any
         device = lax.axis_index(axes)
 
         def gathered(leaf: Any) -> Any:
-            """An all_gather aborts the XLA of JAX 0.6 when only some axes are manual."""
+            """All-gather by a psum: an all_gather aborts JAX 0.6 when only some axes are manual."""
             at = np.arange(math.prod(mesh.shape[axis] for axis in axes)).reshape(
                 -1, *[1] * leaf.ndim
             )

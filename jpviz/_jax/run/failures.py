@@ -47,7 +47,7 @@ class Failures:
             raise
 
     def _catching(self, eqn: Any) -> Any:
-        """A callback that raises through XLA has its traceback logged, and its type lost."""
+        """The equation with its callback's error caught, before XLA logs it and loses its type."""
 
         def callback(*values: Any) -> Any:
             try:

@@ -19,7 +19,7 @@ TRIPS = -2
 
 
 def bad_index_key(path: Path, component: int) -> ValueKey:
-    """The row summarises an operation's indices for one axis, with NaN for those in bounds."""
+    """The key of the row for an operation's indices on one axis, with NaN for those in bounds."""
     return path, TRIPS - 1 - component
 
 

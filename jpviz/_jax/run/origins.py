@@ -156,7 +156,7 @@ def _moved(eqn: Any, operands: Sequence[Any], origins: list[Any]) -> list[Any]:
 
 
 def _through_product(xp: Any, dimensions: Any, origins: Sequence[Any]) -> Any:
-    """An element of a product is made from one row of the left and one column of the right."""
+    """A product's origins: each element's is the earliest in its row and its column."""
     lines = []
     for origin, summed, batch in zip(origins, *dimensions):
         free = [axis for axis in range(origin.ndim) if axis not in (*summed, *batch)]

@@ -86,7 +86,7 @@ def _origins(
 def _drop_uneven_results(
     graph: Graph, declared: Declared, origins: list[dict[int, Origin]]
 ) -> None:
-    """XLA pads an array that does not divide evenly, but JAX returns none so: it is gathered."""
+    """Drop the sharding of results that do not divide evenly, which JAX gathers."""
     root = len(graph.bodies) - 1
     pending = [(root, value) for value in graph.root.outputs]
     for number, value in pending:
@@ -104,7 +104,7 @@ def _drop_uneven_results(
 
 
 def _root_inputs(graph: Graph, declared: Declared) -> Shardings:
-    """An argument with no layout of its own takes the one that its every use asks for."""
+    """The arguments' shardings. One with none takes that which its every use asks for."""
     root, number = graph.root, len(graph.bodies) - 1
     asked: dict[int, list[Sharding | None]] = {value: [] for value in root.inputs}
     for at, op in enumerate(root.ops):

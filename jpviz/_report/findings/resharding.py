@@ -19,7 +19,7 @@ _WEIGHT = (
 
 
 def find(graph: Graph) -> Iterator[Finding]:
-    """One for each line and type, so that a model's layers do not each repeat it."""
+    """A finding for each line and type, so that a model's layers do not each repeat it."""
     alike: dict[tuple[str, Type, str], list[Gather]] = defaultdict(list)
     for gather in unintended_gathers(graph):
         transfer = gather.transfer

@@ -168,7 +168,7 @@ class Selector:
         return called_at == self._graph.frames[op.frame].caller and not is_own_helper
 
     def _by_function(self, groups: _Groups) -> _Groups:
-        """A name that several functions use is the outermost's. The others' are `function/name`."""
+        """Split a name that several functions use: all but the outermost get `function/name`."""
         found: _Groups = {}
         for (key, is_leaf), markers in groups.items():
             outermost = min(self._marks[one.mark].call for one in markers).function

@@ -115,11 +115,11 @@ def _joined(parts: list[Any], axis: int) -> Any:
 
 
 def _stacked(jaxpr: Any, seen: Sequence[_Seen], backward: bool) -> Any:
-    """Axes come in the order of nesting, as if each loop and vmap had returned the value."""
+    """The values as one array, with an axis for each loop and vmap, outermost first."""
     wirings: dict[int, Any] = {}
 
     def in_regions(jaxprs: Any, seen: Sequence[_Seen], depth: int, loops: int, lanes: int) -> Any:
-        """A value that is made at several places has an axis for those, as in a Python loop."""
+        """Stack a value that is made at several places, as in a Python loop, along a new axis."""
         places = _grouped(seen, lambda one: (0, *one.path)[2 * depth : 2 * depth + 2])
         order = sorted(places, reverse=backward)
         eqns = [compat.open_jaxpr(jaxprs[which])[0].eqns[at] for which, at in order]
