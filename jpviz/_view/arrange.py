@@ -97,7 +97,7 @@ class Arrangement:
         )
 
     def _bring_arguments_near(self, links: Sequence[Link]) -> None:
-        """An argument lies beside its first reader, inside any frame that has begun by then."""
+        """Put each argument beside its first reader, inside any frame that has begun by then."""
         downward = {node for down, _ in self.turn.columns for node in down}
         top = min((self._ranks[node] for node in downward if node in self._ranks), default=0)
         leaving: dict[Item, list[Link]] = {}
@@ -121,7 +121,7 @@ class Arrangement:
                 self._nodes[box.id] = box._replace(parent=self._begun(first.target, rank + 1, -1))
 
     def _put_before(self, box: Box, target: Item) -> None:
-        """In a row of its own just before a node."""
+        """Put a box in a row of its own, just before a node."""
         rank, step = self._ranks[target], 1 if target in self.turn.upward else -1
         self._nodes[box.id] = box._replace(parent=self._begun(target, rank, step))
         self.rows[box.id] = 2 * rank + step
@@ -160,7 +160,7 @@ class Arrangement:
         return arrow._replace(weight=weight, rows=rows, classes=classes)
 
     def _move_kept_labels(self) -> None:
-        """Graphviz runs an upright arrow through its own label, so the derivative says it."""
+        """Move a level arrow's label onto its target: Graphviz would run the arrow through it."""
         for at, arrow in enumerate(self.arrows):
             if arrow.label and arrow.rows == 0:
                 box = self._nodes[arrow.target]
@@ -168,7 +168,7 @@ class Arrangement:
                 self.arrows[at] = arrow._replace(label=())
 
     def _even_columns(self) -> None:
-        """Nodes that lie level with their derivatives are about as wide as each other."""
+        """Give about equal widths to the nodes that lie level with their derivatives."""
         for column in zip(*self.turn.level):
             boxes = [self._nodes[node.id] for node in column]
             width = 0.85 * max(map(box_width, boxes))

@@ -79,7 +79,7 @@ class Border:
         self.wires.append(Wire(*source, *target, kind, value))
 
     def _is_used(self, slot: int) -> bool:
-        """A literal that no body reads would be a node with no edge."""
+        """Whether a body reads an operand. An unread literal would be a node with no edge."""
         if self._op.form != "call":
             return self._op.form != "opaque"
         body = self._graph.bodies[self._op.regions[0].body]

@@ -32,7 +32,7 @@ FEW = 8
 
 @dataclass(slots=True, eq=False)
 class Card:
-    """Belongs to one body, and so is shared by every call of that body."""
+    """What a body can show as one node or frame. Every call of that body shares it."""
 
     key: str
     """Unique in its body."""
@@ -91,7 +91,7 @@ class Card:
 
     @property
     def children(self) -> "list[Card]":
-        """Made on first use: a first picture of a large program needs very few."""
+        """The cards inside it, made on first use: a first picture needs very few."""
         if self._children is None:
             self._children = self.make_children() if self.make_children else []
         return self._children

@@ -227,7 +227,7 @@ class _Chooser:
         folding.try_open([focus], limit)
 
     def _may_fit(self) -> bool:
-        """Refuse a hopeless picture at once, not after making most of it."""
+        """Whether the picture could be within the size limit, judged before making any of it."""
         options = self._options
         everything = (
             not options.collapse_primitives and options.depth is None and options.focus is None

@@ -51,13 +51,13 @@ _Found = tuple[Item | Border, Carried]
 def flows(
     scene: Scene, sight: Sight, nodes: Nodes, counts: Callable[[str, int], bool] | None = None
 ) -> list[Flow]:
-    """`counts(prefix, equation)` can leave out the wires into some equations."""
+    """The flows between a sight's nodes. `counts(prefix, equation)` can leave out some wires."""
     arrivals = _Joiner(scene, sight, nodes.hidden, counts, False).arrivals()
     return gathered(arrivals, nodes, nodes.leader, nodes.leader)
 
 
 def arrivals_within(scene: Scene, sight: Sight) -> list[Arrival]:
-    """For a sight whose one root is drawn alone, with nothing hidden."""
+    """The arrivals in a sight whose one root is drawn alone, with nothing hidden."""
     return _Joiner(scene, sight, set(), None, True).arrivals()
 
 

@@ -61,7 +61,7 @@ def call_label(graph: Graph, body_index: int, start: int, stop: int) -> Label:
 
 
 def _literal_arguments(graph: Graph, body: Body, op: Op) -> str:
-    """Each by its name, as the order of a jitted function's operands is not that of the call."""
+    """A call's literals as `name=value`, since jit's operands are not in the call's order."""
     inner = graph.bodies[op.regions[0].body]
     given = [
         (inner.values[value].name, literal)
@@ -137,7 +137,7 @@ def _worded(op: Op, operands: Sequence[Value], results: Sequence[Value], types: 
 
 
 def _infix(symbol: str, any_order: bool, operands: Sequence[Value]) -> Label:
-    """An operand with no name is left out where the rest reads as a step: `* 2`, `− mean`."""
+    """An infix label. An unnamed operand is left out where the rest reads as a step: `* 2`."""
     left, right = _words(operands)
     if any_order and all(value.literal is None for value in operands):
         return Label("×" if symbol == "*" else symbol)

@@ -61,7 +61,7 @@ def merged(links: Sequence[Link], source: Item, target: Item) -> Link:
 
 
 def gather_at_frames(links: list[Link], nodes: Nodes, left_below: set[Item]) -> list[Link]:
-    """A pytree that many nodes of a frame read, or that many make, has one arrow at its border.
+    """Merge the links of a pytree that many nodes of a frame read or make into one arrow.
 
     It starts from the last of them, or from the first for those in `left_below`, which run upward.
     """

@@ -52,7 +52,7 @@ class Policy:
         return card.kind != "repeat" and shows_structure(card)
 
     def unlimited(self, item: Item) -> bool:
-        """With room for everything, only `collapse_primitives` and `depth` keep a thing closed."""
+        """Whether it opens with no node limit: only `collapse_primitives` and `depth` say no."""
         card = item.card
         if item.is_terminal or card.itself or card.kind in ("repeat", "part"):
             return True

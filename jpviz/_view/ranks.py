@@ -16,7 +16,7 @@ _LOOSE = GIVEN | {"output"}
 
 
 def ranks_of(nodes: Nodes, links: Sequence[Link], turn: Turn) -> dict[Item, int] | None:
-    """None if the pairs that should lie level contradict the flow of data."""
+    """Each node's row; None if the pairs that should lie level contradict the flow of data."""
     rules = _Rules(nodes, turn)
     for link in links:
         if link.kind != "carry" and link.kept is None and not link.is_implied:
@@ -64,7 +64,7 @@ class _Rules:
             after[lower] = max(after.get(lower, 0), gap)
 
     def _stack(self, upper: Item, lower: Item) -> None:
-        """One above the other, with the frames that hold only one of them."""
+        """Put one node above another, with the frames that hold only one of them."""
         around = [[node, *self._nodes.around(node)] for node in (upper, lower)]
         shared = set(around[0]) & set(around[1])
         first, second = ([item for item in chain if item not in shared][-1] for chain in around)
@@ -104,7 +104,7 @@ class _Rules:
             self._stack(*((target, source) if is_up else (source, target)))
 
     def _add_turn(self, link: Link) -> None:
-        """The bottom of a U is below both of its sides."""
+        """Put the bottom of a U below both of its sides."""
         is_paired = any(link.source in pair for pair in self._level)
         order = list(self._nodes.members)
         is_next = order.index(link.target) - order.index(link.source) == 1

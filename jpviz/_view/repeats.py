@@ -22,7 +22,7 @@ class Run(NamedTuple):
 
 
 def find_runs(cards: Sequence[Card], body: Body, apart: set[int], from_end: bool) -> list[Run]:
-    """Units repeat if they come from the same source. The cards at `apart` join no run.
+    """The runs of units that come from the same source. The cards at `apart` join no run.
 
     A backward pass is searched from its end, so that its units are those of the forward pass.
     """
@@ -95,7 +95,7 @@ def _longest(keys: Sequence[object], first: int, period: int) -> Run:
 
 
 def _is_worth_folding(run: Run, cards: Sequence[Card]) -> bool:
-    """A few small repeats read better one by one."""
+    """Whether a run is long or large enough to fold. A few small repeats read better apart."""
     unit = cards[run.first : run.first + run.period]
     size = sum(card.size for card in unit)
     if all(card.kind == "op" and not card.code for card in unit):

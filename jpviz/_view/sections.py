@@ -14,7 +14,7 @@ _WORD = re.compile(r"[^_/]*[^\d_/]_\d+(?![^_/])|[^_/]+")
 
 
 def in_sections(cards: list[Card], is_layer: Callable[[Card], bool], pack: Pack) -> list[Card]:
-    """`pack` folds the children of each section."""
+    """A long list of layers, grouped into sections whose children `pack` folds."""
     is_long = len(cards) >= _FEWEST_LAYERS and sum(map(is_layer, cards)) >= _FEWEST_LAYERS
     return _sections(cards, 0, pack) if is_long else cards
 

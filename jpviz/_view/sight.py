@@ -95,7 +95,7 @@ class Nodes:
         return list(self.members)
 
     def _join(self, items: Sequence[Item]) -> None:
-        """The node goes by the first item that does any work."""
+        """Join items into one node, which goes by the first that does any work."""
         leader = next((item for item in items if not item.is_terminal), items[0] if items else None)
         for item in items:
             if leader is not None and item is not leader:

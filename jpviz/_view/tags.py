@@ -47,7 +47,7 @@ class _Tagger:
         self._before_turn = feeding(((k.source, k.target) for k in self._drawn), self._downward)
 
     def chosen(self) -> list[Link]:
-        """The longest first."""
+        """The links to replace by tags, the longest first."""
         tagged = [link for link in self._drawn if self._is_hopeless(link)]
         long = [
             k for k in self._drawn if self._span(k) > 1 and k.kind != "carry" and k not in tagged
@@ -110,7 +110,7 @@ class _Tagger:
         return span > (_FARTHEST_SKIP if is_skip else _FARTHEST_ACROSS)
 
     def _without_a_side(self, long: list[Link]) -> list[Link]:
-        """Edges that pass a node lie left or right of the column, where they must nest.
+        """The long links that cannot nest with others, either left or right of the column.
 
         A skip connection is structure, so it has the first claim to a side.
         """
@@ -150,7 +150,7 @@ class _Tagger:
         return refused
 
     def _keeping_one_piece(self, tagged: list[Link]) -> list[Link]:
-        """A short edge is better than a part that only tags join to the rest."""
+        """The tagged links, less the short ones that are needed to keep the picture connected."""
         piece = {node: {node} for node in self._ranks}
 
         def join(link: Link) -> bool:

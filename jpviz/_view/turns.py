@@ -144,7 +144,7 @@ def _bytes(links: Sequence[Link]) -> int:
 def _with_kept_arrow(
     view: View, links: list[Link], forward: list[Item], backward: list[Item]
 ) -> tuple[list[Link], tuple[Item, Item]]:
-    """What a derivative reads of its forward work, or of that work's operands, is one arrow."""
+    """Merge into one arrow what a derivative reads of its forward work, or of its operands."""
     ahead, behind = set(forward), set(backward)
     operands = {link.source for link in links if link.target in ahead} | ahead
     is_folded = backward[0].card.kind != "op" or bool(backward[0].card.code)
@@ -178,7 +178,7 @@ def _frame_of(view: View, side: list[Item]) -> Item | None:
 
 
 def _u_turn(view: View, links: Sequence[Link]) -> Turn:
-    """Skip connections that nest, each coarser than the last, are the levels of a U."""
+    """The turn of a U-Net, whose levels are nested skips, each coarser than the last."""
     steps = [node for node in view.nodes.members if not node.is_terminal]
     order = {node: at for at, node in enumerate(steps)}
     feeds = {(link.source, link.target) for link in links}
@@ -232,7 +232,7 @@ def _turn(
     columns: Sequence[tuple[list[Item], list[Item]]],
     links: Sequence[Link],
 ) -> Turn:
-    """Inputs that only upward nodes read, and outputs that only they make, run upward too."""
+    """A turn, in which inputs and outputs that touch only upward nodes run upward too."""
     neighbours: dict[Item, list[Item]] = {}
     for link in links:
         if link.source.card.kind in GIVEN:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 def mirror_pairs(
     graph: Graph, forward: Sequence[T], backward: Sequence[T], card_of: Callable[[T], Card]
 ) -> list[tuple[T, T]]:
-    """A backward pass goes through the same calls from the same lines, in reverse."""
+    """Pair forward with backward members, which have the same calls and lines, in reverse."""
 
     def line(member: T) -> Hashable:
         card = card_of(member)
@@ -66,7 +66,7 @@ class Twins:
 
 
 def _is_transparent(item: Item) -> bool:
-    """It only gathers its children, and the other pass may gather them differently."""
+    """Whether it only gathers its children, which the other pass may gather differently."""
     card = item.card
     return card.kind == "part" or card.inline or (card.subkind == "calls" and not card.phase)
 

@@ -89,7 +89,7 @@ def channels(op: Op) -> list[tuple[str, int | None, bool]]:
 
 
 def _effect_wires(body: Body) -> list[Wire]:
-    """A read follows the last write; a write follows that, and every read since."""
+    """The order of effects: a read follows the last write, and a write every read since."""
     wires = []
     outside = {value: f"ref {slot}" for slot, value in enumerate(body.inputs)}
     last: dict[Slot, tuple[int, Slot]] = {}

@@ -40,7 +40,10 @@ class _StandIn(functools.partial[Any]):
 
 
 class FreshTraces:
-    """With `reuse`, a function that the user has cached is not traced again, as in a real call."""
+    """Bypasses JAX's trace caches for one drawing, and notes what they hold that is stale.
+
+    With `reuse`, a function that the user has cached is not traced again, as in a real call.
+    """
 
     def __init__(self, reuse: bool = False) -> None:
         self._reuse = reuse
@@ -88,7 +91,10 @@ class FreshTraces:
         return self._copies[id(cache)]
 
     def _stand_in(self, function: Any) -> _StandIn | None:
-        """By identity: the recorder may keep alive a bound method that is equal to a later one."""
+        """A function's stand-in, made on first use.
+
+        By identity: the recorder may keep alive a bound method that is equal to a later one.
+        """
         key, known = id(function), self._stand_ins
         if key not in known:
             try:
@@ -142,7 +148,7 @@ def _intercepted(path: str, cache: Any) -> Callable[..., Any]:
 
 
 def _is_jax_function(function: Any) -> bool:
-    """Given only data, it runs no code that the user can edit, so its entries are shared."""
+    """Whether it is JAX's own, with no closure, and so runs no code that the user can edit."""
     return (
         type(function) is FunctionType
         and function.__closure__ is None

@@ -11,7 +11,10 @@ from jpviz._jax.capture.trees import flatten, key_text
 
 
 class FlatInputs:
-    """`keys` name the arguments. Those from `first_held` on are what the callable holds."""
+    """The leaves of a call's arguments.
+
+    `keys` name the arguments. Those from `first_held` on are what the callable holds.
+    """
 
     def __init__(
         self, keys: Sequence[tuple[str, ...]], arguments: list[Any], first_held: int
@@ -79,6 +82,6 @@ class FlatInputs:
 
 
 def _role(by_name: Role | None, by_type: Role | None, value: Any) -> Role:
-    """A variable's type decides, unless it is in a copy of the model: gradients, an average."""
+    """A leaf's role. Its type decides, unless it is in a copy of the model, such as gradients."""
     role = by_type if by_type and by_name in (None, "parameter") else by_name or ""
     return "" if role == "parameter" and not can_be_learnt(value) else role

@@ -36,7 +36,7 @@ def group(
     sources: Sources,
     numbers: CallNumbers,
 ) -> Grouping:
-    """`user_bodies` are the equations that hold a body which is not JAX's own."""
+    """A body's groups. `user_bodies` are the equations whose body is not JAX's own."""
     root = runs_of(stacks)
     called = _prune(root, user_bodies, sources)
     function = None
@@ -150,7 +150,7 @@ def _is_named_lambda(call: Call, sources: Sources) -> bool:
 def _describe(
     run: Run, call: Call, parent: int | None, outer: Call | None, number: int, sources: Sources
 ) -> Group:
-    """`outer` is the call of the group around it."""
+    """The group for one run of a call. `outer` is the call of the group around it."""
     library = sources.is_library(call.package) and not call.axis
     kind: Any = "function"
     if call.axis:

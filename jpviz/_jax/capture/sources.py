@@ -40,7 +40,7 @@ class Sources:
         return above if caller.entry else self._index(above, caller, call.offset)
 
     def _frame_of_caller(self, caller: Call, cut: int) -> int | None:
-        """Outermost first, as a stack can be deeper than Python lets us recurse."""
+        """A caller's frame, made without recursion, as a stack can be very deep."""
         pending = [caller]
         while len(caller.path) > cut and (caller.path[-1], cut) not in self._by_call:
             caller = caller.path[-1]

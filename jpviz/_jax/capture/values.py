@@ -84,7 +84,7 @@ class ValueTable:
         return tuple(indices)
 
     def define_constants(self, variables: Sequence[Any], arrays: Sequence[Any]) -> None:
-        """A plain jaxpr has the variables but not the arrays."""
+        """Define a body's constants. A plain jaxpr has the variables but not the arrays."""
         self.consts += self.define(variables)
         for variable, array in zip(variables, arrays):
             self.values[self.index_of[id(variable)]] = self._plain.constant(variable.aval, array)

@@ -25,7 +25,7 @@ _DEEPEST_PATH = 32
 
 
 class _IsTracer(dict[type, bool]):
-    """By class. `isinstance` runs Python code for JAX's classes."""
+    """Whether each class is a tracer's, cached: `isinstance` runs Python code for JAX's."""
 
     def __missing__(self, kind: type) -> bool:
         found = self[kind] = jax.core.Tracer in kind.__mro__
@@ -127,7 +127,7 @@ class VariableReader:
         self._recording.made_at.append((variable, traceback))
 
     def _tracers_in(self, tree: Any, name: str) -> Iterator[tuple[str, int, Any]]:
-        """Each with its path and the path's length. Unlike a pytree, a variable can hold itself."""
+        """The tracers in a variable, which may hold itself, each with its path and depth."""
         pending = [(name, 0, tree)]
         visited = {}
         for path, depth, node in pending:
@@ -151,7 +151,7 @@ def _is_a_name(name: object) -> bool:
 
 
 def _shares_its_locals(code: CodeType) -> bool:
-    """Before Python 3.13, reading a frame's variables rewrites the dict that `locals()` gave it."""
+    """Whether reading its variables would rewrite its `locals()`, as before Python 3.13."""
     return sys.version_info < (3, 13) and "locals" in code.co_names
 
 

@@ -35,7 +35,7 @@ class _Pending(NamedTuple):
 
 
 def _debug_names(jaxpr: Any, field: str, count: int) -> Sequence[str]:
-    """After a transformation these can be missing, or left over from other arguments."""
+    """A jaxpr's argument or result names; blank if a transformation lost or outdated them."""
     names = getattr(jaxpr.debug_info, field, None)
     return (
         [name or "" for name in names]
@@ -220,6 +220,6 @@ class Walk:
 
 
 def _identity(jaxpr: Any) -> Any:
-    """Two closed jaxprs are one body if they share their equations and their arrays."""
+    """A key that is equal for closed jaxprs which share their equations and arrays."""
     inner, consts = compat.open_jaxpr(jaxpr)
     return (id(inner), *map(id, consts)) if consts else id(inner)
