@@ -161,6 +161,12 @@ def test_a_callback_that_a_solver_replays_keeps_its_names():
         assert "field" in [group.name for group in body.groups]
 
 
+def test_a_function_that_a_library_reexports_goes_by_the_users_spelling():
+    nnx = pytest.importorskip("flax.nnx")
+    graph = graph_of(lambda x: nnx.swish(x) + 1, X)
+    assert [group.name for group in graph.root.groups] == ["nnx.swish"]
+
+
 @pytest.mark.parametrize("around", [lambda f: f, jax.jit])
 def test_a_custom_rules_work_is_under_the_rules_name_and_lines(around):
     @jax.custom_jvp
