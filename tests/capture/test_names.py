@@ -164,7 +164,7 @@ def test_a_callback_that_a_solver_replays_keeps_its_names():
 def test_a_function_that_a_library_reexports_goes_by_the_users_spelling():
     nnx = pytest.importorskip("flax.nnx")
     graph = graph_of(lambda x: nnx.swish(x) + 1, X)
-    assert [group.name for group in graph.root.groups] == ["nnx.swish"]
+    assert graph.root.ops[0].called == "nnx.swish"
 
 
 @pytest.mark.parametrize("around", [lambda f: f, jax.jit])
