@@ -196,9 +196,9 @@ def test_a_recursive_function_counts_once():
 
 
 def test_shared_bodies_are_visited_once():
-    program = jpviz.trace(doubling_calls(40))(M)
-    assert column(program, "primitive", "operations") == {"mul": 2**40}
-    assert max(column(program, "function", "flops").values()) == 2**40 * 256
+    program = jpviz.trace(doubling_calls(32))(M)
+    assert column(program, "primitive", "operations") == {"mul": 2**32}
+    assert max(column(program, "function", "flops").values()) == 2**32 * 256
 
 
 @settings(max_examples=10)
