@@ -61,6 +61,13 @@ def _phase_of(view: View, frame: Item | None) -> str:
 
 def node_box(view: View, node: Item) -> Box:
     members = view.nodes.members.get(node, [node])
+    covers = " ".join(filter(None, (_covers(item, len(members) > 1) for item in members)))
+    return visible_box(view, node)._replace(tooltip=_tooltip(view, node), covers=covers)
+
+
+def visible_box(view: View, node: Item) -> Box:
+    """A node's box without its tooltip and what it covers, which only a whole picture needs."""
+    members = view.nodes.members.get(node, [node])
     working = [item for item in members if not item.is_terminal]
     card = (working or members)[0].card
     is_joined = bool(working) and (len(members) > 1 or _is_minor(view, node))
@@ -79,11 +86,10 @@ def node_box(view: View, node: Item) -> Box:
     is_plain = card.kind == "op" and look != "collective" and not is_joined
     frame = view.nodes.frame_of.get(node)
     paint = view.painter.paint(node, False, members[1:])
-    covers = (_covers(item, len(members) > 1) for item in members)
     return Box(
-        node.id, classes, look, _node_lines(words, classes, is_plain), _tooltip(view, node),
+        node.id, classes, look, _node_lines(words, classes, is_plain), "",
         frame.id if frame else None, paint, _stroke(node, look, classes),
-        covers=" ".join(filter(None, covers)), items=tuple(item.id for item in members),
+        items=tuple([item.id for item in members]),
     )  # fmt: skip
 
 

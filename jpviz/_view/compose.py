@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jpviz._view import fold
 from jpviz._view.arrange import MAIN, Arrangement
 from jpviz._view.arrows import arrow_of
-from jpviz._view.boxes import frame_box, node_box
+from jpviz._view.boxes import frame_box, node_box, visible_box
 from jpviz._view.cards import GIVEN
 from jpviz._view.diagram import Arrow, Box, Diagram, Stroke, line
 from jpviz._view.extent import Pages, extent
@@ -35,7 +35,7 @@ class Legibility(NamedTuple):
 
 def compose(view: View, border: dict[Item, Box] | None = None) -> Diagram:
     """`border` has the ports that stand for what is outside a level."""
-    boxes, frames, links = _parts(view, border or {})
+    boxes, frames, links = _parts(view, border)
     heading = heading_of(view) if border is None else ()
     legend, options = tuple(view.painter.legend()), view.options
     is_folded = view.scene.statements or any(node.card.can_open for node in view.nodes.members)
@@ -43,7 +43,10 @@ def compose(view: View, border: dict[Item, Box] | None = None) -> Diagram:
     turns = False
     # Nodes that are joined only to the border all lie in one row.
     is_one_row = border is not None and all(k.source in border or k.target in border for k in links)
-    if is_folded and len(boxes) <= fold.MOST_NODES and not is_one_row:
+    if is_one_row:
+        nodes = list(boxes.values())
+        arrows = [arrow_of(view, link, link.source.id, link.target.id) for link in links]
+    elif is_folded and len(boxes) <= fold.MOST_NODES:
         arranged = _arranged(view, boxes, frames, links)
         frames, nodes, arrows = arranged.frames, arranged.nodes, arranged.arrows
         turns = bool(arranged.turn.upward)
@@ -114,14 +117,17 @@ def _fits(arranged: Arrangement, pages: Pages) -> bool:
     return any(width <= w and height <= h for w, h in pages)
 
 
-def _parts(view: View, border: dict[Item, Box]) -> tuple[dict[Item, Box], list[Box], list[Link]]:
+def _parts(
+    view: View, border: dict[Item, Box] | None
+) -> tuple[dict[Item, Box], list[Box], list[Link]]:
+    box_of = node_box if border is None else visible_box
     nodes = view.nodes
     read = {flow.source for flow in view.flows}  # A literal that nothing reads says nothing.
-    boxes = {n: node_box(view, n) for n in nodes.members if n.card.kind != "literal" or n in read}
+    boxes = {n: box_of(view, n) for n in nodes.members if n.card.kind != "literal" or n in read}
     links = links_of(view.flows, nodes, view.scene.statements)
     if view.focus is not None:
         links, border = _across_border(view, links, boxes)
-    drawn = boxes | border
+    drawn = boxes | (border or {})
     links = [link for link in links if link.source in drawn and link.target in drawn]
     depths: dict[Item | None, int] = {None: 0}
     for frame in nodes.frames:

@@ -31,7 +31,7 @@ Line = tuple[Run, ...]
 
 
 def line(*runs: tuple[str, Style]) -> Line:
-    return tuple(Run(text, style) for text, style in runs if text)
+    return tuple([Run(text, style) for text, style in runs if text])
 
 
 def plain_text(words: Line) -> str:

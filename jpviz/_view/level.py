@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from jpviz._ir.keys import root_of
-from jpviz._view.boxes import node_box
+from jpviz._view.boxes import visible_box
 from jpviz._view.cards import BACKWARD, Card
 from jpviz._view.compose import compose
 from jpviz._view.diagram import Box, Diagram, Stroke, line
@@ -33,7 +33,7 @@ def level(view: View, item: Item) -> Diagram:
     nodes = Nodes(sight, False)
     inside = view._replace(sight=sight, nodes=nodes, focus=None, limit=math.inf)
     if item.is_terminal:  # No arrow joins the members of a bundle.
-        boxes = tuple(node_box(inside, member) for member in nodes.members)
+        boxes = tuple(visible_box(inside, member) for member in nodes.members)
         return Diagram((), (), (), boxes, (), direction=view.options.direction)
     arrivals = arrivals_within(view.scene, sight)
     border = _Border(view.scene, item, arrivals)
@@ -41,7 +41,10 @@ def level(view: View, item: Item) -> Diagram:
     diagram = compose(inside._replace(flows=found), border.boxes)
     ids = {port.id for port in border.boxes}
     # A port pulls only lightly, so that the nodes stay in one column.
-    arrows = (a._replace(weight=1) if {a.source, a.target} & ids else a for a in diagram.arrows)
+    arrows = (
+        a._replace(weight=1) if a.weight > 1 and (a.source in ids or a.target in ids) else a
+        for a in diagram.arrows
+    )
     return diagram._replace(arrows=tuple(arrows))
 
 

@@ -3,18 +3,18 @@
 import itertools
 import string
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
-from jpviz._output.viewer.columns import Strings, lists, or_none, table
+from jpviz._output.viewer.columns import NONE, Strings, differences, lists
 from jpviz._view.cards import Card
 from jpviz._view.items import Item
 from jpviz._view.view import View
 from jpviz._view.wording import own_name
 
-_COLUMNS = (
-    "key kind title detail alias subkind phase home start stop index body frame inline named "
-    "place first children"
-)
+_TEXTS = ("kind", "detail", "subkind", "phase")
+_NUMBERS = ("start", "stop", "index", "body", "frame", "inline")
+"""The fields of a card that are columns as they are."""
 _NAMED = ("group", "higher_order", "region")
 
 
@@ -41,7 +41,7 @@ class Cards:
         added = [Card(f"+{members[0].id}", "part", "", "") for members in self.joined]
         self.cards = [
             *(item.card for items in self.bodies for item in items),
-            Card("top", "part", view.scene.graph.name, ""),
+            Card("top", "part", view.scene.graph.name, "", inline=True),
             *(item.card for item in self.outermost[:count]),
             *added,
             *(item.card for item in self.outermost[count:]),
@@ -51,35 +51,35 @@ class Cards:
         self.joined_rows = [self.rows[card] for card in added]
 
     def data(self, joined_titles: Sequence[str]) -> dict[str, Any]:
-        strings, rows = Strings({"": 0}), []
-        ends = [*self.starts[1:], len(self.cards)]
-        joined = dict(zip(self.joined_rows, joined_titles))
+        cards, strings = self.cards, Strings({"": 0})
+        ends = [*self.starts[1:], len(cards)]
+        columns = {name: list(map(attrgetter(name), cards)) for name in (*_TEXTS, *_NUMBERS)}
+        columns |= {
+            "key": ["" if card.key == f"op{card.start}" else card.key for card in cards],
+            "title": list(map(_title, cards)),
+            "alias": list(map(_alias, cards)),
+            "home": [n for n, span in enumerate(zip(self.starts, ends)) for _ in range(*span)],
+            "named": [kind in _NAMED for kind in columns["kind"]],
+            "place": [card.kind in _NAMED and _is_place(card) for card in cards],
+            "first": [self.rows[card.children[0]] if card.children else 0 for card in cards],
+            "children": [len(card.children) for card in cards],
+        }
         # A module that is named by its number alone goes by its list's name too: `layer[3]`.
-        items = (item for items in self.bodies for item in items if item.card.title.isdecimal())
-        titles = {self.rows[item.card]: own_name(item) for item in items if item.card.is_module}
-        titles |= joined
-        for home, (start, stop) in enumerate(zip(self.starts, ends)):
-            for row in range(start, stop):
-                card = self.cards[row]
-                children = card.children
-                first, count = self.rows[children[0]] if children else 0, len(children)
-                if row == self.top:
-                    first, count = row + 1, len(self.roots) + len(self.joined)
-                texts = (
-                    "" if card.key == f"op{card.start}" else card.key,
-                    "joined" if row in joined else card.kind, titles.get(row) or _title(card),
-                    card.detail, _alias(card), card.subkind, card.phase,
-                )  # fmt: skip
-                rows.append((
-                    *map(strings.__getitem__, texts), home, card.start, card.stop,
-                    or_none(card.index), or_none(card.body), or_none(card.frame),
-                    card.inline or row == self.top, card.kind in _NAMED, _is_place(card),
-                    first, count,
-                ))  # fmt: skip
+        for item in itertools.chain(*self.bodies):
+            if item.card.is_module and item.card.title.isdecimal():
+                columns["title"][self.rows[item.card]] = own_name(item)
+        for row, title in zip(self.joined_rows, joined_titles):
+            columns["kind"][row], columns["title"][row] = "joined", title
+        columns["first"][self.top] = self.top + 1
+        columns["children"][self.top] = len(self.roots) + len(self.joined)
+        for name in _NUMBERS:
+            columns[name] = [NONE if number is None else number for number in columns[name]]
+        for name in (*_TEXTS, "key", "title", "alias"):
+            columns[name] = list(map(strings.__getitem__, columns[name]))
         return {
-            "cards": table(_COLUMNS, rows),
+            "cards": {name: differences(column) for name, column in columns.items()},
             "starts": self.starts,
-            "leaves": lists([_positions(card) for card in self.cards]),
+            "leaves": lists([_positions(card) if card.leaves else () for card in cards]),
             "strings": strings.texts(),
         }
 
@@ -116,7 +116,7 @@ def _alias(card: Card) -> str:
 def _is_place(card: Card) -> bool:
     """Whether its name helps to say where something is."""
     is_plumbing = card.inline or card.kind == "region" or (card.itself and not card.phase)
-    return card.kind in _NAMED and not is_plumbing and (card.origin != "jax" or card.is_control)
+    return not is_plumbing and (card.origin != "jax" or card.is_control)
 
 
 def _positions(card: Card) -> list[int]:

@@ -108,7 +108,7 @@ def _json(data: Any) -> str:
 
 def _section(name: str, text: str) -> str:
     """Base64 has no character that HTML acts on, whatever the user's text is."""
-    packed = base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+    packed = base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode()
     return f'<script type="application/gzip" id="data-{name}">{packed}</script>'
 
 

@@ -9,7 +9,7 @@ from jpviz._output.layout import Hints, edge_hints, graph_hints
 from jpviz._output.viewer.cards import Cards, route_to
 from jpviz._output.viewer.columns import NONE, Numbered, lists, table
 from jpviz._output.viewer.reuse import Reuse, Written
-from jpviz._view.boxes import node_box
+from jpviz._view.boxes import visible_box
 from jpviz._view.compose import compose
 from jpviz._view.diagram import Box, Diagram, Line
 from jpviz._view.flows import flows
@@ -46,9 +46,9 @@ class Faces:
                 "look": look,
                 "label": words(label),
                 "stroke": stroke,
-                "hints": hints,
+                "hints": _text(dict(hints)),
             }
-            for classes, look, label, stroke, hints in self._arrows
+            for classes, look, label, stroke, *hints in self._arrows
         ]
         return {"boxes": boxes, "arrows": arrows}
 
@@ -76,7 +76,7 @@ class Faces:
         arrows = tuple(
             (
                 self._arrows[
-                    a.classes, a.look, a.label, a.stroke, _text(edge_hints(a, diagram.turns))
+                    a.classes, a.look, a.label, a.stroke, *edge_hints(a, diagram.turns).items()
                 ],
                 (at[a.source], at[a.leaves], *map(at.__getitem__, a.sources)),
                 (at[a.target], at[a.enters], *map(at.__getitem__, a.targets)),
@@ -103,7 +103,7 @@ def first_picture(view: View, diagram: Diagram, cards: Cards) -> dict[str, Any]:
 
     def closed(box: Box) -> int:
         can_close = box.items and not items[box.id].card.inline
-        return faces.of(node_box(view, items[box.id])) if can_close else NONE
+        return faces.of(visible_box(view, items[box.id])) if can_close else NONE
 
     *picture, hints = faces.level(diagram, routes, closed)
     picture.append(f"{hints} {_CLOSE_ROWS}" if diagram.direction == "down" else hints)
