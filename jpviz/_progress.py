@@ -52,6 +52,10 @@ def _show_until(finished: threading.Event) -> None:
     started = time.monotonic()
     if finished.wait(_PATIENCE):
         return
+    # A notebook's stream is no terminal, but rewrites a line as one does.
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    if not (in_notebook or getattr(sys.stderr, "isatty", bool)()):
+        return  # Importing rich would only slow the work down.
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
@@ -60,8 +64,6 @@ def _show_until(finished: threading.Event) -> None:
         work, elapsed = " > ".join(map(str, list(_tasks))), time.monotonic() - started
         return Text(f"jpviz: {work} ({elapsed:.0f} s)", no_wrap=True)
 
-    # A notebook's stream is no terminal, but rewrites a line as one does.
-    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     console = Console(stderr=True, force_jupyter=False, force_terminal=in_notebook or None)
     if console.is_interactive:
         with Live(
