@@ -19,6 +19,8 @@ from jpviz._view.view import View
 
 _MOST_PORTS = 3
 """On one side of one node. With more values, some share a port."""
+_LONGEST_LINE = 16
+"""Characters. A port with more takes two lines, since several lie in each row."""
 _KEPT = "kept"
 _COMPACT = Stroke(shape="compact")
 
@@ -76,9 +78,11 @@ class _Border:
         )  # fmt: skip
         port = Item(card, None, item.body, (), f"{item.id}_")
         (self.leaving if is_leaving else self.entering).update(dict.fromkeys(values, port))
-        words = line((name, "strong"), (types if name else card.title, "small"))
+        first, second = line((name, "strong")), line((types if name else card.title, "small"))
+        is_long = name and types and len(name) + len(types) > _LONGEST_LINE
+        lines = (first, second) if is_long else (first + second,)
         self.boxes[port] = Box(
-            port.id, "port border", "literal", (words,), stroke=_COMPACT, values=tuple(values)
+            port.id, "port border", "literal", lines, stroke=_COMPACT, values=tuple(values)
         )
 
     def _by_name(self, values: list[int], is_leaving: bool) -> list[tuple[str, list[int]]]:

@@ -121,6 +121,17 @@ def test_one_key_goes_to_the_derivative_and_back(tab, visit):
     assert tab.run(OVERPRINTED) == []
 
 
+def test_an_opened_group_runs_the_way_of_its_pass(chromium_tab, visit):
+    viewer = visit(chromium_tab, gradient())
+    for way, sign in (("forward", 1), ("backward", -1)):
+        viewer.search(f"dot_general {way}")
+        viewer.click("#matches .row:nth-child(5)")
+        operation = viewer.middle("#canvas .selected")
+        feeding = viewer.middle("#canvas .feeds:not(.arrow)")
+        assert sign * (operation[1] - feeding[1]) > 0
+        assert chromium_tab.run(OVERPRINTED) == []
+
+
 def test_one_key_follows_a_value_through_frames(tab, visit):
     viewer = visit(tab, stack())
     viewer.search("dot_general")

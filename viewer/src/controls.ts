@@ -30,16 +30,28 @@ export function connectPointer(viewer: Viewer): void {
   const { canvas } = viewer;
   // The first click of two may open the side panel, or move what is under the pointer.
   let pressed: Item | undefined;
-  canvas.screen.addEventListener("click", ({ target, detail }) => {
+  canvas.screen.addEventListener("click", (event) => {
     if (canvas.camera.dragged) return;
-    const box = canvas.boxAt(target);
+    const [{ detail }, toggle] = [event, nearestToggle(event)];
+    const box = canvas.boxAt(toggle ?? event.target);
     const item = (box?.standsFor ?? box)?.item;
-    const isToggle = (target as Element).closest(".toggle") !== null;
-    if (detail < 2) pressed = isToggle ? undefined : item;
-    if (item && isToggle) void viewer.toggle(item);
+    if (detail < 2) pressed = toggle ? undefined : item;
+    if (item && toggle) void viewer.toggle(item);
     else if (detail === 2 && pressed) void viewer.toggle(pressed);
     else if (detail < 2) viewer.select(item);
   });
+}
+
+/** The buttons of nested groups are closer together than a pointer's reach. */
+function nearestToggle({ target, clientX, clientY }: MouseEvent): Element | undefined {
+  if (!(target as Element).closest(".toggle")) return undefined;
+  const distance = (toggle: Element) => {
+    const { x, y, width, height } = toggle.getBoundingClientRect();
+    return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+  };
+  return [target as Element, ...document.elementsFromPoint(clientX, clientY)]
+    .flatMap((element) => element.closest(".toggle") ?? [])
+    .sort((a, b) => distance(a) - distance(b))[0];
 }
 
 export function connectKeys(viewer: Viewer, navigation: Navigation): void {

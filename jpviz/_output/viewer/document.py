@@ -103,7 +103,7 @@ def _keywords(options: Options) -> list[str]:
 
 
 def _json(data: Any) -> str:
-    return json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return json.dumps(data, separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
 def _section(name: str, text: str) -> str:

@@ -111,7 +111,7 @@ function animate(before: Picture, after: Picture, dx: number, dy: number) {
       ],
       MOTION.duration,
     );
-  after.drawing.element.querySelectorAll(".grounds, .arrows").forEach(fadeIn);
+  after.drawing.element.querySelectorAll(".grounds, .arrows, .labels").forEach(fadeIn);
   for (const [box, element] of after.drawing.boxes) {
     const old = before.boxOf(box.item);
     if (!old) {

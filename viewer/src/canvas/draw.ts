@@ -34,16 +34,22 @@ export class Pen {
     const arrows = new Map([...routes].map(([arrow, route]) => [arrow, this.arrow(arrow, route)]));
     // An outline's fill lies under the arrows, and its title over them.
     const grounds = [...rects].flatMap(([{ face }, rect]) =>
-      face.role === "outline"
-        ? svg("rect", { ...rect, rx: RADIUS, fill: this.theme.looks[face.look][3] })
-        : [],
+      face.role === "outline" ? { ...rect, fill: this.theme.looks[face.look][3] } : [],
+    );
+    const labels = [...routes].flatMap(([{ words }, { label }]) =>
+      label ? this.label(words, label, grounds) : [],
     );
     const element = svg(
       "g",
       {},
-      svg("g", { class: "grounds", "aria-hidden": "true" }, ...grounds),
+      svg(
+        "g",
+        { class: "grounds", "aria-hidden": "true" },
+        ...grounds.map((ground) => svg("rect", { ...ground, rx: RADIUS })),
+      ),
       svg("g", { class: "arrows", "aria-hidden": "true" }, ...arrows.values()),
       svg("g", {}, ...boxes.values()),
+      svg("g", { class: "labels", "aria-hidden": "true" }, ...labels),
     );
     return { element, boxes, arrows };
   }
@@ -140,8 +146,8 @@ export class Pen {
     );
   }
 
-  private arrow({ source, target, face, words }: Arrow, { points, tip, label }: Route) {
-    const { edges, paper, dim } = this.theme;
+  private arrow({ source, target, face }: Arrow, { points, tip }: Route) {
+    const { edges, paper } = this.theme;
     const line = lineOf(face.stroke, edges[face.look]);
     const [start, ...rest] = points.map((point) => point.map(round));
     return svg(
@@ -157,8 +163,20 @@ export class Pen {
         stroke: line.stroke,
         fill: face.stroke[2] === "hollow" ? paper : line.stroke,
       }),
-      ...(label ? this.text(words, label[0], label[1] - words.height / 2, dim) : []),
     );
+  }
+
+  /** Outlines and other arrows pass behind an arrow's words. */
+  private label(words: Words, [x, y]: Point, grounds: (Rect & { fill: string })[]) {
+    const [width, height] = [round(words.width + 2), words.height];
+    const corner = { x: round(x - width / 2), y: round(y - height / 2) };
+    const under = grounds.findLast(
+      (at) => at.x < x && x < at.x + at.width && at.y < y && y < at.y + at.height,
+    );
+    return [
+      svg("rect", { ...corner, width, height, fill: under?.fill ?? this.theme.paper }),
+      ...this.text(words, x, corner.y, this.theme.dim),
+    ];
   }
 }
 

@@ -1,7 +1,7 @@
 // Where everything goes. Each level is laid out alone, and an opened node is one large box in the
 // level around it. Graphviz gets only sizes and hints, never the user's text.
 import { append } from "../model/collections";
-import type { Arrow, Box, Diagram } from "./diagram";
+import type { Arrow, Box, Diagram, End } from "./diagram";
 import type { Runner } from "./runner";
 import { slideOf } from "./titles";
 
@@ -44,20 +44,41 @@ const PADDING: Record<string, Point> = {
   bare: [2, 1],
 };
 
+/** A level as Graphviz placed it, with the levels of its opened nodes. */
+interface Level {
+  diagram: Diagram;
+  placed: Placed;
+  sizes: Point[];
+  insides: Map<Box, Level>;
+}
+
 /** Null if a later request took its place. */
 export async function layOut(diagram: Diagram, runner: Runner): Promise<Layout | null> {
+  const level = await place(diagram, runner);
+  return level && assemble(level, false);
+}
+
+async function place(diagram: Diagram, runner: Runner): Promise<Level | null> {
   const opened = diagram.boxes.filter((box) => box.inside);
-  const insides = await Promise.all(opened.map((box) => layOut(box.inside!, runner)));
-  if (insides.includes(null)) return null;
-  const inner = new Map(opened.map((box, at) => [box, insides[at]!]));
-  const sizes = diagram.boxes.map((box) => sizeOf(box, inner.get(box)));
+  const levels = await Promise.all(opened.map((box) => place(box.inside!, runner)));
+  if (levels.includes(null)) return null;
+  const insides = new Map(opened.map((box, at) => [box, levels[at]!]));
+  const sizes = diagram.boxes.map((box) => sizeOf(box, insides.get(box)));
   let answer = await runner.run(dotOf(diagram, sizes, true));
   // Graphviz can fail on rows that cross the borders of clusters.
   if (answer?.error) answer = await runner.run(dotOf(diagram, sizes, false));
   if (!answer) return null;
   if (!answer.output) throw new Error(`the layout failed (${answer.error}); close some groups`);
-  const layout = read(JSON.parse(answer.output), diagram, sizes);
-  for (const [box, inside] of inner) {
+  return { diagram, placed: JSON.parse(answer.output), sizes, insides };
+}
+
+/** The inside of a node runs the same way as the arrows round it: upward, in a backward pass. */
+function assemble(level: Level, isReversed: boolean): Layout {
+  const { diagram, insides } = level;
+  const layout = read(level, isReversed && diagram.arrows.length > 0);
+  for (const [box, each] of insides) {
+    const way = diagram.turns ? wayThrough(box, diagram, layout) : 0;
+    const inside = assemble(each, !each.diagram.turns && (way ? way < 0 : isReversed));
     const { x, y, width, height } = layout.rects.get(box)!;
     const [across, down] = inside.size;
     layout.titles.set(box, [TITLE_INDENT, FRAME_MARGIN / 2]);
@@ -66,10 +87,26 @@ export async function layOut(diagram: Diagram, runner: Runner): Promise<Layout |
   return layout;
 }
 
-function sizeOf({ face, words }: Box, inside: Layout | undefined): Point {
+/** The axis along which the rows follow each other. */
+const axisOf = ({ hints }: Diagram) => (hints.includes("rankdir=LR") ? 0 : 1);
+
+/** How many more of a box's arrows lead to a later row than to an earlier one. */
+function wayThrough(box: Box, diagram: Diagram, { rects, routes }: Layout): number {
+  const row = ({ node }: End) => {
+    const { x, y, width, height } = rects.get(node)!;
+    return Math.round([x + width / 2, y + height / 2][axisOf(diagram)]);
+  };
+  return diagram.arrows
+    .filter((arrow) => routes.has(arrow) && [arrow.source.node, arrow.target.node].includes(box))
+    .map(({ source, target }) => row(target) - row(source))
+    .reduce((sum, step) => sum + (Math.abs(step) > 1 ? Math.sign(step) : 0), 0);
+}
+
+function sizeOf({ face, words }: Box, inside: Level | undefined): Point {
   if (inside) {
-    const width = Math.max(inside.size[0], words.width + TITLE_INDENT);
-    return [width + 2 * FRAME_MARGIN, inside.size[1] + words.height + 2 * FRAME_MARGIN];
+    const bounds = rectOf(inside.placed.bb);
+    const width = Math.max(bounds.width, words.width + TITLE_INDENT);
+    return [width + 2 * FRAME_MARGIN, bounds.height + words.height + 2 * FRAME_MARGIN];
   }
   const [, , shape] = face.stroke;
   const [x, y] = PADDING[shape] ?? PADDING[""];
@@ -136,9 +173,14 @@ function dotOf(
   ].join("\n");
 }
 
-function read(placed: Placed, diagram: Diagram, sizes: Point[]): Layout {
+function read({ placed, diagram, sizes }: Level, isMirrored: boolean): Layout {
   const { boxes, arrows } = diagram;
-  const bounds = rectOf(placed.bb);
+  const [bounds, axis] = [rectOf(placed.bb), axisOf(diagram)];
+  const turned = (point: Point) =>
+    isMirrored
+      ? (point.with(axis, [bounds.width, bounds.height][axis] - point[axis]) as Point)
+      : point;
+  const pointOf = (text: string) => turned(text.split(",").map(Number) as Point);
   const layout: Layout = {
     size: [bounds.width, bounds.height],
     rects: new Map(),
@@ -150,7 +192,7 @@ function read(placed: Placed, diagram: Diagram, sizes: Point[]): Layout {
   for (const [at, box] of boxes.entries()) {
     const { bb, pos, lp } = objects.get(`${isCluster(box) ? "cluster" : "n"}${at}`) ?? {};
     if (bb && !isUnseen(box)) {
-      const rect = rectOf(bb);
+      const rect = rectOf(bb, turned);
       const top = lp ? pointOf(lp)[1] - rect.y - box.words.height / 2 : 0;
       layout.rects.set(box, rect);
       layout.titles.set(box, [TITLE_INDENT, top]);
@@ -200,11 +242,13 @@ function addShifted(layout: Layout, inside: Layout, dx: number, dy: number) {
   for (const [box, diagram] of inside.diagrams) layout.diagrams.set(box, diagram);
 }
 
-function pointOf(text: string): Point {
-  return text.split(",").map(Number) as Point;
-}
-
-function rectOf(text: string): Rect {
-  const [x0, y0, x1, y1] = text.split(",").map(Number);
-  return { x: x0, y: Math.min(y0, y1), width: x1 - x0, height: Math.abs(y1 - y0) };
+function rectOf(text: string, turned = (point: Point) => point): Rect {
+  const numbers = text.split(",").map(Number);
+  const [[x0, y0], [x1, y1]] = [0, 2].map((at) => turned([numbers[at], numbers[at + 1]]));
+  return {
+    x: Math.min(x0, x1),
+    y: Math.min(y0, y1),
+    width: Math.abs(x1 - x0),
+    height: Math.abs(y1 - y0),
+  };
 }
