@@ -3,12 +3,15 @@
 import itertools
 import math
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from jpviz._view.diagram import Font
+
 _SVG = "{http://www.w3.org/2000/svg}"
-_LETTER = 0.56
-"""The width of a letter, as a share of the size of its type."""
+_STEP = 16
+"""The length, in points, of the straight pieces that stand for a curve."""
 _AT_A_NODE = 18
 """Edges that meet this near an end that they share do not cross."""
 
@@ -44,7 +47,7 @@ class Outline(NamedTuple):
 class Geometry:
     def __init__(self, svg: bytes) -> None:
         root = ElementTree.fromstring(svg)
-        self.size = [float(side) for side in root.get("viewBox", "0 0 0 0").split()[2:]]
+        self.size = _size(root)
         self.wires: list[Wire] = []
         self.labels: list[Rectangle] = []
         """The texts of nodes."""
@@ -70,10 +73,8 @@ class Geometry:
         steps = (bounds_of(step) for points in near for step in itertools.pairwise(points))
         return [step for step in steps if step.meets(area)]
 
-    def struck_labels(self) -> int:
-        """Those of nodes and edges."""
-        areas = [*self.labels, *(wire.label for wire in self.wires if wire.label)]
-        return sum(bool(self.steps_near(area)) for area in areas)
+    def struck(self, areas: Iterable[Rectangle | None]) -> int:
+        return sum(bool(area and self.steps_near(area)) for area in areas)
 
     def crossings(self) -> int:
         pairs = itertools.combinations(self.wires, 2)
@@ -82,6 +83,14 @@ class Geometry:
     def mean_length(self) -> float:
         steps = (step for wire in self.wires for step in itertools.pairwise(wire.points))
         return sum(itertools.starmap(math.dist, steps)) / max(len(self.wires), 1)
+
+
+def _size(root: ElementTree.Element) -> Point:
+    """In points, whatever the `dpi`, which scales the view box but not the origin's offset."""
+    width, height = map(float, root.get("viewBox", "0 0 0 0").split()[2:])
+    offset = re.search(r"translate\(\S+ (\S+)\)", root[0].get("transform", ""))
+    scale = float(offset[1]) / height if offset and height else 1
+    return width * scale, height * scale
 
 
 def bounds_of(points: list[Point] | tuple[Point, ...]) -> Rectangle:
@@ -102,9 +111,9 @@ def _text_bounds(text: ElementTree.Element) -> Rectangle:
     x, y, size = (float(text.get(name, 0)) for name in ("x", "y", "font-size"))
     words = text.text or ""
     indent = len(words) - len(words.lstrip())
-    return Rectangle(
-        x + indent * size / 3.6, y - size, x + len(words.rstrip()) * size * _LETTER, y + 2
-    )
+    font = Font(size, text.get("font-weight") == "bold", "mono" in text.get("font-family", ""))
+    width = len(words.rstrip()) * font.letter
+    return Rectangle(x + indent * size / 3.6, y - size, x + width + 3, y + 2)
 
 
 def _cross(one: Wire, other: Wire) -> bool:
@@ -136,7 +145,8 @@ def _along(controls: list[Point]) -> list[Point]:
     points = controls[:1]
     for at in range(0, len(controls) - 3, 3):
         (a, b, c, d), (e, f, g, h) = zip(*controls[at : at + 4])
-        for t in (step / 8 for step in range(1, 9)):
+        count = 4 + int(math.dist(controls[at], controls[at + 3]) / _STEP)
+        for t in (step / count for step in range(1, count + 1)):
             p, q, r, s = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3
             points.append((p * a + q * b + r * c + s * d, p * e + q * f + r * g + s * h))
     return points

@@ -78,10 +78,15 @@ def _polished(picture: Picture, svg_of: Callable[[Picture], bytes]) -> _Layout:
     for number in range(_MOST_ORDERS):
         if fewest < (1 if number < _ORDERS else 3):
             break
-        graph = _braced(picture) if start is None else _reordered(start, number)
+        is_braced = number % 3 > 0 or start is None  # Braces can also make a layout worse.
+        graph = (
+            _braced(picture)
+            if start is None
+            else _reordered(start if is_braced else picture, number)
+        )
         other = laid_out(graph)
         faults = _faults(other)
-        if faults < start_faults:
+        if is_braced and faults < start_faults:
             start, start_faults = graph, faults
         if faults < fewest:
             best, fewest = other, faults
@@ -117,7 +122,8 @@ def _faults(layout: _Layout) -> float:
     is_tangled = crossings > max(1, len(geometry.wires) // 10)
     is_large = any(side > most for side, most in zip(sorted(geometry.size), _SHEET))
     return (
-        3 * geometry.struck_labels()
+        3 * geometry.struck(geometry.labels)
+        + geometry.struck(wire.label for wire in geometry.wires)  # These can still be moved.
         + (2.5 if is_flipped else 0)
         + (3 if is_large else 0)
         + (3 if is_tangled else 0)

@@ -6,9 +6,14 @@ Style = Literal["heading", "title", "plain", "code", "small", "strong"]
 
 
 class Font(NamedTuple):
-    size: int
+    size: float
     bold: bool = False
     mono: bool = False
+
+    @property
+    def letter(self) -> float:
+        """The mean width of a letter, in points."""
+        return self.size * (0.6 if self.mono else 0.55 if self.bold else 0.49)
 
 
 FONTS: dict[Style, Font] = {

@@ -21,11 +21,7 @@ _INPUT_ROWS = 6
 
 
 def text_width(words: Line) -> float:
-    def letter(style: str) -> float:
-        font = FONTS[style]  # type: ignore[index]
-        return font.size * (0.6 if font.mono else 0.55 if font.bold else 0.49)
-
-    return sum(len(run.text) * letter(run.style) + 6 for run in words)
+    return sum(len(run.text) * FONTS[run.style].letter + 6 for run in words)
 
 
 def box_width(box: Box) -> float:

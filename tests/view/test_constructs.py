@@ -34,7 +34,7 @@ def test_scan_keeps_constants_carry_and_xs_apart():
 def test_predicates_are_control_edges():
     assert case("cond").links("control") == {("bool → i32", "which"), ("which", "result")}
     assert ("go on?", "final") in case("while_with_consts_on_both_sides").links("control")
-    assert "unchanged case 1" in case("switch").texts("port")
+    assert "x unchanged if case 1" in case("switch").texts("port")
 
 
 def test_operand_order_shows():

@@ -33,10 +33,14 @@ def traced(name):
 
 
 def centres(graph):
-    """Where each node's first text is, by id."""
+    """The middle of each node's outline, by id."""
     groups = ElementTree.fromstring(graph.create_svg()).iter(f"{SVG}g")
-    texts = {g.get("id"): g.find(f".//{SVG}text") for g in groups if "node" in g.get("class", "")}
-    return {id_: (float(text.get("x")), float(text.get("y"))) for id_, text in texts.items()}
+    found = {}
+    for group in groups:
+        if "node" in group.get("class", "") and (path := group.find(f".//{SVG}path")) is not None:
+            numbers = [float(number) for number in re.findall(r"-?[\d.]+", path.get("d"))]
+            found[group.get("id")] = [(min(v) + max(v)) / 2 for v in (numbers[::2], numbers[1::2])]
+    return found
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")

@@ -10,7 +10,7 @@ from jpviz._view.items import Item, shown
 from jpviz._view.names import brief
 from jpviz._view.results import types_text
 from jpviz._view.view import View
-from jpviz._view.wording import Words, result_of
+from jpviz._view.wording import Words, parts_text, result_of
 
 _TELLING_PORTS = frozenset({"carry", "each", "shard", "join", "ref"})
 
@@ -67,9 +67,8 @@ def _rows(view: View, roots: list[Item]) -> Iterator[Row]:
         if detail and card.kind != "op":  # Without colour, it would read as part of the name.
             detail = f"· {detail}" if ")" in words.title + words.code + detail else f"({detail})"
         title = words.code.replace("\n", "; ") or words.title
-        yield Row(
-            depth, title, card.look, detail, words.name, words.type, " · ".join(words.holds), paint
-        )
+        holds = " · ".join((*words.holds, *([" ".join(parts_text(words))] if words.parts else ())))
+        yield Row(depth, title, card.look, detail, words.name, words.type, holds, paint)
 
 
 def _terminal_row(view: View, item: Item, depth: int, words: Words, paint: Paint) -> Row:
