@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 PLUMBING = {
-    "broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "expand_dims", "copy",
+    "broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "transpose", "expand_dims", "copy",
     "pvary", "reshard",
 }  # fmt: skip
 

@@ -39,6 +39,10 @@ class Mover:
         areas |= {wire.name: wire.label for wire in geometry.wires if wire.label}
         return [n for n, area in areas.items() if n in self._labels and geometry.steps_near(area)]
 
+    def faults(self, geometry: Geometry) -> int:
+        """Labels that are struck; one that has been pushed onto a node is worse."""
+        return len(self.struck(geometry)) + 2 * geometry.covered_labels()
+
     def move(self, graph: pydot.Graph, geometry: Geometry) -> None:
         owners, wires = _owners(graph), {wire.name: wire for wire in geometry.wires if wire.label}
         for name in self.struck(geometry):

@@ -51,6 +51,8 @@ class Geometry:
         self.wires: list[Wire] = []
         self.labels: list[Rectangle] = []
         """The texts of nodes."""
+        self.boxes: list[Rectangle] = []
+        """The outlines of nodes."""
         self.frames: dict[str, Outline] = {}
         for group in root.iter(f"{_SVG}g"):
             classes = group.get("class", "").split()
@@ -61,6 +63,7 @@ class Geometry:
             name = group.findtext(f"{_SVG}title", "")
             if classes[0] == "node":
                 self.labels += map(_ink, texts)
+                self.boxes += map(bounds_of, paths[:1])
             elif classes[0] == "cluster" and texts and paths:
                 self.frames[name] = Outline(bounds_of(paths[0]), _around(texts))
             elif classes[0] == "edge" and paths:
@@ -75,6 +78,11 @@ class Geometry:
 
     def struck(self, areas: Iterable[Rectangle | None]) -> int:
         return sum(bool(area and self.steps_near(area)) for area in areas)
+
+    def covered_labels(self) -> int:
+        """Labels of edges that lie on a node."""
+        labels = (wire.label for wire in self.wires if wire.label)
+        return sum(any(map(label.meets, self.boxes)) for label in labels)
 
     def crossings(self) -> int:
         pairs = itertools.combinations(self.wires, 2)

@@ -8,6 +8,7 @@ from jpviz._ir.places import line_of
 from jpviz._view.diagram import Box, Line, Stroke, line
 from jpviz._view.extent import text_width
 from jpviz._view.items import Item
+from jpviz._view.names import is_anonymous
 from jpviz._view.view import View
 from jpviz._view.wording import (
     Words,
@@ -43,14 +44,16 @@ def frame_words(view: View, frame: Item) -> Words:
         details += [inner.title, *(words.detail for words in others)]
     elif inner is not None:
         both = f"{first.title} › {inner.title}"
-        title = both if len(both) <= _LONGEST_TITLE else inner.title
+        is_telling = len(both) <= _LONGEST_TITLE and not is_anonymous(first.title)
+        title = both if is_telling else inner.title
         items = view.nodes.frames[frame]
         classes = [w.detail for i, w in zip(items[1:], others) if i.card.is_module and w.detail]
         details = [*classes[-1:], first.detail if frame.phase != phase or not classes else ""]
     holds = next((words.holds for words in (first, *others) if words.holds), ())
     # A count that the heading or the frame round it gives is not said again.
     said = frame_parameters(view.scene, around)
-    detail = " · ".join(dict.fromkeys(filter(None, (*details, *_hidden_loops(view, frame)))))
+    asides = [aside for each in details for aside in each.split(" · ")]
+    detail = " · ".join(dict.fromkeys(filter(None, (*asides, *_hidden_loops(view, frame)))))
     return first._replace(title=title, detail=detail, holds=() if holds == said else holds)
 
 

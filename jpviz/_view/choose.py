@@ -202,11 +202,11 @@ class _Chooser:
         is_dear = any(
             b.size > _LARGE and b.groups and b.groups[0].phase for b in self._graph.bodies
         )
-        page = Page(self._view_of, _TRUSTED if is_dear else SURELY_LEGIBLE)
+        page = Page(self._view_of, folding.nodes, _TRUSTED if is_dear else SURELY_LEGIBLE)
         if not folding.attempt(
             lambda _: fill(page), lambda: not is_dear or page.holds(folding.sight)
         ):
-            page = Page(self._view_of, SURELY_LEGIBLE)
+            page = Page(self._view_of, folding.nodes, SURELY_LEGIBLE)
             fill(page)
         self._measured = page.measured
         return None

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from jpviz._view.diagram import FONTS, Arrow, Box, Line
 
 ROW_GAP, COLUMN_GAP, FRAME_MARGIN = 20, 22, 10
-Pages = tuple[tuple[int, int], ...]
+Pages = tuple[tuple[float, float], ...]
 """Widths and heights in points, one of which a picture is to fit."""
 SHEETS: Pages = ((1020, 1420), (1440, 980))
 """Within these, the smallest text is still 8 pixels on a sheet."""

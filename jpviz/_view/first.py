@@ -54,7 +54,13 @@ class FirstPicture:
         self._open_best_first(may_open, self._changes)
         self._open_handful()
         self._open_bundles()
-        self._open_best_first(may_open, self._changes_when_sparse, until=_SPARSE)
+        self._open_best_first(may_open, self._changes_when_sparse, self._is_sparse)
+
+    def _is_sparse(self) -> bool:
+        """However many arguments it has, one call is not a picture."""
+        steps = (item for item in self._folding.sight.shown() if not item.is_terminal)
+        closed = (item for item in steps if item not in self._folding.sight.open)
+        return self._folding.nodes < _SPARSE or len(list(itertools.islice(closed, 2))) < 2
 
     def _closed(self, items: Iterable[Item]) -> Iterator[Item]:
         sight = self._folding.sight
@@ -102,7 +108,10 @@ class FirstPicture:
                 folding.attempt(functools.partial(_open_all, item), lambda: self._fits(False))
 
     def _open_best_first(
-        self, may_open: Rule, changes_of: Callable[[Item], list[Change]], until: float = math.inf
+        self,
+        may_open: Rule,
+        changes_of: Callable[[Item], list[Change]],
+        goes_on: Callable[[], bool] = lambda: True,
     ) -> None:
         folding, order = self._folding, itertools.count()
         queue: list[tuple[bool, float, int, Item]] = []
@@ -118,7 +127,7 @@ class FirstPicture:
 
         offer()
         refusals = 0
-        while queue and folding.nodes < until and refusals < _MOST_REFUSALS:
+        while queue and goes_on() and refusals < _MOST_REFUSALS:
             _, weight, _, item = heapq.heappop(queue)
             if item in folding.sight.open or not may_open(item):
                 continue
@@ -169,7 +178,9 @@ class FirstPicture:
         if card.kind == "repeat":
             return self._repeat_changes(item)
         if card.kind == "statement":
-            calls = item.children if card.subkind == "calls" else ()
+            calls = item.children if card.subkind == "calls" else []
+            if sum(c.is_backward and bool(c.card.transforms) for c in calls) > 1 and not item.phase:
+                return []  # A formula of several derivatives reads best as it was written.
             for child in sorted(calls, key=lambda c: (c.is_backward, -self._weight(c))):
                 if child.card.can_open and (changes := self._changes(child)):
                     return [_all_of([self._mirrored(item), change]) for change in changes]
@@ -259,7 +270,9 @@ class FirstPicture:
         inside = self._changes(first) if first.card.can_open and not is_crowded else []
         one_open = [_all_of([_opening(item), change]) for change in inside]
         most = _MOST_LISTED if not _are_equal(item) else _MOST_EQUAL if card.is_module else 0
-        if card.count > most:
+        # Equal blocks, side by side, would say the same thing several times.
+        is_redundant = _are_equal(item) and self._contents.has_module(first.body, first.card)
+        if card.count > most or (is_redundant and card.count > 2 and not self._is_sparse()):
             return one_open
         listed = self._mirrored(item, _list_members)
         return [*one_open, listed] if _are_equal(item) else [listed]
@@ -270,7 +283,7 @@ class FirstPicture:
             return []
         is_in_loop = any(step.card.is_loop for step in ways[0])
         work, whole = (self._contents.work(i.body, i.card) for i in (ways[0][-1], item))
-        if not is_in_loop and work < _MINOR * whole and self._folding.nodes >= _SPARSE:
+        if not is_in_loop and work < _MINOR * whole and not self._is_sparse():
             return []  # A schedule or a mask that an optimizer calls.
 
         def change(count: int, sight: Sight) -> None:

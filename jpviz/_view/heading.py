@@ -5,10 +5,10 @@ import textwrap
 
 from jpviz._analysis.parameters import parameters_of
 from jpviz._format import counted, shorten
-from jpviz._ir import Graph
+from jpviz._ir import Body, Graph
 from jpviz._view.bundles import parameters_text
 from jpviz._view.diagram import Line, line
-from jpviz._view.names import brief, cut
+from jpviz._view.names import brief, cut, is_anonymous
 from jpviz._view.view import View
 
 _MOST_STATICS = 4
@@ -51,13 +51,21 @@ def _transformations(graph: Graph) -> str:
     found = [(body.transforms, graph.name)]
     while len(body.ops) == 1 and body.ops[0].form == "call":
         body = graph.bodies[body.ops[0].regions[0].body]
-    found += [(g.transforms, g.name) for g in body.groups if g.parent is None and g.transforms]
+    outer = [number for number, g in enumerate(body.groups) if g.parent is None and g.transforms]
+    found += [(body.groups[number].transforms, _called(body, number)) for number in outer]
     called = (graph.bodies[op.regions[0].body] for op in body.ops if op.form == "call")
     found += [(inner.transforms, inner.name) for inner in called if inner.origin == "user"]
     for transforms, name in found:
         if shown := [each for each in transforms if each != "checkpoint"]:
             return " of ".join([*shown, name])
     return ""
+
+
+def _called(body: Body, number: int) -> str:
+    """A group's name; for a lambda, that of the first call in it."""
+    name = body.groups[number].name
+    inner = (g.name for g in body.groups if g.parent == number and g.kind != "primitive")
+    return next(inner, name) if is_anonymous(name) else name
 
 
 def _wrapped(text: str) -> list[str]:

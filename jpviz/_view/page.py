@@ -10,13 +10,15 @@ SURELY_LEGIBLE = 9
 """A picture with no more nodes than this is not worth measuring."""
 RICH = 16
 """A picture of this many nodes does not give up its shape to show more."""
+_PLAIN, _BRIM = 12, 1.06
+"""To show more, a picture of fewer nodes may use the margin that is kept for errors of estimate."""
 
 
 class Page:
-    def __init__(self, view_of: Callable[[Sight], View], trusted: int) -> None:
-        """An important step to at most `trusted` nodes is taken without measuring."""
+    def __init__(self, view_of: Callable[[Sight], View], nodes: int, trusted: int) -> None:
+        """It starts with `nodes`. An important step to at most `trusted` is not measured."""
         self._view_of, self._trusted = view_of, trusted
-        self._accepted = 0
+        self._accepted = nodes
         self._is_u_net = False
         self.measured: View | None = None
         """The last view that was measured and found good, which is often the final one."""
@@ -29,6 +31,10 @@ class Page:
             view = self._view_of(sight)
             legibility = legibility_of(view)
             fits = legibility.fits_page if is_important else legibility.fits_glance
+            if not fits and is_important and self._accepted < _PLAIN:
+                view = view._replace(pages=tuple((w * _BRIM, h * _BRIM) for w, h in view.pages))
+                legibility = legibility_of(view)
+                fits = legibility.fits_page
             if not fits or (legibility.is_tall and self._accepted >= RICH):
                 return False
             self.measured, self._is_u_net = view, legibility.is_u_net

@@ -27,9 +27,11 @@ def part_names(scene: Scene, item: Item) -> list[str]:
     # A collection of layers, or the call in a statement, adds nothing to what the node says.
     while len(parts) == 1 and (inner := list(_parts(parts[0], _DEEPEST))):
         parts = inner
+    titles = {part.title for part in parts}
+    alike = Counter(without_numbers(title) for title in titles)
     sizes: Counter[str] = Counter()
     for part in parts:
-        sizes[_name(part)] += part.size
+        sizes[_name(part, alike[without_numbers(part.title)] == 2)] += part.size
     largest = dict(sizes.most_common(_MOST_PARTS))
     names = [name for name in sizes if name in largest and name not in card.code]
     return names if len(sizes) > 1 or not all(part.is_module for part in parts) else []
@@ -53,6 +55,11 @@ def _parts(card: Card, depth: int) -> Iterator[Card]:
             yield from _parts(child, depth - 1)
 
 
-def _name(part: Card) -> str:
-    """`attention` for `blocks[3].attention`, and a class for what has only a number."""
-    return without_numbers(part.title.rpartition(".")[2]) or part.stem
+def _name(part: Card, is_paired: bool) -> str:
+    """`attention` for `blocks[3].attention`, and a class for what has only a number.
+
+    Two names that the author numbered, such as `conv1` and `conv2`, stay as they are.
+    """
+    name = part.title.rpartition(".")[2]
+    is_chosen = is_paired and name.isidentifier() and not name.rstrip("0123456789").endswith("_")
+    return name if is_chosen else without_numbers(name) or part.stem

@@ -244,8 +244,11 @@ class Panel:
             if card.is_control and card.frame in (None, around and around.frame):
                 card.origin = writer  # No line of anyone's lies between the function and it.
         only = cards[0] if len(cards) == 1 and not is_top else None
+        is_counted = parent is None and len(cards) == 2 and cards[0].subkind == "add"
         if only and only.subkind == "call" and only.title.rpartition(".")[2] == name:
             only.inline, only.framed = True, False  # One function in two wrappers.
+        elif is_counted and not is_top and self._is_loop_body(*cards):
+            cards[1].inline, cards[1].framed = True, False
         elif self._scene.statements:
             self._mark_hoisted(cards)
             cards = self._statements.gather(
@@ -253,6 +256,11 @@ class Panel:
             )
             cards = in_sections(cards, self._statements.is_layer, self._packer.pack)
         return self._packer.pack(cards)
+
+    def _is_loop_body(self, count: Card, call: Card) -> bool:
+        """`fori_loop` wraps the user's function in one that counts."""
+        is_users = call.subkind == "function" and call.origin == "user"
+        return self._scene.statements and is_users and count.frame is None and call.frame is None
 
     def _caller(self, number: int | None) -> int | None:
         """The frame that called the function which a group is, or is a scope in."""

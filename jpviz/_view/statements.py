@@ -35,6 +35,12 @@ def assigned_in(code: str) -> str:
     return target[1] if target else ""
 
 
+def _ends_vmap(card: Card, members: Sequence[Card]) -> bool:
+    """Whether it is one of the operations with which a `vmap` puts the batch axis in its place."""
+    is_move = card.kind == "op" and card.subkind in ("transpose", "broadcast_in_dim")
+    return is_move and any(m.frame == card.frame and "vmap" in m.transforms for m in members)
+
+
 class Statements:
     """The statements of one body."""
 
@@ -80,6 +86,11 @@ class Statements:
         members: list[Card] = []
         line: Frame | None = None
         key: object = None
+        differentiating = {
+            (own.file, own.statement or own.line)
+            for card in cards
+            if set(card.transforms) - {"vmap", "checkpoint"} and (own := self._lines[card])
+        }
         for card in cards:
             own = self._lines[card]
             if own is None and not self._is_glue(card):
@@ -89,12 +100,8 @@ class Statements:
                 continue
             if own is not None:
                 # A statement that takes a gradient holds both of its passes.
-                phase = (
-                    ""
-                    if is_one_pass or set(card.transforms) - {"vmap", "checkpoint"}
-                    else card.phase
-                )
-                new = (own.file, own.statement or own.line, phase)
+                place = (own.file, own.statement or own.line)
+                new = (*place, "" if is_one_pass or place in differentiating else card.phase)
                 if line is not None and (new != key or self._starts_again(card, members)):
                     yield line, members
                     members = []
@@ -107,7 +114,7 @@ class Statements:
     ) -> Iterator[tuple[Frame | None, list[Card]]]:
         if line is None:
             for card in members:
-                card.is_added = self._is_shaping(card)
+                card.is_added = self._is_shaping(card) or card.subkind == "transpose"
         if members:
             yield line, members
 
@@ -120,12 +127,8 @@ class Statements:
         last = members[-1]
         frame = None if card.frame is None else self._graph.frames[card.frame]
         is_mapped = is_anonymous(card.stem) or (frame is not None and frame.function in _ANONYMOUS)
-        # `vmap` ends with a transpose of each result.
-        if (
-            is_mapped
-            or card.subkind == "transpose"
-            or (card.phase != last.phase and card.transforms)
-        ):
+        is_other_pass = card.phase != last.phase and card.transforms
+        if is_mapped or is_other_pass or card.subkind == "transpose" or _ends_vmap(card, members):
             return False
         if last.frame != card.frame:
             recent = itertools.islice(reversed(members), 64)
@@ -211,6 +214,8 @@ class Statements:
         results = self._ops[members[-1].stop - 1].results
         name = common_name(self._values[value].name for value in results)
         heaviest = max(members, key=lambda card: (not card.is_added, card.size)).stem
+        if name and not code and members[-1].phase in BACKWARD:
+            return name.removeprefix("∂")  # It is shown with a ∂.
         return f"{name} = {heaviest}" if name and not code else heaviest
 
     def _mark_added(self, members: list[Card]) -> None:
@@ -219,6 +224,7 @@ class Statements:
         for card in members:
             is_implied = card.frame in working or card.frame is None
             card.is_added |= bool(working) and is_implied and self._is_shaping(card)
+            card.is_added |= _ends_vmap(card, members)
 
     def _mark_expressions(self, members: list[Card]) -> None:
         """An expression's first operation makes its value; any others are for a derivative."""

@@ -58,11 +58,21 @@ class Twins:
             if scope.phase and (other := self.of(scope)) is not None and other.card.can_open:
                 self._matched.add(other)
                 members += _members(other)
-            forward = [member for member in members if member.phase == "forward"]
-            backward = [member for member in members if member.phase in BACKWARD]
-            for one, two in mirror_pairs(self._graph, forward, backward, lambda m: m.card):
-                self._known[one], self._known[two] = two, one
+            for forward, backward in _gradients(members, bool(scope.phase)):
+                for one, two in mirror_pairs(self._graph, forward, backward, lambda m: m.card):
+                    self._known[one], self._known[two] = two, one
         return self._known.get(item)
+
+
+def _gradients(members: Sequence[Item], is_one: bool) -> list[tuple[list[Item], list[Item]]]:
+    """The forward and the backward work of each gradient that is taken, one after the other."""
+    gradients: list[tuple[list[Item], list[Item]]] = [([], [])]
+    for member in members:
+        if member.phase == "forward" and member.card.can_open and gradients[-1][1] and not is_one:
+            gradients.append(([], []))
+        if member.phase:
+            gradients[-1][member.phase in BACKWARD].append(member)
+    return gradients
 
 
 def _is_transparent(item: Item) -> bool:

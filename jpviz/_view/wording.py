@@ -85,7 +85,10 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
         name = ""
     layers = [c.title for c in card.children if c.is_module] if card.subkind == "calls" else []
     parts = tuple(part_names(scene, item))
-    holds = (*layers[:1], *parameters, *_operations(item, bool(parameters)))
+    has_passes = card.subkind == "calls" and not item.phase
+    has_passes = has_passes and any(child.phase == "backward" for child in card.children)
+    passes = ("forward and backward",) if has_passes else ()
+    holds = (*layers[:1], *passes, *parameters, *_operations(item, bool(parameters)))
     return Words(
         title, code, detail, name, type_, holds + (() if parts else _calls(scene, [item])), parts
     )
@@ -113,7 +116,10 @@ def joined_words(scene: Scene, members: Sequence[Item], frame: Item | None, posi
     ]
     names = ", ".join(shorten(name, 28) for name in weights if name in heaviest)
     names = names if len(names) <= 40 or not heaviest else shorten(heaviest[0], 40)
-    holds = (size, *_calls(scene, working))
+    is_backward = [item.is_backward for item in working]
+    has_pass = any(is_backward) and not (frame and frame.is_backward) and "∂" not in names
+    passes = ("backward" if all(is_backward) else "with the backward pass",) if has_pass else ()
+    holds = (size, *passes, *_calls(scene, working))
     if position in ("set-up", "results") or not names:
         return Words(position, detail=names if len(names) <= _LONGEST_ASIDE else "", holds=holds)
     return Words(names, detail=position, holds=holds)

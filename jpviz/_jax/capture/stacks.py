@@ -79,7 +79,7 @@ class StackReader:
             for stack in elsewhere:
                 stack.cut = start or max(_traces(stack), default=len(stack.site.call.path) + 1)
                 stack.calls = stack.calls[stack.cut :]
-        _phase_hoisted(stacks)
+        _phase_hoisted(eqns, stacks)
         _move_replays(stacks)
         return stacks
 
@@ -120,14 +120,17 @@ def phases_of(stacks: Sequence[Stack], inherited: Phase) -> list[Phase]:
     return [phases[stack.context] for stack in stacks]
 
 
-def _phase_hoisted(stacks: list[Stack]) -> None:
+def _phase_hoisted(eqns: Sequence[Any], stacks: list[Stack]) -> None:
     """What JAX lifts out of a differentiated loop has lost its pass; it is that of the loop."""
-    loop = None
-    for stack in reversed(stacks):
-        if stack.context.phase:
-            loop = stack
-        elif loop is not None and loop.site.call in stack.site.call.path[stack.cut :]:
-            stack.context = loop.context._replace(scopes=stack.context.scopes)
+    loop, is_scan = None, False
+    for eqn, stack in zip(reversed(eqns), reversed(stacks)):
+        own, call = stack.context, stack.site.call
+        is_lost = is_scan or not own.phase  # Any passes that it has are those of an inner gradient.
+        if is_lost and loop is not None and loop.site.call in call.path[stack.cut :]:
+            passes = loop.context.passes + own.passes
+            stack.context = Context(own.scopes, loop.context.phase, passes)
+        elif own.phase:
+            loop, is_scan = stack, eqn.primitive.name == "scan"
 
 
 def _traces(stack: Stack) -> list[int]:
