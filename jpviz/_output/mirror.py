@@ -13,7 +13,7 @@ _POINT = re.compile(f"({_NUMBER}),({_NUMBER})")
 
 def mirrored(laid_out: str) -> str:
     """From Graphviz's "dot" output to DOT that keeps its positions. The heading stays."""
-    head, rest = re.split(r"(?<=\n\t\];)", laid_out, maxsplit=1)  # The graph's own attributes.
+    head, rest = re.split(r"(?=\n\tnode \[)", laid_out, maxsplit=1)  # The graph's own attributes.
     bounds = next(match[2] for match in _TOKEN.finditer(head) if match[1] == "bb")
     width = sum(map(float, bounds.split(",")[::2]))
 

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from jpviz._output.graphviz import warmed_up
+from jpviz._output.graphviz import RenderError, warmed_up
 from jpviz._output.graphviz.launch import STANDBY
 
 pytestmark = pytest.mark.once
@@ -37,6 +37,17 @@ def test_the_picture_is_the_same_and_starts_no_process(engine, picture, started)
     warm = picture.create_svg()
     assert len(started) == before
     assert warm == picture.create_svg() and len(started) == before + 1
+
+
+def test_an_error_reads_the_same(engine, picture):
+    picture.get_node("in0")[0].set("label", "<<b>unclosed>")
+    with pytest.raises(RenderError) as cold:
+        picture.create_svg()
+    with warmed_up():
+        pass
+    with pytest.raises(RenderError) as warm:
+        picture.create_svg()
+    assert str(warm.value) == str(cold.value)
 
 
 def test_an_unused_process_and_its_thread_end(started):

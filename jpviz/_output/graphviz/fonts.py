@@ -6,10 +6,22 @@ import warnings
 
 from jpviz._output.graphviz.errors import RenderError, install_line
 from jpviz._output.graphviz.process import Graphviz
+from jpviz._view.diagram import FONTS, Font
 
 # A bare "Helvetica" is an alias in Graphviz, measured in a wider font than browsers then draw.
 FONT = "Helvetica,Arial,sans-serif"
 MONOSPACE = "Liberation Mono,Menlo,Consolas,monospace"
+
+
+def _sample(font: Font) -> str:
+    letters = "<b>a·×…↻∂›−→</b>" if font.bold else "a·×…↻∂›−→"
+    face = MONOSPACE if font.mono else FONT
+    return f'<font point-size="{font.size}" face="{face}">{letters}</font>'
+
+
+# With another `pagedir`, Graphviz would take the next graph for a second page, and change its ids.
+SPECIMEN = f"digraph{{pagedir=TL a[label=<{''.join(map(_sample, FONTS.values()))}>]}}\n".encode()
+"""A graph in each of our fonts. Loading them takes `dot` longer than laying a picture out."""
 
 _PROBE = 'graph{node[shape=plaintext width=0] iiii WWWW "%s"}' % ("i\u0301" * 4)
 _seen_with_fonts: set[tuple[str | None, ...]] = set()

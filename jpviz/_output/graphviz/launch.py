@@ -36,20 +36,22 @@ class Standby:
         self._idle: tuple[Launch, Process] | None = None
         self._timer: threading.Timer | None = None
 
-    def prepare(self, launch: Launch) -> None:
+    def prepare(self, launch: Launch, first_input: bytes) -> None:
         with self._lock:
             process = self.take(launch)
             self.end()
-            self._idle = launch, process
+            self._idle = launch, process or launch.start()
+            if process is None and (pipe := self._idle[1].stdin):
+                os.write(pipe.fileno(), first_input)
 
-    def take(self, launch: Launch) -> Process:
-        """The idle process if it was started in just this way, or else a new one."""
+    def take(self, launch: Launch) -> Process | None:
+        """The idle process, if it was started in just this way."""
         with self._lock:
             if self._idle and self._idle[0] == launch and self._idle[1].poll() is None:
                 process, self._idle = self._idle[1], None
                 self.end()
                 return process
-        return launch.start()
+        return None
 
     def end_after(self, seconds: float) -> None:
         with self._lock:

@@ -46,9 +46,13 @@ class Graphviz(NamedTuple):
     seconds: float | None
     folder: str | None
 
+    @property
+    def is_bundled(self) -> bool:
+        return _BUNDLED_DOT in self.command
+
     def launch(self, format: str, options: Sequence[str] = ()) -> Launch:
         environment = dict(os.environ)
-        if _BUNDLED_DOT in self.command:  # As `python -I` does, but some installs need their home.
+        if self.is_bundled:  # As `python -I` does, but some installs need their home.
             options = _bundled_options(options)
             for name in os.environ:
                 if name.startswith("PYTHON") and name != "PYTHONHOME":
@@ -56,8 +60,16 @@ class Graphviz(NamedTuple):
         return Launch((*self.command, *options, f"-T{format}"), self.folder or _here(), environment)
 
     def run(self, source: bytes, format: str, options: Sequence[str] = ()) -> bytes:
+        launch = self.launch(format, options)
+        if child := STANDBY.take(launch):
+            with child:
+                output, said = self._wait(child, source)
+            # A `dot` drew the specimen first. After a failure, a new process says why.
+            picture = output if self.is_bundled else output.partition(b"</svg>\n")[2]
+            if picture and not failure(child.returncode, said.decode(errors="replace"), format):
+                return picture
         try:
-            child = STANDBY.take(self.launch(format, options))
+            child = launch.start()
         except OSError as error:
             raise cannot_start(f"{self.command[0]}: {error.strerror}") from None
         with child:

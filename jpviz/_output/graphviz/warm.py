@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from jpviz._output.graphviz.errors import RenderError
-from jpviz._output.graphviz.fonts import fonts_are_known, has_fonts
+from jpviz._output.graphviz.fonts import SPECIMEN, fonts_are_known, has_fonts
 from jpviz._output.graphviz.launch import STANDBY
 from jpviz._output.graphviz.process import Graphviz, commands
 
@@ -20,7 +20,7 @@ def warmed_up() -> Iterator[None]:
     probe = None
     with suppress(RenderError, OSError):
         graphviz = Graphviz(commands("dot")[0], _PROBE_SECONDS, None)
-        STANDBY.prepare(graphviz.launch("svg"))
+        STANDBY.prepare(graphviz.launch("svg"), b"" if graphviz.is_bundled else SPECIMEN)
         if not fonts_are_known(graphviz):
             probe = threading.Thread(target=_look_for_fonts, args=(graphviz,), daemon=True)
             probe.start()
