@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 PLUMBING = {
-    "broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "transpose", "expand_dims", "copy",
-    "pvary", "reshard",
+    "broadcast_in_dim", "convert_element_type", "reshape", "squeeze", "transpose",
+    "expand_dims", "copy", "pvary", "reshard",
 }  # fmt: skip
 
 
