@@ -57,7 +57,7 @@ class Twins:
             members = list(_members(scope))
             if scope.phase and (other := self.of(scope)) is not None and other.card.can_open:
                 self._matched.add(other)
-                members += _members(other)
+                members = list(_unwrapped([*members, *_members(other)], scope, other))
             for forward, backward in _gradients(members, bool(scope.phase)):
                 for one, two in mirror_pairs(self._graph, forward, backward, lambda m: m.card):
                     self._known[one], self._known[two] = two, one
@@ -79,6 +79,14 @@ def _is_transparent(item: Item) -> bool:
     """Whether it only gathers its children, which the other pass may gather differently."""
     card = item.card
     return card.kind == "part" or card.inline or (card.subkind == "calls" and not card.phase)
+
+
+def _unwrapped(members: Sequence[Item], scope: Item, other: Item) -> Iterator[Item]:
+    """A body that is one call in one pass may hold that call, and more, in the other."""
+    bodies = {c.card.title for c in (*scope.children, *other.children) if c.card.kind == "region"}
+    for member in members:
+        is_body = member.card.kind == "group" and member.card.title in bodies
+        yield from _members(member) if is_body else [member]
 
 
 def _members(scope: Item) -> Iterator[Item]:

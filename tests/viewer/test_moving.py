@@ -121,6 +121,21 @@ def test_one_key_goes_to_the_derivative_and_back(tab, visit):
     assert tab.run(OVERPRINTED) == []
 
 
+def test_the_derivative_of_a_step_of_a_loop_is_found(chromium_tab, visit):
+    def step(h, x):
+        h = jnp.tanh(h * x)
+        return h, h
+
+    def loss(xs):
+        return jax.lax.scan(step, xs[0], xs)[1].sum()
+
+    viewer = visit(chromium_tab, jpviz.trace(jax.grad(loss))(jnp.ones((3, 2))))
+    viewer.go_to("tanh forward").press("Escape", "g")
+    viewer.shows("#panel-Details .dim", "backward")
+    assert viewer.attribute("#canvas .selected.op", "class")
+    assert "h = jnp.tanh(h * x)" in viewer.text("#panel-Details .line.current")
+
+
 def test_an_opened_group_runs_the_way_of_its_pass(chromium_tab, visit):
     viewer = visit(chromium_tab, gradient())
     for way, sign in (("forward", 1), ("backward", -1)):

@@ -46,9 +46,19 @@ def test_any_row_of_the_table_can_be_pasted(chromium_tab, visit):
                 x = nn.Dense(2, name=str(at))(x)
             return x
 
+    class Tree(nn.Module):
+        depth: int
+
+        @nn.compact
+        def __call__(self, x):
+            for _ in range(2 * bool(self.depth)):
+                x = Tree(self.depth - 1)(x)
+            return nn.Dense(2)(x)
+
     class Model(nn.Module):
         @nn.compact
         def __call__(self, x):
+            x = Tree(2)(x)  # Paths that have the same names, in another order or further apart.
             return nn.LayerNorm(name="last")(Numbered(name="layer")(x))
 
     x = jnp.ones((1, 2))
@@ -64,7 +74,8 @@ def test_any_row_of_the_table_can_be_pasted(chromium_tab, visit):
 def test_words_in_any_order(tab, visit):
     viewer = visit(tab, stack())
     counts = {
-        "block/dense": 3 * LAYERS,  # The function, its statement, and the sum that reads as that.
+        "block/dense": LAYERS,
+        "dense/block": 0,
         "tanh f32[5, 8]": LAYERS,
         "(5, 8) dense tanh": LAYERS,
         "tanh 8x5": 0,

@@ -21,7 +21,9 @@ export class Program {
   readonly levels = lazy(async () => new Levels(await section<LevelsData>("levels")));
   readonly details = lazy(async () => new Details(await section<DetailsData>("details")));
   readonly tables = lazy(() => section<TableData[]>("tables"));
-  readonly index = lazy(async () => new Index(this.top, await this.details(), this.start.findings));
+  readonly index = lazy(
+    async () => new Index(this.top, await this.details(), this.start.findings, await this.tables()),
+  );
   private readonly overlays = new Map<string, Promise<Overlay>>();
 
   private constructor(

@@ -8,6 +8,7 @@ import type { Words } from "./words";
 
 const DASHES: Record<string, string> = { dashed: "5 3", dotted: "1.5 3" };
 const RADIUS = 9;
+const HEAD = 6;
 /** Runs and lines have spaces between them, for screen readers and for copying. */
 const SPACE = 2.5;
 
@@ -159,7 +160,7 @@ export class Pen {
       },
       svg("path", { d: `M${start}C${rest.join(" ")}`, fill: "none", ...line }),
       svg("polygon", {
-        points: head(points.at(-1)!, tip).join(" "),
+        points: head(points, tip).join(" "),
         stroke: line.stroke,
         fill: face.stroke[2] === "hollow" ? paper : line.stroke,
       }),
@@ -184,10 +185,14 @@ function lineOf([dash, width]: Stroke, stroke: string, least = 0) {
   return { stroke, "stroke-width": Math.max(width, least), "stroke-dasharray": DASHES[dash] };
 }
 
-function head([x, y]: Point, tip: Point): number[][] {
-  const scale = 2.4 / (Math.hypot(tip[0] - x, tip[1] - y) || 1);
-  const [dx, dy] = [(y - tip[1]) * scale, (tip[0] - x) * scale];
-  return [tip, [x + dx, y + dy], [x - dx, y - dy]].map((point) => point.map(round));
+/** Graphviz leaves no room for it on some arrows that stop at an outline. */
+function head(points: Point[], tip: Point): number[][] {
+  const length = ([x, y]: Point) => Math.hypot(tip[0] - x, tip[1] - y);
+  const from = points.findLast((point) => length(point) > HEAD / 2) ?? points[0];
+  const [dx, dy] = [0, 1].map((axis) => (from[axis] - tip[axis]) / (length(from) || 1));
+  const back = Math.max(HEAD, length(points.at(-1)!));
+  const corner = (side: number) => [tip[0] + back * dx - side * dy, tip[1] + back * dy + side * dx];
+  return [tip, corner(2.4), corner(-2.4)].map((point) => point.map(round));
 }
 
 function round(length: number): number {

@@ -108,7 +108,7 @@ export class Picture {
         (this.arrows.consumers.get(box) ?? []).flatMap((arrow) => {
           const target = arrow.target.node;
           if (arrow.target.boxes.some((end) => targets.has(end))) return arrow;
-          if (target.item?.card.kind !== "port" || seen.has(target)) return [];
+          if (!isPort(target.item) || seen.has(target)) return [];
           const rest = onward((seen.add(target), target));
           return rest.length ? [arrow, ...rest] : [];
         });
@@ -119,6 +119,10 @@ export class Picture {
   private boxesIn(item: Item): Box[] {
     return [...this.byItem].filter(([other]) => item.holds(other)).map(([, box]) => box);
   }
+}
+
+function isPort(item: Item | undefined): boolean {
+  return item?.isJoined ? item.children.every(isPort) : item?.card.kind === "port";
 }
 
 export function farEnds({ source, target }: Arrow, direction: Direction): Box[] {

@@ -7,7 +7,7 @@ import type { Item } from "../model/items";
 import type { Matches } from "../search/matches";
 import { narrowing } from "../search/terms";
 import type { Viewer } from "../viewer";
-import { row, scrollTo, small, whereIs } from "./parts";
+import { breakable, row, scrollTo, small, whereIs } from "./parts";
 
 const TYPING_MS = 120;
 const PAGE = 50;
@@ -94,7 +94,10 @@ function matchRow(item: Item, details: Details, click: () => void): HTMLElement 
   const type = kind === "op" ? details.equation(item).results[0]?.type : (leaf?.type ?? detail);
   const frame = details.source(item);
   const where = [whereIs(item), frame && `${frame.file}:${frame.line}`].filter(Boolean).join(" · ");
-  const left = [leaf?.name || title, small(where || (leaf ? kind : "top level"))];
+  const left = [
+    html("span", { class: "name" }, ...breakable(leaf?.name || title)),
+    small(where || (leaf ? kind : "top level")),
+  ];
   const element = row(left, type && html("code", {}, type), click);
   element.dataset.member = "";
   element.tabIndex = -1;

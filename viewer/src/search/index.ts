@@ -1,6 +1,6 @@
 // What search knows of each card, worked out once.
 import { NONE } from "../model/data";
-import type { Finding } from "../model/data";
+import type { Finding, TableData } from "../model/data";
 import type { Details } from "../model/details";
 import { itemAt } from "../model/items";
 import type { Item } from "../model/items";
@@ -34,6 +34,8 @@ export class Index {
   readonly valueNames: number;
   /** The keys of every input and output. */
   readonly leafNames: Set<string>;
+  /** The path of every module. */
+  readonly modules: Name[];
   readonly primitives: Set<string>;
   readonly findings: [kind: string, item: Item][];
 
@@ -41,6 +43,7 @@ export class Index {
     readonly top: Item,
     readonly details: Details,
     findings: Finding[],
+    tables: TableData[],
   ) {
     const { cards, strings, root, leaves } = (this.scene = top.scene);
     // A result goes by its variable: `grads`, for `grads['Block_3']`.
@@ -75,6 +78,8 @@ export class Index {
     this.leafNames = new Set(
       this.names.slice(strings.length + details.data.strings.length).map(({ keys }) => keys),
     );
+    const modules = tables.find(({ title }) => title === "By module");
+    this.modules = (modules?.rows ?? []).map(([[path]]) => nameOf(path));
     this.primitives = new Set(
       Array.from(new Set(details.ops.primitive), (at) => details.data.strings[at].toLowerCase()),
     );

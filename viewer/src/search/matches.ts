@@ -5,10 +5,12 @@ import { NONE } from "../model/data";
 import type { Item, Site } from "../model/items";
 import type { Index } from "./index";
 import { parse } from "./terms";
-import type { Query } from "./terms";
+import type { Query, Term } from "./terms";
 
-/** One bit of a number stands for each. */
-const MOST_TERMS = 30;
+/** One bit of a number stands for each term, and a few more count the steps of each path. */
+const MOST_BITS = 30;
+
+const bitsOf = (term: Term) => ("steps" in term ? 32 - Math.clz32(term.steps) : 0);
 
 export interface Matches {
   index: Index;
@@ -34,7 +36,8 @@ interface Tally {
 
 export function search(text: string, index: Index): Matches {
   const query = parse(text, index);
-  if (query.terms.length > MOST_TERMS) return listed([], index);
+  if (query.terms.reduce((sum, term) => sum + 1 + bitsOf(term), 0) > MOST_BITS)
+    return listed([], index);
   const all = new Counted(query, index);
   if (!query.findings.length) return all;
   const found = index.findings.filter(([kind]) => query.findings.every((k) => k === kind));
@@ -135,14 +138,26 @@ class Counted implements Matches {
       const tally: Tally = { base, own, inside, inner: new Map(), phases: new Set() };
       const { terms } = this.query;
       const visit = (row: number, before: number, outerPass: number): number => {
-        let meets = 0;
-        for (let at = 0; at < terms.length; at++) if (terms[at].test(row)) meets |= 1 << at;
+        let [meets, counts, shift] = [0, 0, terms.length];
+        for (let at = 0; at < terms.length; at++) {
+          const term = terms[at];
+          if ("test" in term) {
+            if (term.test(row)) meets |= 1 << at;
+            continue;
+          }
+          if (!(before & (1 << at))) {
+            const done = term.advance(row, (before >> shift) & ((1 << bitsOf(term)) - 1));
+            if (done === term.steps) meets |= 1 << at;
+            else counts |= done << shift;
+          }
+          shift += bitsOf(term);
+        }
         const pass = phase[row] || outerPass;
-        if (this.matches(row, before, meets, pass)) {
+        if (this.matches(row, before & this.needed, meets, pass)) {
           own[row - base] = 1;
           tally.phases.add(pass);
         }
-        const after = before | (meets & this.inherited);
+        const after = ((before | meets) & this.inherited) | counts;
         const inner =
           shown[row] === NONE
             ? undefined

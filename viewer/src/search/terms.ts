@@ -5,14 +5,24 @@ import type { Index, Name } from "./index";
 
 export const PASSES = ["forward", "backward", "recompute"];
 
-export interface Term {
+type Test = (row: number) => boolean;
+
+interface Condition {
   /**
    * A `name` is met by the match or by something around it, a `place` only by something around it,
    * a `line` by either but asks for operations, and a `property` by the match alone.
    */
   kind: "name" | "place" | "line" | "property";
-  test(row: number): boolean;
 }
+
+/** Its steps are met in order, from the outside in. */
+interface Path extends Condition {
+  steps: number;
+  /** How many are done at a card, given how many were done around it. */
+  advance(row: number, done: number): number;
+}
+
+export type Term = Path | (Condition & { test: Test });
 
 export interface Query {
   terms: Term[];
@@ -44,9 +54,9 @@ export function parse(given: string, index: Index): Query {
     else if (field === "finding") query.findings.push(value);
     else if (field === "op") query.terms.push(primitiveTerm(value, index));
     else if (field === "type") query.terms.push(typeTerm(value, index));
-    else if (field === "in") query.terms.push(...nameTerms(value, index, "place"));
+    else if (field === "in") query.terms.push(nameTerm(value, index, "place"));
     else if (field === "line") query.terms.push(lineTerm(value, index));
-    else query.terms.push(...nameTerms(value, index, "name"));
+    else query.terms.push(nameTerm(value, index, "name"));
     query.wantsLoops ||= field === "op";
   }
   return query;
@@ -119,29 +129,72 @@ function lineTerm(word: string, index: Index): Term {
   return { kind: "line", test: (row) => hit[details.ops.frame[equations[row]]] === 1 };
 }
 
-/** A path gives one term for each of its steps, which must be whole keys. A leaf's is exact. */
-function nameTerms(word: string, index: Index, kind: "name" | "place"): Term[] {
+/** A path's steps must be whole keys. A leaf's is exact. */
+function nameTerm(word: string, index: Index, kind: "name" | "place"): Term {
   const keys = keysOf(word);
-  const isPath = keys.length > 1 || (kind === "place" && keys.length > 0);
-  // An index belongs with the key before it.
-  const steps = keys.join("/").split(/\/(?!\d+(?:\/|$))/);
   const whole = `/${keys.join("/")}/`;
-  let tests = steps.map((step) => (name: Name) => name.keys.includes(`/${step}/`));
-  if (!isPath) tests = [(name) => contains(name.text, word)];
-  else if (kind === "name" && index.leafNames.has(whole)) tests = [(name) => name.keys === whole];
-  return tests.map((fits) => {
-    const flags = Uint8Array.from(index.names, (name) => +fits(name));
-    const { titles, details, valueNames, operations, scene } = index;
-    const { named, alias } = scene.cards;
-    const isCalled = (row: number) => flags[titles[row]] === 1 || flags[alias[row]] === 1;
-    const test =
-      kind === "place"
-        ? (row: number) => named[row] === 1 && isCalled(row)
-        : (row: number) =>
-            isCalled(row) ||
-            (operations[row] === 1 && index.anyValue(row, details.values.name, flags, valueNames));
-    return { kind, test };
-  });
+  const isLeaf = kind === "name" && keys.length > 1 && index.leafNames.has(whole);
+  const isPath = !isLeaf && keys.length > (kind === "place" ? 0 : 1);
+  if (!isPath) {
+    const fits = (name: Name) => (isLeaf ? name.keys === whole : contains(name.text, word));
+    return { kind, test: called(fits, index, kind) };
+  }
+  // An index belongs with the key before it.
+  const steps = keys
+    .join("/")
+    .split(/\/(?!\d+(?:\/|$))/)
+    .map((step) => `/${step}/`);
+  const tests = steps.map((step) => called((name) => name.keys.includes(step), index, kind));
+  if (steps.length === 1) return { kind, test: tests[0] };
+  const { names, titles, scene, operations, ends } = index;
+  // A module's own path skips no module: `Net/Dense_0` is not `Net/Block_0/Dense_0`.
+  const isExact = index.modules.some((module) => module.keys.endsWith(whole));
+  const module = scene.strings.indexOf("module");
+  const onward = (row: number, done: number) => {
+    // Source that only mentions a name is no step.
+    const isLeaf = !operations[row] && ends[row + 1] > ends[row];
+    if (!(scene.cards.named[row] || isLeaf) || !tests[done](row)) return done;
+    const title = names[titles[row]]?.keys ?? "";
+    return Math.max(done + 1, stepsIn(title, steps, done, isExact));
+  };
+  const advance = (row: number, done: number) => {
+    const now = onward(row, done);
+    const isSkipped =
+      isExact &&
+      now === done &&
+      scene.cards.subkind[row] === module &&
+      !steps[done].startsWith(names[titles[row]].keys);
+    return isSkipped ? onward(row, 0) : now;
+  };
+  return { kind, steps: steps.length, advance };
+}
+
+/** How many steps are done after a name that may hold several, as a parameter's does. */
+function stepsIn(keys: string, steps: string[], done: number, isExact: boolean): number {
+  let most = done;
+  for (let at = keys.indexOf(steps[done]); at !== NONE; at = keys.indexOf(steps[done], at + 1)) {
+    let [now, end] = [done, at];
+    for (; now < steps.length; now++) {
+      const next = keys.indexOf(steps[now], end);
+      if (next === NONE || (isExact && next !== end)) break;
+      end = next + steps[now].length - 1;
+    }
+    most = Math.max(most, now);
+  }
+  return most;
+}
+
+/** Whether a card has a name that fits. A place must be a group, and no value's name counts. */
+function called(fits: (name: Name) => boolean, index: Index, kind: "name" | "place"): Test {
+  const flags = Uint8Array.from(index.names, (name) => +fits(name));
+  const { titles, details, valueNames, operations, scene } = index;
+  const { named, alias } = scene.cards;
+  const isCalled = (row: number) => flags[titles[row]] === 1 || flags[alias[row]] === 1;
+  return kind === "place"
+    ? (row) => named[row] === 1 && isCalled(row)
+    : (row) =>
+        isCalled(row) ||
+        (operations[row] === 1 && index.anyValue(row, details.values.name, flags, valueNames));
 }
 
 /** `block_1` is in `block_1.attn`, but not in `block_12`. */
