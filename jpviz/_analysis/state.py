@@ -32,7 +32,7 @@ _Callers = tuple[tuple[int, Op, int], ...]
 
 @per_graph
 def returned_inputs(graph: Graph) -> Mapping[int, Returned]:
-    """For each output that is an updated input, that input. They agree in type and pytree path."""
+    """For each output that is an updated input, that input. They agree in type."""
     root, index = graph.root, index_of(graph)
     alike: dict[object, list[int]] = defaultdict(list)
     for at, (leaf, value) in enumerate(zip(graph.inputs, root.inputs)):
@@ -46,7 +46,25 @@ def returned_inputs(graph: Graph) -> Mapping[int, Returned]:
                 found[at] = origin
             elif len(choices) == 1 and graph.inputs[choices[0]].role == "optimizer":
                 found[at] = Returned(choices[0], "overwritten")
-    return found
+    return dict(sorted((found | _regrouped(graph, found)).items()))
+
+
+def _regrouped(graph: Graph, found: Mapping[int, Returned]) -> dict[int, Returned]:
+    """Known state that comes back in another kind of container, such as a dict as a tuple."""
+    root, index = graph.root, index_of(graph)
+    roles = {"state", "optimizer", "parameter"} if index.has_gradient else {"state", "optimizer"}
+    taken = {origin.input for origin in found.values()}
+    left: dict[object, set[int]] = defaultdict(set)
+    for at, leaf in enumerate(graph.inputs):
+        if leaf.role in roles and at not in taken:
+            left[graph.input_type(at)[:2]].add(at)
+    more = {}
+    for at, value in enumerate(root.outputs):
+        choices = None if at in found else left.get(root.values[value].type[:2])
+        if choices and (origin := _origin(index, value, choices)) is not None:
+            more[at] = origin
+            choices.remove(origin.input)
+    return more
 
 
 def updated_arguments(graph: Graph) -> dict[str, dict[int, int]]:

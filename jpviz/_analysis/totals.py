@@ -7,14 +7,21 @@ from jpviz._ir import Graph, Op
 from jpviz._ir.graph import LEAF_FORMS
 from jpviz._ir.repetition import running_regions, runs_of
 
-ByBody: TypeAlias = Mapping[int, Mapping[int, float | None]]
-"""By body, then by operation: the amount for one run. None is unknown."""
-
 
 class Total(NamedTuple):
     amount: float = 0
     unknown: int = 0
     """How many operations of unknown amount it leaves out."""
+
+
+ByBody: TypeAlias = Mapping[int, Mapping[int, float | Total | None]]
+"""By body, then by operation: the amount for one run. None is unknown; a Total may be in part."""
+
+
+def as_total(amount: float | Total | None) -> Total:
+    if isinstance(amount, Total):
+        return amount
+    return Total(0, 1) if amount is None else Total(amount)
 
 
 def added(totals: Iterable[Total]) -> Total:
@@ -42,11 +49,7 @@ class Totals:
         self.bodies: list[Total] = []
         for number, body in enumerate(graph.bodies):
             given = own.get(number, {})
-            totals = {
-                at: Total(0, 1) if amount is None else Total(amount)
-                for at, amount in given.items()
-                if amount != 0
-            }
+            totals = {at: as_total(amount) for at, amount in given.items() if amount != 0}
             for at, op in enumerate(body.ops):
                 if op.regions and at not in given and any(inside := self._inside(op)):
                     totals[at] = inside

@@ -94,6 +94,7 @@ QUIET = {
     "gradients": (jax.jit(jax.grad(lambda p: (p["w"] ** 2 + p["w"] * p["b"]).sum())), (PARAMS,)),
     "updates": (jax.jit(lambda p, g: ADAM.update(g, ADAM.init(p), p)[0]), (PARAMS, PARAMS)),
     "residual_block": (jax.jit(lambda x, w: x + jnp.tanh(x @ w)), (BIG, BIG)),
+    "positions": (jax.jit(lambda params, x: x + params["w"]), (PARAMS, BIG)),
     "cast": (jax.jit(lambda p: jax.tree.map(jnp.float32, p)), ([bf16(2048, 2048)] * 2,)),
     "passed_through": (jax.jit(lambda p, step: (p, step + 1)), (PARAMS, i32())),
     "jaxs_own_jit": (lambda state, x: jnp.where(x > 0, state, 0), (BIG, BIG)),
@@ -112,3 +113,39 @@ def test_equinox_donates_all_and_keeps_quiet_about_the_rest():
     import equinox as eqx
 
     assert donations(eqx.filter_jit(nudge, donate="all"), f32(1024), f32(4096, 1024)) == []
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("is_split", [True, False])
+def test_nnx_variables_that_come_back_updated_should_be_donated(is_split):
+    from flax import nnx
+
+    def build():
+        return nnx.Sequential(nnx.Linear(2048, 2048, use_bias=False, rngs=nnx.Rngs(0)))
+
+    model = nnx.eval_shape(build)
+    definition, state = nnx.split(model)
+    params = state if is_split else model
+
+    def loss(params, x):
+        return (nnx.merge(definition, params) if is_split else params)(x).sum()
+
+    def step(params, opt_state, x):
+        updates, opt_state = ADAM.update(jax.grad(loss)(params, x), opt_state, params)
+        return optax.apply_updates(params, updates), opt_state
+
+    (finding,) = donations(jax.jit(step), params, jax.eval_shape(ADAM.init, params), f32(8, 2048))
+    assert "params and opt_state come back" in finding.message and "48.0 MiB" in finding.message
+
+
+def test_state_that_comes_back_in_another_container_should_be_donated():
+    def decode(cache, row):
+        return cache["k"].at[0].set(row), cache["v"].at[0].set(row)
+
+    def step(params, opt_state, x):
+        return jax.tree.leaves(train_step(params, opt_state, x))
+
+    (finding,) = donations(jax.jit(decode), {"k": BIG, "v": BIG}, f32(2048))
+    assert "cache comes back" in finding.message and "32.0 MiB" in finding.message
+    (finding,) = donations(jax.jit(step), PARAMS, STATE, f32(8, 2048))
+    assert "params and opt_state come back" in finding.message and "48.0 MiB" in finding.message

@@ -196,10 +196,63 @@ def test_a_vmapped_kernel_keeps_its_bound():
     assert program.flops == pytest.approx(9 * 4 * BLOCKED, rel=0.01)
 
 
-def test_a_loop_with_no_bound_counts_once_and_says_so():
-    program = traced(looping(lambda row: 0, lambda row, a: a[0, 0].astype(int)))
-    assert program.flops == pytest.approx(BLOCKED, rel=0.01)
-    assert "one iteration" in summary(program) and "at most" not in summary(program)
+def stepping(first, goes_on, following):
+    def kernel(a, b, out):
+        def step(at):
+            product(a, b, out)
+            return following(at)
+
+        lax.while_loop(goes_on, step, first(pl.program_id(0)))
+
+    return blocked(kernel)
+
+
+@pytest.mark.parametrize(
+    ("first", "goes_on", "following"),
+    [
+        (lambda row: row + 1, lambda at, row: at > 0, lambda at: at - 1),
+        (lambda row: 2 * row + 1, lambda at, row: at >= 0, lambda at: at - 2),
+        (lambda row: 0, lambda at, row: at <= row, lambda at: 1 + at),
+        (lambda row: 0, lambda at, row: (row + 1) << 2 > at, lambda at: at + 3),
+        (lambda row: row, lambda at, row: at < 9 >> 1, lambda at: at + 1),
+    ],
+)
+def test_a_while_loop_is_bounded_whichever_way_it_counts(first, goes_on, following):
+    def trips(row):
+        at, count = first(row), 0
+        while goes_on(at, row):
+            at, count = following(at), count + 1
+        return count
+
+    program = traced(stepping(first, lambda at: goes_on(at, pl.program_id(0)), following))
+    assert program.flops == max(map(trips, range(4))) * BLOCKED
+    assert summary(program).startswith("at most")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        looping(lambda row: 0, lambda row, a: a[0, 0].astype(int)),
+        stepping(lambda row: row + 1, lambda at: at < 64, lambda at: at * 2),
+        stepping(lambda row: row, lambda at: at < 4, lambda at: at - 1),
+        stepping(lambda row: row + 1, lambda at: at < at // 2 + 4, lambda at: at + 1),
+    ],
+)
+def test_a_loop_with_no_bound_gives_only_a_lower_bound(function):
+    program = traced(function)
+    with pytest.warns(RuntimeWarning, match="lower bound.* pallas_call"):
+        assert program.flops == pytest.approx(BLOCKED, rel=0.01)
+    assert summary(program).startswith("at least") and "one iteration" in summary(program)
+    assert program.table()[0]["uncounted_operations"] == 1
+
+
+def test_a_search_among_scalars_leaves_the_total_whole():
+    def kernel(a, b, out):
+        lax.while_loop(lambda at: a[at, 0] < 0, lambda at: at + 1, 0)
+        product(a, b, out)
+
+    program = traced(blocked(kernel))
+    assert program.flops == pytest.approx(BLOCKED) and summary(program) == "134 MFLOP"
 
 
 def test_skipped_blocks_make_an_upper_bound():
@@ -280,7 +333,7 @@ def test_a_loop_with_no_bound_leaves_each_core_its_own_branch():
             lax.fori_loop(0, a[0, 0].astype(int), lambda *_: product(a, b, out), None)
 
     program = traced(on_two_cores(kernel))
-    assert program.flops == BLOCKED + 1 and summary(program).endswith("for one iteration")
+    assert program.totals["flops"] == BLOCKED + 1 and summary(program).startswith("at least")
 
 
 @pytest.mark.once

@@ -37,3 +37,10 @@ def test_the_estimate_is_within_a_quarter_of_xlas_figure(name):
 def test_versions_are_ranked_as_xla_ranks_them(program):
     versions = sorted((name for name in XLA if name.split(",")[0] == program), key=XLA.get)
     assert all(estimate(a) < estimate(b) for a, b in itertools.pairwise(versions))
+
+
+def test_a_tpu_makes_no_dense_copy_for_a_ragged_product():
+    fn, args = VERSIONS["ragged_product"](jax.devices())
+    operands_and_result = 4 * (4096 * 256 + 16 * 256 * 1024 + 16 + 4096 * 1024)
+    assert jpviz.trace(fn, device="v5e")(*args).peak_bytes == operands_and_result
+    assert jpviz.trace(fn, device="h100")(*args).peak_bytes == estimate("ragged_product")

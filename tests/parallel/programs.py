@@ -273,10 +273,22 @@ def ring_attention_gradient(devices):
     return jax.jit(gradient), (array((4096, 256), "i"),) * 3
 
 
+def scaled_product(devices):
+    """One device. XLA expands the product into a call, and splits its contraction."""
+
+    def activate(left, right, left_scales, right_scales):
+        product = jax.nn.scaled_matmul(left, right, left_scales, right_scales)
+        return jnp.tanh(product)
+
+    values = [_on(devices, (2, rows, 2048), jnp.float8_e4m3fn) for rows in (1024, 512)]
+    scales = [_on(devices, (2, rows, 64), jnp.float8_e8m0fnu) for rows in (1024, 512)]
+    return jax.jit(activate), (*values, *scales)
+
+
 SHARDED = (
     data_parallel, fully_sharded, tensor_parallel, scanned_layers, written_collectives, resharded,
     gated_gradient, combined_sums, accumulated_gradients, sharded_optimizer, vocabulary_parallel,
     expert_parallel, ring_attention_gradient,
 )  # fmt: skip
-ONE_DEVICE = (scanned_gradient, attention_gradient, convolution_gradient)
+ONE_DEVICE = (scanned_gradient, attention_gradient, convolution_gradient, scaled_product)
 WITH_CUBLAS = (data_parallel, attention_gradient)

@@ -223,3 +223,13 @@ def test_every_kernel_is_placed(name, for_gpu):
 def test_a_library_s_scratch_space_is_not_among_the_buffers(for_gpu):
     largest = for_gpu("attention_gradient_cublas")._graph.compiled.buffers[0]
     assert largest.array.text == "bf16[1024,1024]"
+
+
+def test_all_that_a_scaled_product_is_expanded_into_belongs_to_it(for_gpu):
+    program = for_gpu("scaled_product")
+    causes = {
+        kernel.name: {cause(program, place)[0] for place in kernel.fractions}
+        for kernel in program._graph.compiled.kernels
+    }
+    assert causes.pop("wrapped_tanh") == {"tanh"} and "wrapped_dot" in causes
+    assert set().union(*causes.values()) == {"scaled_matmul_wrapper"}

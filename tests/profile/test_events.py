@@ -221,3 +221,10 @@ def test_an_interrupted_launch_counts_as_a_usual_one_unless_its_work_can_vary():
     events += [on_cpu(10_000 * (at + 4), length, "mystery") for at, length in enumerate(lengths)]
     spans = without_stalls(kernel_spans([thread(*events)], OURS, MODULE), MODULE)
     assert seconds_by_kernel(spans) == pytest.approx({"fusion.1": 42e-6, "mystery": 5032e-6})
+
+
+def test_no_rate_is_given_from_a_partial_count_of_flops():
+    graph = program_of(GPU)._graph
+    ops = (*graph.root.ops[:2], graph.root.ops[2]._replace(primitive="ffi_call"))
+    partial = Program(graph._replace(bodies=(graph.root._replace(ops=ops),)))
+    assert partial.totals["flops"] and "run 1 ms, compile" in time_of(partial).summary

@@ -222,6 +222,31 @@ def moe(devices):
     return _trained(loss, params, [tokens], devices, donate=True)
 
 
+def ragged_experts(devices):
+    def loss(params, x, sizes):
+        hidden = jax.nn.gelu(lax.ragged_dot(x, params["up"], sizes))
+        return jnp.sum(lax.ragged_dot(hidden, params["down"], sizes) ** 2)
+
+    params = {"up": spec(8, 512, 2048), "down": spec(8, 2048, 512)}
+    return _trained(loss, params, [spec(8192, 512), spec(8, dtype=jnp.int32)], devices)
+
+
+def ragged_product(devices):
+    args = spec(4096, 256), spec(16, 256, 1024), spec(16, dtype=jnp.int32)
+    return jax.jit(lax.ragged_dot), _on_one(devices, args)
+
+
+def scaled_product(devices):
+    values = [spec(1, rows, 4096, dtype=jnp.float8_e4m3fn) for rows in (512, 4096)]
+    scales = [spec(1, rows, 128, dtype=jnp.float8_e8m0fnu) for rows in (512, 4096)]
+    return jax.jit(jax.nn.scaled_matmul), _on_one(devices, (*values, *scales))
+
+
+def spectral_filter(devices):
+    filtered = jax.jit(lambda x: jnp.fft.irfft2(jnp.fft.rfft2(x) ** 2))
+    return filtered, _on_one(devices, (spec(64, 256, 256),))
+
+
 def llama(devices, remat=True, donate=False, layout="one"):
     from flax import nnx
 
@@ -278,6 +303,10 @@ VERSIONS = {
     "pooled_convolutions": pooled_convolutions,
     "vocabulary_parallel": vocabulary_parallel,
     "moe": moe,
+    "ragged_experts": ragged_experts,
+    "ragged_product": ragged_product,
+    "scaled_product": scaled_product,
+    "spectral_filter": spectral_filter,
     "kv_cache_decode": _version(_sample, learning.kv_cache_decode),
     "hf_gpt2": _version(_inference, learning.hf_gpt2),
     "linen_train_step, donated": _version(_sample, models.linen_train_step, donate=(0, 1)),

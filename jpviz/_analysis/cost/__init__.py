@@ -9,13 +9,13 @@ from jpviz._analysis.cost.indexing import index_arithmetic
 from jpviz._analysis.cost.traffic import bytes_of
 from jpviz._analysis.liveness import dead_calls, liveness_of
 from jpviz._analysis.per_device import per_device_of
-from jpviz._analysis.totals import Totals
+from jpviz._analysis.totals import Total, Totals
 from jpviz._ir import Graph, Op, Type, primitives
 from jpviz._ir.cache import per_graph
 from jpviz._ir.graph import LEAF_FORMS
 
 _Formula = Callable[[Op, Sequence[Type], Sequence[Type]], int | None]
-_Amounts = dict[int, dict[int, float | None]]
+_Amounts = dict[int, dict[int, float | Total | None]]
 _CALLBACKS = primitives.in_family("callback")
 
 
@@ -41,7 +41,10 @@ def live_flops(graph: Graph, per_device: bool) -> Totals:
         for body, amounts in own.items():
             for at, amount in amounts.items():
                 partitions = device.partitions(body, graph.bodies[body].ops[at])
-                amounts[at] = amount and -(-amount // partitions)
+                if isinstance(amount, Total):
+                    amounts[at] = amount._replace(amount=-(-amount.amount // partitions))
+                elif amount:
+                    amounts[at] = -(-amount // partitions)
     return Totals(graph, own, per_device)
 
 

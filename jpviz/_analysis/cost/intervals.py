@@ -29,6 +29,11 @@ _MONOTONIC: dict[str, Callable[..., float]] = {
     "convert_element_type": operator.pos,
 }
 """Each takes its extremes at the corners of its operands' intervals."""
+_SHIFTS: dict[str, Callable[..., float]] = {
+    "shift_left": lambda a, b: a * 2**b,
+    **dict.fromkeys(("shift_right_logical", "shift_right_arithmetic"), lambda a, b: a // 2**b),
+}
+"""They are monotonic where nothing is negative."""
 _LOGICAL: dict[str, Callable[..., float]] = {"and": min, "or": max, "not": operator.not_}
 
 
@@ -76,24 +81,37 @@ class Intervals(dict[int, Interval]):
         return tuple(interval(port.role, port.slot) for port in region.inputs)
 
     def trips(self, graph: Graph, loop: Op) -> Interval:
-        """The fewest and most trips of a loop that counts up to a limit, as `fori_loop` does."""
+        """The fewest and most trips of a loop that counts up or down to a limit."""
         test, step = loop.regions
         tester, strides = graph.bodies[test.body], _strides(graph, step)
-        last = tester.ops[-1] if tester.ops else None
-        if last is None or (last.primitive, last.results) != ("lt", tester.outputs):
+        last = next((op for op in tester.ops if op.results == tester.outputs), None)
+        if last is None or last.primitive not in ("lt", "le", "gt", "ge"):
             return 0, math.inf
         slots = {value: port.slot for value, port in zip(tester.inputs, test.inputs)}
-        counter, limit = slots.get(last.operands[0]), slots.get(last.operands[-1])
-        stride = strides.get(counter)
-        if counter is None or not stride or stride < 0 or strides.get(limit, 0) != 0:
+        first = Intervals(tester, self.passed(graph, loop, test, 1), self._position)
+        for op in tester.ops:
+            first.follow(op)
+        moving = {value for value, slot in slots.items() if strides.get(slot, 0) != 0}
+        for op in tester.ops:
+            if not moving.isdisjoint(op.operands):
+                moving.update(op.results)
+            # A counter that starts as a Python number is cast before it is compared.
+            is_cast = op.primitive == "convert_element_type" and op.operands[0] in slots
+            if is_cast and tester.values[op.results[0]].type.dtype != "bool":
+                slots[op.results[0]] = slots[op.operands[0]]
+
+        def stride_of(value: int) -> float | None:
+            return strides.get(slots.get(value)) if value in moving else 0
+
+        lower, upper = last.operands if last.primitive in ("lt", "le") else last.operands[::-1]
+        rise, retreat = stride_of(lower), stride_of(upper)
+        if rise is None or retreat is None or rise <= retreat:
             return 0, math.inf
-        start = self.of(loop.operands[counter])
-        literal = Intervals(tester, (), {}).of(last.operands[-1])
-        stop = literal if limit is None else self.of(loop.operands[limit])
-        shortest, longest = max(stop[0] - start[1], 0), max(stop[1] - start[0], 0)
+        start, stop, more = first.of(lower), first.of(upper), last.primitive in ("le", "ge")
+        shortest, longest = max(stop[0] - start[1] + more, 0), max(stop[1] - start[0] + more, 0)
         if not math.isfinite(longest):
             return 0, math.inf
-        return math.ceil(shortest / stride), math.ceil(longest / stride)
+        return math.ceil(shortest / (rise - retreat)), math.ceil(longest / (rise - retreat))
 
     def _result(self, op: Op, monotonic: Callable[..., float] | None) -> Interval:
         name, operands = op.primitive, [self.of(value) for value in op.operands]
@@ -116,6 +134,8 @@ class Intervals(dict[int, Interval]):
             if a == b and c == d:
                 return math.fmod(a, c), math.fmod(a, c)
             return max(min(a, 0), 1 - d), min(max(b, 0), d - 1)
+        if name in _SHIFTS and min(low for low, _ in operands) >= 0 and operands[1][1] < 64:
+            monotonic = _SHIFTS[name]
         if monotonic is None:
             return ANY
         corners = [monotonic(*corner) for corner in itertools.product(*operands)]
@@ -138,6 +158,10 @@ def _stride(body: Body, before: int, after: int) -> float | None:
     if before == after:
         return 0
     maker = next((op for op in body.ops if after in op.results), None)
-    if maker is None or maker.primitive != "add" or maker.operands[:1] != (before,):
+    if maker is None or maker.primitive not in ("add", "sub") or before not in maker.operands:
         return None
-    return _integer(body, maker.operands[-1])
+    left, right = maker.operands
+    if maker.primitive == "add":
+        return _integer(body, right if left == before else left)
+    step = _integer(body, right)
+    return step and -step

@@ -7,15 +7,16 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from jpviz._analysis.cost.intervals import ANY, Interval, Intervals
 from jpviz._analysis.recursion import solved
-from jpviz._analysis.totals import ByBody
+from jpviz._analysis.totals import ByBody, Total, as_total
 from jpviz._ir import Graph, Op, Param, Region, primitives
 from jpviz._ir.graph import LEAF_FORMS
 from jpviz._ir.repetition import copies_of, running_regions, trips_of
 
 Caveat: TypeAlias = Literal["skips", "open loop"]
-"""The kernel may skip blocks, as under a mask; or has a loop with no bound, which counts once."""
+"""The kernel may skip blocks, as under a mask; or has a loop with no bound, and so no total."""
 
 _SKIPS: frozenset[Caveat] = frozenset({"skips"})
+_OPEN: frozenset[Caveat] = frozenset({"open loop"})
 _PRODUCTS = primitives.in_family("contraction", "tile_product")
 _FEW_CORES, _MOST_ROLES = 4, 16
 """Along a mesh axis this short each core may have a role of its own, so each is followed alone."""
@@ -36,11 +37,16 @@ def estimate(op: Op, figure: str) -> int | None:
     return None
 
 
-def launch_flops(graph: Graph, op: Op, own: ByBody) -> float | None:
-    """A whole launch's FLOPs; None where they are its grid times its body, or have no bound."""
+def launch_flops(graph: Graph, op: Op, own: ByBody) -> float | Total | None:
+    """A whole launch's FLOPs; None where they are its grid times its body, or have no bound.
+
+    Of a loop with no bound, one trip is counted and the rest is unknown.
+    """
     if flops := estimate(op, "flops"):
         return flops
     bound = _bound(graph, op, own) if _varies(graph, op) else None
+    if bound and "open loop" in bound.caveats:
+        return Total(bound.flops, 1)
     return bound and bound.flops
 
 
@@ -75,6 +81,18 @@ def _ops_inside(graph: Graph, op: Op) -> list[Op]:
     return found[1:]
 
 
+def _computes_arrays(graph: Graph, loop: Op) -> bool:
+    """Whether it does more than copy, wait, or search among scalars."""
+    bodies = {r.body for op in (loop, *_ops_inside(graph, loop)) for r in op.regions}
+    return any(
+        primitives.primitive(op.primitive).flops != 0
+        and any(body.values[value].type.shape for value in op.operands)
+        for body in map(graph.bodies.__getitem__, bodies)
+        for op in body.ops
+        if op.form in LEAF_FORMS
+    )
+
+
 def _only_some_multiply(graph: Graph, cond: Op, branches: Sequence[Region]) -> bool:
     insides = (_ops_inside(graph, cond._replace(regions=(branch,))) for branch in branches)
     return len({any(op.primitive in _PRODUCTS for op in ops) for ops in insides}) > 1
@@ -107,8 +125,8 @@ def _bound(graph: Graph, kernel: Op, own: ByBody) -> _Bound | None:
         for at, op in enumerate(body.ops):
             if op.form in LEAF_FORMS:
                 known.follow(op)
-                amount = own.get(number, {}).get(at, 0)
-                total = total.plus(_Bound(math.inf if amount is None else amount))
+                amount, unknown = as_total(own.get(number, {}).get(at, 0))
+                total = total.plus(_Bound(math.inf if unknown else amount))
             elif op.form == "cond":
                 total = total.plus((yield from of_branches(op, known, position)))
             else:
@@ -129,7 +147,7 @@ def _bound(graph: Graph, kernel: Op, own: ByBody) -> _Bound | None:
             return _Bound(math.inf)
         fewest, most = known.trips(graph, op) if op.form == "while" else (length, length)
         if most == math.inf:
-            total, counted = _Bound(0, frozenset({"open loop"})), 1
+            total, counted = _Bound(0, _OPEN if _computes_arrays(graph, op) else frozenset()), 1
         else:
             total, counted = _Bound(0, _SKIPS if fewest < most else frozenset()), int(most)
         regions = running_regions(op) if counted else ()

@@ -26,6 +26,8 @@ def origins(graph: Graph, instruction: Instruction) -> Fractions:
 
     One without a name goes with what it feeds, unless it calls something unknown.
     """
+    if instruction.path is None and (expanded := _expanded(graph, instruction)) is not None:
+        return {expanded: 1}
     if is_product(instruction):
         return _products(graph, instruction)
     if (product := _finished_product(graph, instruction)) is not None:
@@ -41,6 +43,15 @@ def origins(graph: Graph, instruction: Instruction) -> Fractions:
     sources = search([instruction], producers, lambda one: one.opcode in MOVES and not one.path)
     source = next((one for one in sources if one.path is not None), None)
     return {} if source is None or source is instruction else origins(graph, source)
+
+
+def _expanded(graph: Graph, instruction: Instruction) -> Path | None:
+    """The product that XLA expanded into a call with this instruction in it."""
+    caller = instruction.computation.caller
+    while caller is not None and caller.opcode == "fusion":
+        caller = caller.computation.caller
+    path = caller.path if caller is not None and caller.opcode == "call" else None
+    return path if path and op_at(graph, path).primitive in CONTRACTIONS else None
 
 
 def _own_path(graph: Graph, instruction: Instruction) -> Path | None:

@@ -56,7 +56,8 @@ class Signatures:
         frames = call_stack(graph, path)
         stack = [location(frame.file, frame.line, frame.function) for frame in frames]
         signature = Signature(
-            _LOWERED_AS.get(op.primitive, op.primitive),
+            # JAX lowers each of its cuDNN wrappers to the primitive inside.
+            _LOWERED_AS.get(op.primitive, op.primitive.removesuffix("_wrapper")),
             index_of(graph).phase(path) in BACKWARD_PHASES,
             scopes,
             tuple((where.file, where.line) for where in stack),

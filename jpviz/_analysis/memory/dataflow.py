@@ -24,6 +24,7 @@ _FUSIBLE = primitives.in_family("binary", "elementwise", "rearrangement", "selec
 _OTHER_REDUCTIONS = primitives.family(
     "reduce reduce_window reduce_window_sum reduce_window_max reduce_window_min"
 )
+_SCALED_PRODUCTS = primitives.family("scaled_matmul scaled_matmul_wrapper")
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(_FUSIBLE | primitives.family("iota real imag complex empty"), "fusible"),
     **dict.fromkeys(primitives.REDUCTIONS | _OTHER_REDUCTIONS, "reduction"),
@@ -76,6 +77,8 @@ class Computation:
     """The arrays that no fusion may cross, such as what `jax.checkpoint` saves."""
     gathered: dict[Array, Array] = field(default_factory=dict)
     """For a shard, the copy that has been gathered from all devices."""
+    masked: dict[tuple[Array, Array | None, bool], Array] = field(default_factory=dict)
+    """A ragged product's copies, by operand, group sizes, and whether it is behind a barrier."""
 
 
 @dataclass(slots=True)
@@ -91,6 +94,7 @@ class _Call:
 class Inliner:
     def __init__(self, graph: Graph, sizes: Sizes) -> None:
         self._graph, self._sizes = graph, sizes
+        self._is_for_gpu = graph.device is None or graph.device.is_gpu
         self._call_sites = Counter(
             inner.body
             for live in liveness_of(graph).sets
@@ -182,6 +186,8 @@ class Inliner:
         if found.gathered and _kind(op) == "kernel":
             given = [found.gathered.get(array, array) for array in given]
         step = Step(_kind(op), (*call.path, at), op.phase or call.phase, given, op=op)
+        if op.primitive == "ragged_dot_general" and self._is_for_gpu:
+            self._add_masked_copies(call, step, op, found)
         found.steps.append(step)
         if step.kind in ("loop", "call"):
             step.inner, step.copies = live.inner[at], call.copies * self._sizes.copies(op)
@@ -192,10 +198,43 @@ class Inliner:
                 self._new(call, result, step, slot)
         if op.primitive == "dot_general":
             _add_partial_sums(step, op, self._graph.bodies[live.body])
+        if op.primitive in _SCALED_PRODUCTS and self._is_for_gpu:
+            _add_scaled_operands(step, [arrays[v] for v in op.operands[:2] if v in arrays])
+        if op.primitive == "fft" and given:
+            _add_fft_copy(step, op, given[0], self._graph.bodies[live.body])
         if op.primitive == "select_and_scatter_add" and op.operands[0] in arrays:
             _add_window_positions(step, arrays[op.operands[0]])
         if step.kind == "update" and op.operands[0] in arrays:
             step.targets = dict.fromkeys(step.results, arrays[op.operands[0]])
+
+    def _add_masked_copies(self, call: _Call, step: Step, op: Op, found: Computation) -> None:
+        """A GPU makes a ragged product dense, with a masked copy of the rows for each group.
+
+        A weight's gradient reads the forward pass's copies, so they stay alive until then.
+        """
+        numbers: Any = op.param("ragged_dot_dimension_numbers")
+        ((contracted, _), (batch, _)), (ragged,), _ = numbers
+        groups = self._graph.bodies[call.live.body].values[op.operands[2]].type.shape[-1]
+        if ragged in batch or not isinstance(groups, int):
+            return
+
+        def made(source: Array, type_: Type, nbytes: int) -> Array:
+            maker = Step("fusible", step.path, step.phase, [source])
+            maker.results.append(Array(type_, nbytes, "rows masked for each group", maker))
+            found.steps.append(maker)
+            return maker.results[0]
+
+        for value in op.operands[: 2 if ragged in contracted else 1]:
+            if (rows := call.arrays.get(value)) not in step.operands:
+                continue
+            key = rows, call.arrays.get(op.operands[2]), rows in found.barriers
+            if key not in found.masked:
+                type_ = rows.type._replace(shape=(groups, *rows.type.shape), sharding=None)
+                found.masked[key] = made(rows, type_, groups * rows.nbytes)
+            copy = found.masked[key]
+            if ragged not in contracted:  # It contracts the groups too, so they are laid out anew.
+                copy = made(copy, copy.type, copy.nbytes)
+            step.operands[step.operands.index(rows)] = copy
 
     def _add_views(self, call: _Call, op: Op) -> bool:
         body, nbytes = call.live.body, self._sizes.nbytes
@@ -244,6 +283,29 @@ def _add_partial_sums(step: Step, op: Op, body: Body) -> None:
         step.results += [
             Array(type_, pieces * a.nbytes, "partial sums", step) for a in step.results
         ]
+
+
+def _add_scaled_operands(step: Step, operands: list[Array]) -> None:
+    """Add each operand in the result's type, and the scales spread out to multiply the larger."""
+    if not step.results or not operands:
+        return
+    wide = step.results[0].type
+    for array in (*operands, max(operands, key=lambda array: array.nbytes)):
+        type_ = wide._replace(shape=array.type.shape, sharding=None)
+        nbytes = array.nbytes * wide.itemsize // array.type.itemsize
+        step.results.append(Array(type_, nbytes, "scaled operand", step))
+
+
+def _add_fft_copy(step: Step, op: Op, operand: Array, body: Body) -> None:
+    """Add a copy of the operand, if it must be transposed: cuFFT reads only the last axes.
+
+    A real inverse over several axes is done in two steps, with a transpose between.
+    """
+    lengths: Any = op.param("fft_lengths")
+    type_ = body.values[op.operands[0]].type
+    is_moved = type_.shape[-len(lengths) :] != operand.type.shape[-len(lengths) :]
+    if is_moved or (op.param("fft_type") == "IRFFT" and len(lengths) > 1):
+        step.results.append(Array(type_, operand.nbytes, "transposed for the FFT", step))
 
 
 def _add_window_positions(step: Step, pooled: Array) -> None:

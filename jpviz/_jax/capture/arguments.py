@@ -102,6 +102,11 @@ class FlatCall:
 def flat_result(result: Any) -> tuple[list[Leaf], list[Any], Callable[[Sequence[Any]], Any]]:
     """The arrays and numbers in a result, their names, and how to put others in their places."""
     paths, leaves, structure = flatten(result)
+    # State is told by having the same path among the results as among the arguments.
+    if kinds := tuple(kind for one in libraries.imported() for kind in one.box_classes):
+        outer = flatten(result, lambda node: isinstance(node, kinds))
+        boxes = {path for path, node in zip(outer.paths, outer.leaves) if isinstance(node, kinds)}
+        paths = [path[:-1] if path and path[:-1] in boxes else path for path in paths]
     kept = [
         at
         for at, leaf in enumerate(leaves)

@@ -77,6 +77,8 @@ class Library:
     module_classes: tuple[type, ...] = ()
     stateful_classes: tuple[type, ...] = ()
     """The classes whose objects `split` takes."""
+    box_classes: tuple[type, ...] = ()
+    """The classes that wrap one array, under a key that `split` leaves out of its name."""
 
     def name_of(self, module: Any) -> str | None:
         """None if a module is known by the attribute or variable that holds it."""

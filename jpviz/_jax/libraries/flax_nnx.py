@@ -22,6 +22,7 @@ class Nnx(Library):
     jax_prefixes = ("nnx.",)
     module_classes = (nnx.Module,)
     stateful_classes = (_OBJECT, nnx.Variable)
+    box_classes = (nnx.Variable,)
 
     def members(self, module: Any) -> Iterable[tuple[str, Any]]:
         if issubclass(type(module), _DICT):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from jpviz._analysis.cost import total_flops
+from jpviz._analysis.cost import are_flops_partial, total_flops
 from jpviz._format import counted, quantity
 from jpviz._ir import Graph, Note, Overlay, Row, Table
 from jpviz._ir.profile import Profile
@@ -57,7 +57,7 @@ def _percent(seconds: float, profile: Profile) -> str:
 
 def _rate(graph: Graph, profile: Profile) -> str:
     flops = total_flops(graph)
-    if not flops or not profile.run_seconds:
+    if not flops or not profile.run_seconds or are_flops_partial(graph):
         return ""
     rate = quantity(flops / profile.run_seconds, "FLOP/s")
     has_open_loop = any(op.form == "while" for body in graph.bodies for op in body.ops)
