@@ -58,7 +58,8 @@ def tag_of(link: Link, tag_id: str, source: Box, words: Words) -> Box:
         text = keys_of(name)[0] if len(link.values) > 1 else name
     else:
         title = (assigned_in(words.code) or card.title) if words.code else words.title
-        title = title if any(map(str.isalpha, title)) else words.code or card.stem
+        is_in_sight = any(map(str.isalpha, title)) and title in (words.code or title)
+        title = title if is_in_sight else words.code or card.stem
         is_placed = words.detail in ("before", "after", "between")
         text = f"from {words.detail if is_placed else title}"
     text = f"{text} decides" if link.kind == "control" else text

@@ -297,13 +297,15 @@ class Panel:
 
     def _is_zeros(self, group: Group) -> bool:
         """Differentiating a loop leaves the zeros for a tangent under the name of its caller."""
-        if group.phase != "forward" or group.kind != "module":
+        if group.phase != "forward":
             return False
         ops, values = self.body.ops[group.start : group.stop], self.body.values
-        return all(
+        are_zeros = all(
             op.primitive == "broadcast_in_dim" and values[op.operands[0]].literal == "0"
             for op in ops
         )
+        earlier = (g for g in self.body.groups if g.call == group.call and g.stop <= group.start)
+        return are_zeros and (group.kind == "module" or any(earlier))
 
     def _equation(self, index: int) -> Card:
         op = self.body.ops[index]

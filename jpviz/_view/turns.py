@@ -187,6 +187,7 @@ def _u_turn(view: View, links: Sequence[Link]) -> Turn:
         for link in links
         if link.source in order and link.target in order and link.values and link.values[-1].type
         if order[link.target] - order[link.source] >= _SHORTEST_SKIP and link.values[-1].type.shape
+        if _has_long_way(link, feeds)
     )  # fmt: skip
     chains: list[list[tuple[int, int, Shape]]] = []
     for start, negated, shape in skips:
@@ -218,6 +219,11 @@ def _u_turn(view: View, links: Sequence[Link]) -> Turn:
         view, [*columns[0][0], *steps[chain[-1][0] + 1 : first]], {n: n for n, _ in level}, links
     )
     return _turn(upward, level, [serial], columns, links)
+
+
+def _has_long_way(skip: Link, feeds: set[tuple[Item, Item]]) -> bool:
+    """Whether its source also reaches its target through other nodes."""
+    return skip.source in feeding(feeds - {(skip.source, skip.target)}, [skip.target])
 
 
 def _is_coarser(inner: Shape, outer: Shape) -> bool:

@@ -83,10 +83,10 @@ def words_of(scene: Scene, item: Item, phase_around: str, is_open: bool) -> Word
     is_telling = len(name) > 3 and name != title and scene.contents.is_users(card)
     if card.kind == "repeat" or (card.is_module and not is_telling):
         name = ""
-    layers = [c.title for c in card.children if c.is_module] if card.subkind == "calls" else []
+    calls = item.children if card.subkind == "calls" else []
+    layers = [own_name(call) for call in calls if call.card.is_module]
     parts = tuple(part_names(scene, item))
-    has_passes = card.subkind == "calls" and not item.phase
-    has_passes = has_passes and any(child.phase == "backward" for child in card.children)
+    has_passes = not item.phase and any(call.phase == "backward" for call in calls)
     passes = ("forward and backward",) if has_passes else ()
     holds = (*layers[:1], *passes, *parameters, *_operations(item, bool(parameters)))
     return Words(

@@ -134,3 +134,36 @@ def test_a_lambda_gives_way_to_the_function_that_it_calls():
         return w - jax.grad(lambda w: 2 * error(w, x))(w)
 
     assert "grad of error" in unquoted(jpviz.draw(step)(W, X).get("label"))
+
+
+def test_values_that_merely_pass_a_step_make_no_u():
+    def generation(key, theta):
+        noise = jax.random.normal(key, (16, 40)) * 0.1
+        trials = theta + noise
+        clipped = jnp.clip(trials, -1, 1)
+        weights = clipped[:, :8] * 2
+        start = jnp.sin(jnp.arange(8.0)) + 1
+        fitness = jnp.tanh(weights * start).sum(1)
+        fitness = fitness - fitness.mean()
+        return theta + fitness @ noise / 16
+
+    picture = first_picture(generation, jax.random.key(0), jnp.ones(40))
+    assert not [arrow for arrow in picture.arrows if "level" in arrow.classes]
+
+
+def test_the_zeros_that_start_a_loops_tangent_are_no_node():
+    def simulate(speed):
+        def advance(u, _):
+            u = u + speed * jnp.roll(u, 1)
+            return u, u[:2]
+
+        return lax.scan(advance, jnp.ones(8), length=9)[1]
+
+    def misfit(speed):
+        traces = simulate(speed)
+        residual = traces - 1
+        return jnp.sum(residual**2)
+
+    picture = first_picture(jax.grad(misfit), jnp.ones(8))
+    joined = {end for edge in picture.edges for end in edge[:2]}
+    assert [n.text for n in picture.nodes.values() if n.id not in joined and not n.source] == []
