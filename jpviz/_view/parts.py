@@ -19,14 +19,18 @@ def part_names(scene: Scene, item: Item) -> list[str]:
     """Its largest modules and functions of the user's, in the order in which they run."""
     card = item.card
     is_own = card.is_module or (card.origin == "user" and card.look != "library")
-    if not (scene.statements and card.can_open and is_own) or item.is_backward:
+    if not (scene.statements and card.can_open) or item.is_backward or card.subkind == "rest":
         return []
-    if card.subkind == "rest" or not _is_large(scene, item):
+    parameters = parameters_of(scene.graph)
+    held = parameters.in_range(item.path, card.start, card.stop) / max(parameters.total, 1)
+    # A library's call counts only as a model: a solver's own modules say nothing.
+    if max(held, scene.contents.share(item.body, card) if is_own else 0) < _LARGE_SHARE:
         return []
-    parts = list(_parts(card, _DEEPEST))
+    items = list(_parts(scene, item, _DEEPEST))
     # A collection of layers, or the call in a statement, adds nothing to what the node says.
-    while len(parts) == 1 and (inner := list(_parts(parts[0], _DEEPEST))):
-        parts = inner
+    while len(items) == 1 and (inner := list(_parts(scene, items[0], _DEEPEST))):
+        items = inner
+    parts = [each.card for each in items]
     titles = {part.title for part in parts}
     alike = Counter(without_numbers(title) for title in titles)
     sizes: Counter[str] = Counter()
@@ -37,22 +41,26 @@ def part_names(scene: Scene, item: Item) -> list[str]:
     return names if len(sizes) > 1 or not all(part.is_module for part in parts) else []
 
 
-def _is_large(scene: Scene, item: Item) -> bool:
-    card, parameters = item.card, parameters_of(scene.graph)
-    held = parameters.in_range(item.path, card.start, card.stop) / max(parameters.total, 1)
-    return max(held, scene.contents.share(item.body, card)) >= _LARGE_SHARE
-
-
-def _parts(card: Card, depth: int) -> Iterator[Card]:
-    for child in card.children[:1] if card.kind == "repeat" else card.children:
-        is_call = child.kind == "group" or child.subkind == "call"
-        is_users = child.origin == "user" and not is_anonymous(child.stem)
-        if child.phase == "backward" or not child.can_open:
+def _parts(scene: Scene, item: Item, depth: int) -> Iterator[Item]:
+    for child in item.children[:1] if item.card.kind == "repeat" else item.children:
+        card = child.card
+        is_call = card.kind == "group" or card.subkind == "call"
+        is_users = card.origin == "user" and not is_anonymous(card.stem)
+        if card.phase == "backward" or not card.can_open:
             continue
-        if is_call and (child.is_module or (is_users and child.subkind != "scope")):
+        # A solver wraps the user's function in modules of its own.
+        is_module = card.is_module and (is_users or not scene.contents.callbacks(child.body, card))
+        if is_call and (is_module or (is_users and card.subkind != "scope")):
             yield child
-        elif depth and (child.origin == "user" or child.is_module or child.inline):
-            yield from _parts(child, depth - 1)
+        elif depth and (
+            card.origin == "user" or card.is_module or card.inline or _wraps_a_model(scene, child)
+        ):
+            yield from _parts(scene, child, depth - 1)
+
+
+def _wraps_a_model(scene: Scene, item: Item) -> bool:
+    card = item.card
+    return parameters_of(scene.graph).in_range(item.path, card.start, card.stop) > 0
 
 
 def _name(part: Card, is_paired: bool) -> str:

@@ -231,14 +231,17 @@ def _operations(item: Item, has_parameters: bool) -> tuple[str, ...]:
 
 
 def _calls(scene: Scene, items: Sequence[Item]) -> tuple[str, ...]:
-    """The user's functions inside a library's node, or inside a closed loop or branch."""
+    """The user's functions that a statement, a library's node, a loop or a branch hides."""
     first, contents = items[0], scene.contents
     names: list[str] = []
-    if first.card.subkind == "calls" and first.card.look == "library":
+    if first.card.subkind == "calls" and len(items) == 1:
         items = first.children
     for item in () if first.is_backward else items:
         card = item.card
-        if card.origin == "library" or card.is_control:
+        is_function = card.subkind in ("function", "call") and not card.is_module
+        if first.card.code and card.origin == "user" and is_function:  # As in `k1 = f(x)`.
+            names += [card.title] if _PUBLIC.fullmatch(card.title) else []
+        elif card.origin == "library" or card.is_control:
             functions = [frame.function for frame in contents.callbacks(item.body, card)]
             names += contents.users_modules(item.body, card) if "__call__" in functions else []
             names += [name for name in functions if name[0] not in "<_"]

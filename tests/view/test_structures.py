@@ -167,3 +167,18 @@ def test_the_zeros_that_start_a_loops_tangent_are_no_node():
     picture = first_picture(jax.grad(misfit), jnp.ones(8))
     joined = {end for edge in picture.edges for end in edge[:2]}
     assert [n.text for n in picture.nodes.values() if n.id not in joined and not n.source] == []
+
+
+def test_a_statement_names_a_function_that_it_calls_by_another_name():
+    def decay(x):
+        rate = jnp.exp(-x)
+        return -rate * x
+
+    def midpoint(f, x):
+        k1 = f(x)
+        k2 = f(x + 0.05 * k1)
+        moved = x + 0.1 * k2
+        return jnp.clip(moved, 0, 1)
+
+    picture = first_picture(lambda x: midpoint(decay, x), jnp.ones(4))
+    assert "calls decay" in picture.node("k1 = f(x)").text
