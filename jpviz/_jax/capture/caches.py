@@ -136,7 +136,11 @@ def _intercepted(path: str, cache: Any) -> Callable[..., Any]:
     def look_up(first: Any, /, *args: Any, **kwargs: Any) -> Any:
         traces = getattr(_current, "traces", None)
         if traces is None or (
-            _is_jax_function(first) and (not is_jit or all(map(_is_data, filter(None, args[1:]))))
+            # JAX's own function, with no closure, runs no code that the user can edit.
+            type(first) is FunctionType
+            and first.__closure__ is None
+            and is_jax(first.__code__.co_filename)
+            and (not is_jit or _are_data(*args[1:3]))
         ):
             return cache(first, *args, **kwargs)
         if pins:
@@ -147,13 +151,10 @@ def _intercepted(path: str, cache: Any) -> Callable[..., Any]:
     return look_up
 
 
-def _is_jax_function(function: Any) -> bool:
-    """Whether it is JAX's own, with no closure, and so runs no code that the user can edit."""
-    return (
-        type(function) is FunctionType
-        and function.__closure__ is None
-        and is_jax(function.__code__.co_filename)
-    )
+def _are_data(args: Any = (), kwargs: Any = None) -> bool:
+    """It is asked of every call of `jax.numpy`, nearly always with arrays alone."""
+    is_plain = _data_classes.issuperset(map(type, args)) or _is_data(args)
+    return is_plain and (not kwargs or _is_data(kwargs))
 
 
 def _is_data(thing: Any) -> bool:

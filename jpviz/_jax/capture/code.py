@@ -82,6 +82,7 @@ class CodeIndex(dict[int, CodeFacts]):
         return facts
 
 
+@functools.lru_cache(maxsize=4096)
 def is_jax(file: str) -> bool:
     return file.startswith(_JAX)
 

@@ -37,7 +37,14 @@ class Sources:
         above = self._by_call.get((caller, cut), -1)
         if above == -1:
             above = self._frame_of_caller(caller, cut)
-        return above if caller.entry else self._index(above, caller, call.offset)
+        if caller.entry:
+            return above
+        key = (above, id(caller.code), call.offset)
+        index = self._indices.get(key)
+        if index is None:
+            index = self._indices[key] = len(self.frames)
+            self.frames.append(self._spot(caller, call.offset)._replace(caller=above))
+        return index
 
     def _frame_of_caller(self, caller: Call, cut: int) -> int | None:
         """A caller's frame, made without recursion, as a stack can be very deep."""
@@ -47,14 +54,6 @@ class Sources:
             pending.append(caller)
         for caller in reversed(pending):
             index = self._by_call[caller, cut] = self.frame_calling(caller, cut)
-        return index
-
-    def _index(self, above: int | None, call: Call, offset: int) -> int:
-        key = (above, id(call.code), offset)
-        index = self._indices.get(key)
-        if index is None:
-            index = self._indices[key] = len(self.frames)
-            self.frames.append(self._spot(call, offset)._replace(caller=above))
         return index
 
     def callee_text(self, call: Call) -> str:

@@ -75,13 +75,12 @@ class ValueTable:
         self._unnamed = plain.by_aval
 
     def define(self, variables: Sequence[Any]) -> tuple[int, ...]:
-        indices = []
+        values, first = self.values, len(self.values)
         for variable in variables:
-            index = self.index_of[id(variable)] = len(self.values)
+            self.index_of[id(variable)] = len(values)
             aval = variable.aval
-            self.values.append(self._unnamed.get(id(aval)) or self._plain.unnamed(aval))
-            indices.append(index)
-        return tuple(indices)
+            values.append(self._unnamed.get(id(aval)) or self._plain.unnamed(aval))
+        return (first,) if len(values) == first + 1 else tuple(range(first, len(values)))
 
     def define_constants(self, variables: Sequence[Any], arrays: Sequence[Any]) -> None:
         """Define a body's constants. A plain jaxpr has the variables but not the arrays."""

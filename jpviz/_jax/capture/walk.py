@@ -1,5 +1,6 @@
 """The one walk over a jaxpr and the jaxprs inside it. Each is read once, without recursion."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +20,9 @@ from jpviz._jax.capture.stacks import Stack, StackReader, phases_of
 from jpviz._jax.capture.titles import call_name, is_placeholder
 from jpviz._jax.capture.transforms import transforms_between
 from jpviz._jax.capture.values import Values, ValueTable
+
+_new_op = functools.partial(tuple.__new__, Op)
+"""From all of its fields, without the Python call that `Op(...)` makes."""
 
 
 class _Pending(NamedTuple):
@@ -185,14 +189,17 @@ class Walk:
             operands, results = table.use(eqn.invars), table.define(eqn.outvars)
             params = plain.params(eqn) if eqn.params else ()
             frame = frame_calling(stack.site.call, stack.cut)
-            op = Op(eqn.primitive.name, operands, results, params, frame, phase)
+            name = called.get(at, "")
+            op = _new_op(
+                (eqn.primitive.name, operands, results, params, frame, phase, (), "", (), name)
+            )
             if at in regions:
                 plain.note_mesh(eqn)
                 op = op._replace(form=pending.wirings[at][0], regions=regions[at])
             if eqn.effects:
                 given = [table.values[value] for value in operands]
                 op = op._replace(effects=effects_of(eqn, given, op.regions, self._bodies))
-            ops.append(Op(*op[:-1], called[at]) if at in called else op)
+            ops.append(op)
         return ops
 
     def _function(self, jaxpr: Any, call: Call | None, stacks: list[Stack]) -> tuple[str, Any, str]:
