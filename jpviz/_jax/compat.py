@@ -820,7 +820,25 @@ def is_ref(value: Any) -> bool:
     return hasattr(aval, "inner_aval")
 
 
+# Tracebacks and name stacks.
+
+
+def frames_of(traceback: Any) -> tuple[list[CodeType], list[int]]:
+    """Each frame's code and bytecode offset, innermost first."""
+    return traceback.raw_frames()
+
+
+def new_traceback(like: Any) -> Any:
+    """The stack as it is now. Like those that JAX takes, it starts one frame below the caller."""
+    return type(like).get_traceback()
+
+
+def is_scope(entry: Any) -> bool:
+    """Whether an entry of a name stack is a named scope; the others are transformations."""
+    return type(entry).__name__ == "Scope"
+
+
 def vmaps_around(eqn: Any) -> int:
     """How many vmaps are round an equation, within its body."""
     stack = eqn.source_info.name_stack.stack
-    return sum(type(entry).__name__ == "Transform" and entry.name == "vmap" for entry in stack)
+    return sum(not is_scope(entry) and entry.name == "vmap" for entry in stack)

@@ -109,7 +109,7 @@ class _Chooser:
         if not self._outputs:
             return self._view_of(folding.sight)._replace(remarks=self._remarks + remarks)
         # Fold again, now that what does not feed the output costs nothing.
-        folding, remarks = self._fold(_holding(self._live(folding.sight)))
+        folding, remarks = self._fold(_contains_live(self._live(folding.sight)))
         sight, live = folding.sight, self._live(folding.sight)
         nodes = Nodes(sight, self._simplify)
         edges = flows(self._scene, sight, nodes, lambda prefix, at: at in live.get(prefix, ()))
@@ -300,10 +300,10 @@ class _Chooser:
         return live
 
 
-def _holding(live: dict[str, set[int]]) -> Rule:
-    def holds_live(item: Item) -> bool:
+def _contains_live(live: dict[str, set[int]]) -> Rule:
+    def contains_live(item: Item) -> bool:
         if item.is_terminal or item.card.kind == "region" or item.prefix not in live:
             return True
         return not live[item.prefix].isdisjoint(range(item.card.start, item.card.stop))
 
-    return holds_live
+    return contains_live

@@ -229,7 +229,7 @@ def _watching(original: Callable[[], Any]) -> Callable[[], Any]:
                 recorder.record(taken)
             elif site.crossing & CUSTOM:
                 # JAX gives a rule's equations the traceback of the function that it belongs to.
-                own = recorder.record(_new_traceback(type(taken)), site.call)
+                own = recorder.record(compat.new_traceback(taken), site.call)
                 if own is not None and _is_in_rule_of(own.call, site.call):
                     return info.replace(traceback=own.traceback)
         except AttributeError:  # A newer JAX's tracers or tracebacks may be made otherwise.
@@ -240,11 +240,6 @@ def _watching(original: Callable[[], Any]) -> Callable[[], Any]:
 
 
 _HOOK = compat.Hook("source_info_util.current", _watching, _LOST)
-
-
-def _new_traceback(kind: Any) -> Any:
-    """A function of its own, so that the traceback is as deep as those that JAX takes."""
-    return kind.get_traceback()
 
 
 def _is_in_rule_of(call: Call, custom: Call) -> bool:
@@ -277,6 +272,6 @@ def source_info_at(frame: FrameType) -> Any:
         info = compat.source_info_util.current()
     finally:
         _recorders[threading.get_ident()] = recorder
-    traceback = _new_traceback(type(info.traceback))
+    traceback = compat.new_traceback(info.traceback)
     recorder.record_in(frame, traceback, None)
     return info.replace(traceback=traceback)

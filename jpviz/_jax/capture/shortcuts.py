@@ -32,7 +32,7 @@ class Shortcuts(dict[Any, Shortcut | None]):
     def _shortcut(self, traceback: Any) -> Shortcut | None:
         codes = self._codes
         found: tuple[int, CodeFacts | None] = (2, None)
-        stack = traceback.raw_frames()[0][2:]  # The first two are JAX's function and the hook.
+        stack = compat.frames_of(traceback)[0][2:]  # Less JAX's function and the hook.
         for height, code in enumerate(stack, 2):
             facts = codes.get(id(code)) or codes.learn(code)
             if facts.routine:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from jpviz._ir.graph import Phase
+from jpviz._jax import compat
 from jpviz._jax.capture.calls import Call, Site
 from jpviz._jax.capture.code import TRACED, CodeIndex
 from jpviz._jax.capture.tracebacks import TracebackReader
@@ -85,10 +86,10 @@ class StackReader:
 
 
 def context_of(names: Sequence[Any]) -> Context:
-    scopes = [entry.name for entry in names if type(entry).__name__ == "Scope"]
+    scopes = [entry.name for entry in names if compat.is_scope(entry)]
     passes: list[bool] = []
     last = ""
-    for name in (entry.name for entry in names if type(entry).__name__ != "Scope"):
+    for name in (entry.name for entry in names if not compat.is_scope(entry)):
         if name == "transpose" or (name == "jvp" and last != "transpose"):
             passes.append(name == "transpose")
         last = name if name in ("jvp", "transpose") else last

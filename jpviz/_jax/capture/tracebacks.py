@@ -57,7 +57,7 @@ class TracebackReader:
         positions: Iterable[tuple[CodeType, int]] = ()
         if traceback is not None:
             with compat.degrading("it cannot find source lines"):
-                positions = zip(*traceback.raw_frames())
+                positions = zip(*compat.frames_of(traceback))
         for code, offset in positions:
             facts = self._codes.learn(code)
             if facts.crossing & TRACED:
