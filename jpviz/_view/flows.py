@@ -283,7 +283,7 @@ class _Joiner:
 def _carried(value: Value | None, origin: object) -> Carried:
     if value is None:
         return Carried("", "", None, origin)
-    return Carried(value.name, value.name, value.type, origin)
+    return tuple.__new__(Carried, (value.name, value.name, value.type, origin))  # Spares a call.
 
 
 def feeding(edges: Iterable[tuple[_Node, _Node]], targets: Iterable[_Node]) -> set[_Node]:

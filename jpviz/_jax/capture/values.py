@@ -75,12 +75,14 @@ class ValueTable:
         self._unnamed = plain.by_aval
 
     def define(self, variables: Sequence[Any]) -> tuple[int, ...]:
-        values, first = self.values, len(self.values)
+        values = self.values
+        first = last = len(values)
         for variable in variables:
-            self.index_of[id(variable)] = len(values)
+            self.index_of[id(variable)] = last
             aval = variable.aval
             values.append(self._unnamed.get(id(aval)) or self._plain.unnamed(aval))
-        return (first,) if len(values) == first + 1 else tuple(range(first, len(values)))
+            last += 1
+        return (first,) if last == first + 1 else tuple(range(first, last))
 
     def define_constants(self, variables: Sequence[Any], arrays: Sequence[Any]) -> None:
         """Define a body's constants. A plain jaxpr has the variables but not the arrays."""

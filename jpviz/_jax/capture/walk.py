@@ -184,11 +184,15 @@ class Walk:
     ) -> list[Op]:
         """This loop runs for every operation of the program, so it does only what all need."""
         plain, frame_calling = self._values, self._sources.frame_calling
+        use, define = table.use, table.define
         ops: list[Op] = []
+        call, cut, frame = None, 0, None
         for at, (eqn, stack, phase) in enumerate(zip(eqns, pending.stacks, pending.phases)):
-            operands, results = table.use(eqn.invars), table.define(eqn.outvars)
+            operands, results = use(eqn.invars), define(eqn.outvars)
             params = plain.params(eqn) if eqn.params else ()
-            frame = frame_calling(stack.site.call, stack.cut)
+            if stack.site.call is not call or stack.cut != cut:
+                call, cut = stack.site.call, stack.cut
+                frame = frame_calling(call, cut)
             name = called.get(at, "")
             op = _new_op(
                 (eqn.primitive.name, operands, results, params, frame, phase, (), "", (), name)
