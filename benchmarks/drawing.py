@@ -5,6 +5,8 @@ import statistics
 from benchmarks.harness import ROOT, Result, in_fresh_process, in_turn, medians
 
 ROUNDS = 15
+CLOSE_ROUNDS = 45
+"""For a ratio that is near its target: the median of 15 moves by 0.05 from run to run."""
 DEEP_ROUNDS = 7
 TRAIN_STEP = "fn, args = models.linen_train_step({layers})"
 DOUBLING = """
@@ -81,16 +83,17 @@ def _median_figures(codes: dict[str, str], rounds: int) -> dict[str, dict[str, f
 
 def _train_step() -> list[Result]:
     tools = {"floor": _FLOOR, "svg": _TO_SVG}
-    codes = {name: timed(*tool) for name, tool in {**tools, "model": _TO_MODEL}.items()}
+    pair = _median_figures({name: timed(*tool) for name, tool in tools.items()}, CLOSE_ROUNDS)
+    codes = {"floor": timed(*_FLOOR), "model": timed(*_TO_MODEL)}
     step = _median_figures({**codes, "first": timed(*_TO_SVG, warm=False)}, ROUNDS)
     program = TRAIN_STEP.format(layers=120)
     deep = _median_figures({n: timed(*tool, program) for n, tool in tools.items()}, DEEP_ROUNDS)
-    floor, svg, deep_svg = step["floor"]["seconds"], step["svg"], deep["svg"]
+    floor, svg, deep_svg = step["floor"]["seconds"], pair["svg"], deep["svg"]
     beside = "Train step: {}, beside `make_jaxpr`".format
     return [
         Result(beside("jaxpr to model"), step["model"]["walk"], floor, 0.3),
         Result(beside("call to model"), step["model"]["seconds"], floor, None),
-        Result(beside("call to SVG, 12 layers"), svg["seconds"], floor, 1.3),
+        Result(beside("call to SVG, 12 layers"), svg["seconds"], pair["floor"]["seconds"], 1.3),
         Result(
             beside("call to SVG, 120 layers"), deep_svg["seconds"], deep["floor"]["seconds"], 1.3
         ),

@@ -452,6 +452,16 @@ class CacheReader:
         return self._keys[id(cache)]
 
 
+def is_evaluating_shapes() -> bool:
+    """Whether the innermost call into JAX is of `jax.eval_shape`."""
+    frame: Any = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith(("jax.", "jpviz._jax.")):
+        if frame.f_code.co_name == "eval_shape":
+            return True
+        frame = frame.f_back
+    return False
+
+
 def is_differentiating() -> bool:
     frame: Any = sys._getframe()
     while frame is not None and frame.f_globals.get("__name__") != "jax._src.interpreters.ad":

@@ -38,6 +38,12 @@ def scaled(x):
 
 def update(x):
     return scaled(x) + scaled(jnp.cos(x))
+
+def checked(f, x, check):
+    thunk = lambda: f(x)
+    if check:
+        jax.eval_shape(thunk)
+    return jax.jit(thunk)()
 """
 
 
@@ -134,3 +140,19 @@ def test_a_dropped_segment_sum_is_no_forgotten_update():
         return x
 
     assert jpviz.trace(f)(X).findings == ()
+
+
+@pytest.mark.parametrize("wrap", [jax.jit, jax.checkpoint, lambda f: f])
+def test_a_librarys_shape_check_loses_no_names(library, wrap):
+    def field(y):
+        growth = jnp.tanh(y) * 2
+        decay = jnp.exp(-growth)
+        return growth - decay
+
+    def values(check):
+        wrapped = wrap(field)
+        graph = jpviz.trace(lambda x: library.checked(wrapped, x, check))(X)._graph
+        return [value.name for body in graph.bodies for value in body.values]
+
+    assert {"growth", "decay"} <= set(values(True))
+    assert values(True) == values(False)

@@ -19,7 +19,8 @@ import jax
 import numpy as np
 
 from jpviz._jax import compat
-from jpviz._jax.capture.code import is_jax
+from jpviz._jax.capture import recorder
+from jpviz._jax.capture.code import is_jax, package_of
 from jpviz._jax.capture.equivalence import are_equivalent, has_custom_rules
 
 _DATA = (
@@ -37,6 +38,10 @@ class _StandIn(functools.partial[Any]):
     """Calls a function without keeping it alive, and adds no frame to the stack."""
 
     original: weakref.ref[Any]
+
+
+class _OneOff(functools.partial[Any]):
+    """A stand-in for one trace alone, so that no later one can find it in a cache."""
 
 
 class FreshTraces:
@@ -67,6 +72,12 @@ class FreshTraces:
 
     def look_up(self, cache: Any, first: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         function = compat.cached_function(first)
+        if isinstance(function, _OneOff):
+            return compat.without_strong_cache(cache)(first, *args, **kwargs)
+        if _is_shape_check(first):
+            with recorder.paused(True):
+                once = _OneOff(weakref.proxy(first))
+                return compat.without_strong_cache(cache)(once, *args, **kwargs)
         if isinstance(function, _StandIn):  # An outer cache has passed it on.
             function = function.original()
         elif function is first and (stand_in := self._stand_in(function)) is not None:
@@ -79,7 +90,8 @@ class FreshTraces:
             cached = None
         if cached is not None and self._reuse:
             return cached
-        fresh = compat.without_strong_cache(cache)(first, *args, **kwargs)
+        with recorder.paused(False):  # Even in a shape check: the program may use this trace too.
+            fresh = compat.without_strong_cache(cache)(first, *args, **kwargs)
         if cached is not None and id(cached) not in self._hits:
             self._hits[id(cached)] = cached, fresh, compat.is_differentiating()
         return fresh
@@ -149,6 +161,18 @@ def _intercepted(path: str, cache: Any) -> Callable[..., Any]:
 
     vars(look_up).update({name: getattr(cache, name) for name in dir(cache) if name[0] != "_"})
     return look_up
+
+
+def _is_shape_check(function: Any) -> bool:
+    """Whether it is a library's `jax.eval_shape(lambda: ...)`, whose jaxpr is thrown away.
+
+    Linen makes one for each parameter, so it pays not to record them.
+    """
+    if type(function) is not FunctionType:
+        return False
+    code = function.__code__
+    is_thunk = code.co_name == "<lambda>" and not code.co_argcount
+    return is_thunk and bool(package_of(code.co_filename)) and compat.is_evaluating_shapes()
 
 
 def _are_data(args: Any = (), kwargs: Any = None) -> bool:

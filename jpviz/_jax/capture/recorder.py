@@ -52,6 +52,7 @@ class Recorder:
         """The latest call into JAX. It joins the stack only if it calls anything back."""
         self._busy = False
         """Reading a variable can run a pytree's own code, and that can make operations."""
+        self.is_paused = False
         self._shortcuts = Shortcuts(self._codes)
         self._traces: dict[FrameType, Trace] = {}
         self._differentiations: dict[FrameType, bool] = {}
@@ -221,7 +222,7 @@ def _watching(original: Callable[[], Any]) -> Callable[[], Any]:
     def current() -> Any:
         info = original()
         recorder = _recorders.get(threading.get_ident())
-        if recorder is None or (taken := info.traceback) is None:
+        if recorder is None or recorder.is_paused or (taken := info.traceback) is None:
             return info
         site = recorder.sites.get(id(taken))
         try:
@@ -263,6 +264,17 @@ def recording(base: FrameType) -> Iterator[Recording]:
             _recorders[thread] = outer
         with compat.degrading(_LOST):
             recorder.finish()
+
+
+@contextmanager
+def paused(is_paused: bool) -> Iterator[None]:
+    """Stop this thread's recording for a block, or take it up again."""
+    recorder = _recorders[threading.get_ident()]
+    before, recorder.is_paused = recorder.is_paused, is_paused
+    try:
+        yield
+    finally:
+        recorder.is_paused = before
 
 
 def source_info_at(frame: FrameType) -> Any:
