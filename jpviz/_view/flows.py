@@ -155,6 +155,9 @@ class _Joiner:
 
     def _resolved(self, junction: Junction) -> list[_Found]:
         known, pending = self._origins, [junction]
+        only: Any = self._feeds.get(junction, ())
+        if len(only) == 1 and type(only[0][0]) is not tuple:
+            return only
         while pending:  # Without recursion, since borders nest hundreds deep.
             feeds = self._feeds.get(pending[-1], ())
             for source, _ in feeds:

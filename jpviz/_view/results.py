@@ -55,11 +55,17 @@ class Results:
         """For each value, its last reader, and its last outside a backward pass."""
         ops = self._body.ops
         returned = dict.fromkeys(self._body.outputs, len(ops))
-        every = {value: at for at, op in enumerate(ops) for value in op.operands}
-        forward = {
-            v: at for at, op in enumerate(ops) if op.phase not in BACKWARD for v in op.operands
-        }
-        return every | returned, forward | returned
+        every: dict[int, int] = {}
+        forward: dict[int, int] = {}
+        for at, op in enumerate(ops):
+            is_forward = op.phase not in BACKWARD
+            for value in op.operands:
+                every[value] = at
+                if is_forward:
+                    forward[value] = at
+        every |= returned
+        forward |= returned
+        return every, forward
 
 
 def types_text(values: Sequence[Value], show_types: bool) -> str:

@@ -5,6 +5,7 @@ arrays in each iteration walks a pytree or a stack of layers, and is not reporte
 """
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -55,12 +56,13 @@ def unrolled_loops(graph: Graph) -> Iterator[UnrolledLoop]:
 def _repeats(body: Body) -> Iterator[_Loop]:
     """The repeating runs of operations. The rarest come once in each outermost iteration."""
     steps = [(op.frame, op.primitive, op.phase) for op in body.ops]
-    places: dict[tuple[int | None, str, str], list[int]] = {}
+    places: dict[tuple[int | None, str, str], list[int]] = defaultdict(list)
     for at, step in enumerate(steps):
-        places.setdefault(step, []).append(at)
+        if step[2] not in BACKWARD_PHASES:
+            places[step].append(at)
     taken = bytearray(len(steps))
-    for (frame, _, phase), found in sorted(places.items(), key=lambda item: len(item[1])):
-        if len(found) < _LEAST_ITERATIONS or frame is None or phase in BACKWARD_PHASES:
+    for (frame, _, _), found in sorted(places.items(), key=lambda item: len(item[1])):
+        if len(found) < _LEAST_ITERATIONS or frame is None:
             continue
         found = [at for at in found if not taken[at]]
         first = 0

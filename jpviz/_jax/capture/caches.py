@@ -146,14 +146,13 @@ def _intercepted(path: str, cache: Any) -> Callable[..., Any]:
     is_jit, pins = path == compat.JIT_CACHE, path in compat.PINNING_CACHES
 
     def look_up(first: Any, /, *args: Any, **kwargs: Any) -> Any:
-        traces = getattr(_current, "traces", None)
-        if traces is None or (
+        if (
             # JAX's own function, with no closure, runs no code that the user can edit.
             type(first) is FunctionType
             and first.__closure__ is None
             and is_jax(first.__code__.co_filename)
-            and (not is_jit or _are_data(*args[1:3]))
-        ):
+            and (not is_jit or _are_data(args))
+        ) or (traces := getattr(_current, "traces", None)) is None:
             return cache(first, *args, **kwargs)
         if pins:
             return traces.own_copy(cache)(first, *args, **kwargs)
@@ -175,10 +174,15 @@ def _is_shape_check(function: Any) -> bool:
     return is_thunk and bool(package_of(code.co_filename)) and compat.is_evaluating_shapes()
 
 
-def _are_data(args: Any = (), kwargs: Any = None) -> bool:
-    """It is asked of every call of `jax.numpy`, nearly always with arrays alone."""
-    is_plain = _data_classes.issuperset(map(type, args)) or _is_data(args)
-    return is_plain and (not kwargs or _is_data(kwargs))
+def _are_data(given: tuple[Any, ...]) -> bool:
+    """Whether a jit's `(info, args, kwargs)` hold only data. Every call of `jax.numpy` asks."""
+    if len(given) == 3 and not given[2]:
+        for argument in given[1]:
+            if type(argument) not in _data_classes:
+                break
+        else:
+            return True
+    return _is_data(given[1:3])
 
 
 def _is_data(thing: Any) -> bool:

@@ -97,7 +97,7 @@ def _prune(root: Run, user_bodies: set[int], sources: Sources) -> dict[int, str]
 
 
 def _is_step(run: Run, user_bodies: set[int], sources: Sources) -> bool:
-    call, only = run.source, run.only_child()
+    call, only = run.source, run.only_child() if run.inside else None
     inner = only.source if only else None
     if not isinstance(call, Call):
         if isinstance(inner, Call) and inner.class_name and not inner.serial and call:

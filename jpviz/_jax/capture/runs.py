@@ -1,5 +1,6 @@
 """Cutting the equations of a body into nested runs, by call, scope and pass of a gradient."""
 
+import functools
 from collections.abc import Sequence
 
 from jpviz._ir.graph import Phase
@@ -54,13 +55,14 @@ def runs_of(stacks: Sequence[Stack]) -> Run:
         depth = min(len(path), len(previous))
         while path[:depth] != previous[:depth]:
             depth -= 1
-        passes = _passes(path, stack, reverse) if context else [_NO_PASS] * len(path)
+        passes = _passes(path, stack, reverse) if context else (_NO_PASS,) * len(path)
         while depth and live[depth].pass_ != passes[depth - 1]:
             depth -= 1
-        while len(live) > depth + 1:
-            live.pop().stop = index
-        for source, pass_ in zip(path[depth:], passes[depth:]):
-            run = Run(source, pass_, index, stack.cut)
+        for run in live[depth + 1 :]:
+            run.stop = index
+        del live[depth + 1 :]
+        for at in range(depth, len(path)):
+            run = Run(path[at], passes[at], index, stack.cut)
             live[-1].inside.append(run)
             live.append(run)
         previous, earlier = path, context
@@ -69,18 +71,25 @@ def runs_of(stacks: Sequence[Stack]) -> Run:
     return root
 
 
-def _passes(path: Sequence[Call | str], stack: Stack, reverse: int | None) -> list[_Pass]:
+def _passes(path: Sequence[Call | str], stack: Stack, reverse: int | None) -> tuple[_Pass, ...]:
     """The pass of each call on a path, which only the differentiations outside it decide."""
-    orders = [0 if isinstance(source, str) else source.order for source in path]
+    orders = tuple([0 if isinstance(source, str) else source.order for source in path])
+    return _passes_at(orders, stack.context, bool(stack.site.crossing & DIFFERENTIATED), reverse)
+
+
+@functools.lru_cache(maxsize=1024)
+def _passes_at(
+    orders: tuple[int, ...], context: Context, is_differentiated: bool, reverse: int | None
+) -> tuple[_Pass, ...]:
     # With none on the stack, the body or a replayed jaxpr was differentiated as a whole.
-    order = 0 if any(orders) or stack.site.crossing & DIFFERENTIATED else 1
-    found = _pass_of(stack.context, order, reverse)
+    order = 0 if any(orders) or is_differentiated else 1
+    found = _pass_of(context, order, reverse)
     passes = []
     for deeper in orders:
         if deeper > order:
-            order, found = deeper, _pass_of(stack.context, deeper, reverse)
+            order, found = deeper, _pass_of(context, deeper, reverse)
         passes.append(found)
-    return passes
+    return tuple(passes)
 
 
 def _pass_of(context: Context, order: int, reverse: int | None) -> _Pass:

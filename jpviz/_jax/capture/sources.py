@@ -19,6 +19,8 @@ class Sources:
         self._own_packages = ("", home_package)
         self.frames: list[Frame] = []
         self.excerpts: dict[str, dict[int, str]] = {}
+        self.call_names: dict[object, str] = {}
+        """The names of calls into JAX, by their place, which `titles` works out."""
         self._indices: dict[tuple[int | None, int, int], int] = {}
         self._by_call: dict[tuple[Call, int], int | None] = {}
         self._spots: dict[tuple[int, int], Frame] = {}
@@ -92,9 +94,9 @@ class Sources:
         return frame
 
     def _excerpt(self, listing: Listing, first: int, last: int) -> None:
-        for line, text in enumerate(listing.lines[first - 1 : last], first):
+        if lines := listing.lines[first - 1 : last]:
             excerpt = self.excerpts.setdefault(self._display_name(listing), {})
-            excerpt[line] = text.rstrip()[:_LONGEST_LINE]
+            excerpt.update(enumerate((text.rstrip()[:_LONGEST_LINE] for text in lines), first))
 
     def _display_name(self, listing: Listing) -> str:
         """As much of the path as tells the file from the others."""

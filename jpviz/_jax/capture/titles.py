@@ -21,6 +21,17 @@ def is_placeholder(name: str) -> bool:
 
 
 def call_name(call: Call, sources: Sources) -> str:
+    caller = call.caller
+    if caller is None or caller.wraps or not call.entry:
+        return _name_of(call, sources)
+    # The same few calls into JAX are made for each layer, and their place decides their name.
+    key = (id(call.code), call.name, call.applies, id(caller.code), call.offset)
+    return sources.call_names.get(key) or sources.call_names.setdefault(
+        key, _name_of(call, sources)
+    )
+
+
+def _name_of(call: Call, sources: Sources) -> str:
     code = call.wraps or call.code
     name = code.co_name
     if call.class_name:

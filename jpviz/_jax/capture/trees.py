@@ -29,10 +29,10 @@ def safely(describe: Callable[[Any], str], thing: Any) -> str:
 def key_text(key: Any) -> str:
     if type(key) is DictKey:
         held = key.key
-        text = repr(held) if type(held) is str else safely(repr, held)
-        return (
-            f"[{text}]" if type(held) is str or " at 0x" not in text else f"[{type(held).__name__}]"
-        )
+        if type(held) is str:
+            return f"[{held!r}]"
+        text = safely(repr, held)
+        return f"[{type(held).__name__ if ' at 0x' in text else text}]"
     return f"[{key.key}]" if type(key) is FlattenedIndexKey else str(key)
 
 
