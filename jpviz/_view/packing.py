@@ -76,16 +76,19 @@ class Packer:
 
         unit = [card for card in units[0] if not card.is_added] or units[0]
         unit = [card for card in unit if card.is_module] or unit
-        first, last = unit[0], units[-1][units[0].index(unit[0])]
+        first = unit[0]
+        again, last = (units[-1][units[0].index(member)] for member in (first, unit[-1]))
         stem = _summary(unit) if len(unit) > 1 else first.stem
         members = [member for each in units for member in each]
         card = spanning("r", "repeat", f"{stem} ×{len(units):,}", "group", members)
         card.subkind, card.count, card.stem, card.framed = role, len(units), stem, role == "whole"
         card.is_module = any(member.is_module for member in unit)
         card.code = "\n".join(m.code for m in unit) if _reads_as_code(unit) else ""
-        is_named = len(unit) == 1 and first.is_module and first.title != last.title
+        is_named = first.is_module and first.title != again.title
         ends = (last, first) if card.phase in BACKWARD else (first, last)
         card.detail = " … ".join(end.title for end in ends) if is_named else self._variation(units)
+        if is_named and first.subkind == "section" and len({m.size for m in members}) > len(unit):
+            card.detail += ", steps differ"  # Sections are alike by their names alone.
         card.make_children = children
         return card
 

@@ -26,18 +26,27 @@ def _sections(cards: list[Card], depth: int, pack: Pack) -> list[Card]:
         if prefixes[at] is None:
             following = next((p for p in prefixes[at:] if p is not None), None)
             prefixes[at] = following if following == prefixes[at - 1] else None
+    runs = [
+        (prefix or "", [card for _, card in run])
+        for prefix, run in itertools.groupby(zip(prefixes, cards), lambda pair: pair[0])
+    ]
+    # If `stage1` is a section, so is a `stage2` that is too short to be taken for one by itself.
+    stems = {without_numbers(prefix) for prefix, members in runs if _is_section(members, depth)}
     grouped: list[Card] = []
-    for prefix, run in itertools.groupby(zip(prefixes, cards), lambda pair: pair[0]):
-        members = [card for _, card in run]
-        roles = {without_numbers(card.title) for card in members if card.is_module}
-        # `dense_1`, `dense_2` are repeats, not a section.
-        if not prefix or len(members) < 3 or len(roles) < (3 if depth else 2):
+    for prefix, members in runs:
+        if not prefix or len(members) < 2 or without_numbers(prefix) not in stems:
             grouped += members
         elif len(members) == len(cards):
             return _sections(cards, depth + 1, pack)
         else:
             grouped.append(_section(prefix, members, depth, pack))
     return grouped
+
+
+def _is_section(members: list[Card], depth: int) -> bool:
+    """`dense_1`, `dense_2` are repeats, not a section."""
+    roles = {without_numbers(card.title) for card in members if card.is_module}
+    return len(members) >= 3 and len(roles) >= (3 if depth else 2)
 
 
 def _prefix(card: Card, depth: int) -> str | None:

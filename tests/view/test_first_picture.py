@@ -211,6 +211,34 @@ def test_the_stretches_of_a_long_keras_model_say_where_they_are(monkeypatch):
     assert folded and all("stage" in label for label in folded)
 
 
+def flat_list_of_layers(name, has_third):
+    nn = pytest.importorskip("flax.linen")
+
+    class Flat(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            for at in range(20):
+                x = nn.Dense(8 + at, name=name(at, "dense"))(x)
+                x = nn.LayerNorm(name=name(at, "norm"))(x)
+                x = nn.PReLU(name=name(at, "relu"))(x) if has_third(at) else x
+            return x
+
+    x = jnp.ones((2, 8))
+    variables = jax.eval_shape(Flat().init, jax.random.key(0), x)
+    return Picture(jpviz.draw(Flat().apply)(variables, x)).texts("folded")
+
+
+def test_a_short_stage_is_a_section_like_its_neighbours():
+    folded = flat_list_of_layers("stage{}_{}".format, lambda at: at % 3 == 0 or at % 7 == 0)
+    assert all("stage" in label for label in folded)
+    assert any("… stage19, steps differ" in label for label in folded)
+
+
+def test_a_repeat_of_several_layers_names_its_first_and_last():
+    folded = flat_list_of_layers("{1}{0}".format, lambda at: False)
+    assert any("dense1 … norm19" in label for label in folded)
+
+
 def test_one_array_at_two_leaves_is_pointed_out():
     table = jnp.ones((4, 4))
     weights = {"table": table, "readout": table, **{f"w{n}": table + n for n in range(8)}}
