@@ -7,7 +7,6 @@ from benchmarks.harness import ROOT, Result, in_fresh_process, in_turn, medians
 ROUNDS = 15
 CLOSE_ROUNDS = 45
 """For a ratio that is near its target: the median of 15 moves by 0.05 from run to run."""
-DEEP_ROUNDS = 7
 TRAIN_STEP = "fn, args = models.linen_train_step({layers})"
 DOUBLING = """
 fn = jax.jit(lambda x: jax.numpy.sin(x))
@@ -87,7 +86,7 @@ def _train_step() -> list[Result]:
     codes = {"floor": timed(*_FLOOR), "model": timed(*_TO_MODEL)}
     step = _median_figures({**codes, "first": timed(*_TO_SVG, warm=False)}, ROUNDS)
     program = TRAIN_STEP.format(layers=120)
-    deep = _median_figures({n: timed(*tool, program) for n, tool in tools.items()}, DEEP_ROUNDS)
+    deep = _median_figures({n: timed(*tool, program) for n, tool in tools.items()}, ROUNDS)
     floor, svg, deep_svg = step["floor"]["seconds"], pair["svg"], deep["svg"]
     beside = "Train step: {}, beside `make_jaxpr`".format
     return [

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_RARELY = 1_000_000
+_RARELY = 2_000_000
 """Allocations between collections: a few hundred megabytes of small objects."""
 
 _lock = threading.Lock()
