@@ -44,6 +44,10 @@ def checked(f, x, check):
     if check:
         jax.eval_shape(thunk)
     return jax.jit(thunk)()
+
+def like(make, *arguments):
+    made = jax.eval_shape(lambda: make(jax.random.key(0), *arguments))
+    return jnp.zeros(made.shape, made.dtype)
 """
 
 
@@ -156,3 +160,23 @@ def test_a_librarys_shape_check_loses_no_names(library, wrap):
 
     assert {"growth", "decay"} <= set(values(True))
     assert values(True) == values(False)
+
+
+def test_shape_checks_share_an_answer_only_if_it_must_be_the_same(library):
+    def f():
+        size = [1]
+        growing = lambda key: jnp.ones(size[0])  # noqa: E731
+        first = library.like(growing)
+        size[0] = 2
+        normal, shape = jax.nn.initializers.normal, [3]
+        third = library.like(normal(), shape)
+        shape[0] = 4
+        return (
+            first, library.like(growing), third, library.like(normal(), shape),
+            library.like(normal(), shape), library.like(normal(), shape, jnp.bfloat16),
+            library.like(normal(dtype=jnp.float16), shape), library.like(normal(), (4, 1)),
+        )  # fmt: skip
+
+    root = jpviz.trace(f)()._graph.root
+    drawn = [root.values[value].type for value in root.outputs]
+    assert [(t.shape, t.itemsize) for t in drawn] == [(a.shape, a.itemsize) for a in f()]

@@ -19,8 +19,8 @@ import jax
 import numpy as np
 
 from jpviz._jax import compat
-from jpviz._jax.capture import recorder
-from jpviz._jax.capture.code import is_jax, package_of
+from jpviz._jax.capture import recorder, shape_checks
+from jpviz._jax.capture.code import is_jax
 from jpviz._jax.capture.equivalence import are_equivalent, has_custom_rules
 
 _DATA = (
@@ -40,8 +40,8 @@ class _StandIn(functools.partial[Any]):
     original: weakref.ref[Any]
 
 
-class _OneOff(functools.partial[Any]):
-    """A stand-in for one trace alone, so that no later one can find it in a cache."""
+class _CheckStandIn(functools.partial[Any]):
+    """A stand-in for shape checks alone, so that the program never gets their unrecorded trace."""
 
 
 class FreshTraces:
@@ -53,6 +53,7 @@ class FreshTraces:
     def __init__(self, reuse: bool = False) -> None:
         self._reuse = reuse
         self._stand_ins: dict[int, _StandIn] = {}
+        self._checks: dict[object, tuple[_CheckStandIn, FunctionType]] = {}
         self._reader = compat.CacheReader()
         self._hits: dict[int, tuple[Any, Any, bool]] = {}
         self._copies: dict[int, Any] = {}
@@ -69,15 +70,16 @@ class FreshTraces:
             finally:
                 _current.traces = outer
                 self._stand_ins.clear()
+                self._checks.clear()
 
     def look_up(self, cache: Any, first: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         function = compat.cached_function(first)
-        if isinstance(function, _OneOff):
+        if isinstance(function, _CheckStandIn):
             return compat.without_strong_cache(cache)(first, *args, **kwargs)
-        if _is_shape_check(first):
+        if shape_checks.is_shape_check(first):
             with recorder.paused(True):
-                once = _OneOff(weakref.proxy(first))
-                return compat.without_strong_cache(cache)(once, *args, **kwargs)
+                check = self._check_stand_in(first)
+                return compat.without_strong_cache(cache)(check, *args, **kwargs)
         if isinstance(function, _StandIn):  # An outer cache has passed it on.
             function = function.original()
         elif function is first and (stand_in := self._stand_in(function)) is not None:
@@ -117,6 +119,11 @@ class FreshTraces:
             known[key] = _StandIn(weakref.proxy(function))
             known[key].original = original
         return known[key]
+
+    def _check_stand_in(self, check: FunctionType) -> _CheckStandIn:
+        """One for all equal checks, so that JAX traces only the first."""
+        own, key = _CheckStandIn(weakref.proxy(check)), shape_checks.key_of(check)
+        return own if key is None else self._checks.setdefault(key, (own, check))[0]
 
     def compare(self, values: Mapping[int, Any]) -> tuple[list[Any], list[Any]]:
         """The fresh jaxprs that differ from the cached ones, innermost first, and then those whose
@@ -160,18 +167,6 @@ def _intercepted(path: str, cache: Any) -> Callable[..., Any]:
 
     vars(look_up).update({name: getattr(cache, name) for name in dir(cache) if name[0] != "_"})
     return look_up
-
-
-def _is_shape_check(function: Any) -> bool:
-    """Whether it is a library's `jax.eval_shape(lambda: ...)`, whose jaxpr is thrown away.
-
-    Linen makes one for each parameter, so it pays not to record them.
-    """
-    if type(function) is not FunctionType:
-        return False
-    code = function.__code__
-    is_thunk = code.co_name == "<lambda>" and not code.co_argcount
-    return is_thunk and bool(package_of(code.co_filename)) and compat.is_evaluating_shapes()
 
 
 def _are_data(given: tuple[Any, ...]) -> bool:
