@@ -93,7 +93,9 @@ def measure() -> list[Result]:
     cases = (step, deep, forward, their_step, their_forward)
     with tempfile.TemporaryDirectory() as folder:
         paths = {case: Path(folder, f"{at}.html") for at, case in enumerate(cases)}
-        writing = {case: _write(path, *case) for case, path in paths.items()}
+        for case in (deep, forward, their_forward):
+            _write(paths[case], *case)
+        writing = [{c: _write(paths[c], *c) for c in (step, their_step)} for _ in range(ROUNDS)]
         size = paths[step].stat().st_size / 1e6
         with chromium() as browser:
             rounds = [
@@ -104,7 +106,7 @@ def measure() -> list[Result]:
     medians = {case: [*map(statistics.median, zip(*(r[case] for r in rounds)))] for case in cases}
     first = {case: times[0] for case, times in medians.items()}
     opening = {case: statistics.median(medians[case][1:]) for case in (step, deep)}
-    whole = {case: writing[case] + first[case] for case in cases}
+    whole = {c: statistics.median(r[c] for r in writing) + first[c] for c in (step, their_step)}
     slowest = f"the slowest of five takes {max(medians[deep][1:]):.2f} s"
     figures = (
         ("first picture, 120 layers beside 12", first[deep], first[step], 2),

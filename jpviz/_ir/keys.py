@@ -1,11 +1,13 @@
 """A name with a pytree path, taken apart or matched against a pattern."""
 
+import functools
 import re
 from collections.abc import Callable
 
 _KEY = re.compile(r"""\[(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\]]*)\]|\.[^\[.]*|[^\[.]+""")
 
 
+@functools.lru_cache(maxsize=4096)
 def keys_of(name: str) -> tuple[str, ...]:
     """`("params", "['dense']", ".weight")` for `params['dense'].weight`."""
     return tuple(_KEY.findall(name))

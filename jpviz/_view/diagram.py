@@ -1,5 +1,6 @@
 """A picture as plain records: what is left for a writer to do is to write it down."""
 
+import functools
 from typing import Literal, NamedTuple
 
 Style = Literal["heading", "title", "plain", "code", "small", "strong"]
@@ -35,6 +36,7 @@ Line = tuple[Run, ...]
 """Runs side by side, with a gap between them."""
 
 
+@functools.lru_cache(maxsize=4096)
 def line(*runs: tuple[str, Style]) -> Line:
     return tuple([Run(text, style) for text, style in runs if text])
 

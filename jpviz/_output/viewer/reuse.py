@@ -47,7 +47,8 @@ class _BodyKeys:
 
     def __init__(self, scene: Scene, number: int, numbers: Numbered[Hashable]) -> None:
         ops, values = scene.graph.bodies[number].ops, scene.values[number]
-        self.ops = tuple([numbers[op.primitive, repr(op.params), op[4:]] for op in ops])
+        texts = {key: repr(held) for key, held in {id(op.params): op.params for op in ops}.items()}
+        self.ops = tuple([numbers[op.primitive, texts[id(op.params)], op[4:]] for op in ops])
         passes = {result: op.phase for op in ops for result in op.results}
         names = {value.name for value in values}
         stems = {name: _NUMBERED.sub("#", name) for name in names}
